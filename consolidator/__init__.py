@@ -1,0 +1,1 @@
+"""Merging, superseding, decay and pruning, planned as pure functions; and their schedule."""

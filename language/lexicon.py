@@ -1,0 +1,16 @@
+"""What Nightfold knows about each language: one TOML file in `lexicons/`, named by its code."""
+
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+
+@cache
+def lexicons() -> dict[str, dict[str, Any]]:
+    """Each language's tables, by code. The module that uses a table checks its shape."""
+    found: dict[str, dict[str, Any]] = {}
+    for path in sorted((files(__package__) / "lexicons").iterdir(), key=lambda path: path.name):
+        if path.name.endswith(".toml"):
+            found.setdefault(path.name.split(".")[0], {}).update(tomllib.loads(path.read_text(encoding="utf-8")))
+    return found

@@ -1,0 +1,1 @@
+"""Publishing events and commands, and reading users' files."""

@@ -1,0 +1,1 @@
+"""The models, settings and errors that all stages share."""

@@ -1,0 +1,102 @@
+"""Field types and base models that the other schemas are made of."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
+
+from nightfold.schemas.errors import invalid_input
+
+DEFAULT_TENANT = "default"
+Clock = Callable[[], datetime]
+ModelT = TypeVar("ModelT", bound=BaseModel)
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CONTROL = re.compile("[\x00-\x1f\x7f]")
+# Weaviate indexes time as 64-bit nanoseconds.
+_YEARS = range(1700, 2200)
+_DEEPEST_JSON = 64
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def digest(*parts: object) -> str:
+    """An opaque id of 32 hex digits. No two different lists of parts share their input."""
+    return hashlib.blake2b(json.dumps(parts, default=str).encode(), digest_size=16).hexdigest()
+
+
+def _number_as_text(value: object) -> object:
+    return str(value) if isinstance(value, int) and not isinstance(value, bool) else value
+
+
+def _checked_id(value: str) -> str:
+    if not value.strip():
+        raise ValueError("an id must not be blank")
+    if _CONTROL.search(value):
+        raise ValueError("an id must not hold control characters")
+    return value
+
+
+def _encodable(value: Any, depth: int = 0) -> Any:
+    """Half an emoji, as left by a cut in UTF-16, cannot be stored: keep the rest of the text."""
+    if depth > _DEEPEST_JSON:
+        raise ValueError("is nested too deeply")
+    if isinstance(value, str):
+        return _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, list | tuple):
+        return [_encodable(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {_encodable(name): _encodable(item, depth + 1) for name, item in value.items()}
+    return value
+
+
+def _storable_time(value: datetime) -> datetime:
+    if value.year not in _YEARS:
+        raise ValueError(f"the year must be between {_YEARS.start} and {_YEARS.stop - 1}")
+    return value if value.tzinfo else value.replace(tzinfo=UTC)
+
+
+Encodable = BeforeValidator(lambda value: _encodable(value))
+Id = Annotated[str, Field(min_length=1), BeforeValidator(_number_as_text), AfterValidator(_checked_id)]
+Text = Annotated[str, Encodable]
+Json = Annotated[JsonValue, Encodable]
+Metadata = Annotated[dict[str, JsonValue], Encodable]
+# Keeps its offset, which tells the speaker's own day. Without one it is UTC.
+Moment = Annotated[datetime, AfterValidator(_storable_time)]
+
+
+class Input(BaseModel):
+    """What callers send: an unknown field is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True, use_attribute_docstrings=True)
+
+
+class Output(BaseModel):
+    """What callers read: fields from a newer release are ignored."""
+
+    model_config = ConfigDict(extra="ignore", defer_build=True, use_attribute_docstrings=True)
+
+
+class Scope(NamedTuple):
+    """Whose memories. Nothing is merged or deleted across scopes."""
+
+    tenant: str
+    user_id: str
+
+    @property
+    def key(self) -> str:
+        return digest(self.tenant, self.user_id)
+
+
+def parse(model: type[ModelT], data: object, what: str = "") -> ModelT:
+    """Validate, raising InvalidInputError in place of pydantic's own."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise invalid_input(error, what) from None

@@ -1,0 +1,53 @@
+"""Changes that a caller asks for by name."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, AwareDatetime, Field
+
+from nightfold.schemas.base import Id, Input, Json, Metadata, Text
+from nightfold.schemas.claims import MemoryType
+from nightfold.schemas.events import Attachment
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+Statement = Annotated[Text, AfterValidator(_not_blank)]
+
+
+class NewFact(Input):
+    text: Statement
+    type: MemoryType | None = None
+    """Left out, it is read from the text."""
+    key: Id | None = None
+    """A second fact with the same key overwrites the first."""
+    metadata: Metadata = Field(default_factory=dict)
+    pinned: bool = False
+    attachments: list[Attachment] = Field(default_factory=list, max_length=100)
+
+
+class Edit(Input):
+    """Fields that are left out stay as they are."""
+
+    text: Statement | None = None
+    type: MemoryType | None = None
+    metadata: Metadata | None = None
+    pinned: bool | None = None
+
+
+class WorkingValue(Input):
+    session_id: Id
+    name: Id
+    value: Json
+    ttl: float | None = Field(None, gt=0, le=10 * 365 * 86400)
+    """Seconds until it expires. Left out, the `working_ttl` setting."""
+
+
+class RunRequest(Input):
+    user_id: Id | None = None
+    """Left out, every user of the tenant who has changed or is due."""
+    now: AwareDatetime | None = None
+    dry_run: bool = False

@@ -1,0 +1,94 @@
+"""Every error that Nightfold raises on purpose. A message names the cause and the remedy."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
+    from nightfold.schemas.receipts import Receipt
+
+
+class NightfoldError(Exception):
+    """The root. `code` is stable and also names the error over HTTP."""
+
+    code: ClassVar[str] = "error"
+    retryable: ClassVar[bool] = False
+
+
+class InvalidInputError(NightfoldError, ValueError):
+    """The caller's input cannot be used as it is."""
+
+    code = "invalid_input"
+
+
+class LimitError(InvalidInputError):
+    """The input is over a limit, which the message names."""
+
+    code = "limit_exceeded"
+
+
+class NotFoundError(NightfoldError, LookupError):
+    code = "not_found"
+
+
+class UnauthorizedError(NightfoldError):
+    """No API key, or an unknown one."""
+
+    code = "unauthorized"
+
+
+class ForbiddenError(NightfoldError):
+    """The caller has no right to this."""
+
+    code = "forbidden"
+
+
+class RateLimitedError(NightfoldError):
+    code = "rate_limited"
+    retryable = True
+
+
+class SetupError(NightfoldError):
+    """A setting, folder, credential, model or extra is wrong or missing. Trying again will not help."""
+
+    code = "setup"
+
+
+class IncompatibleError(SetupError):
+    """Stored data or a command is of another model or a newer version."""
+
+    code = "incompatible"
+
+
+class UnavailableError(NightfoldError):
+    """An outage: a server is down or refuses writes, or the disk is full. Retried, never dead-lettered."""
+
+    code = "unavailable"
+    retryable = True
+
+
+class WaitTimeoutError(NightfoldError, TimeoutError):
+    """The work is accepted but not yet applied. Nothing was cancelled: wait on `receipt` again."""
+
+    code = "timeout"
+    retryable = True
+
+    def __init__(self, message: str, receipt: "Receipt | None" = None) -> None:
+        super().__init__(message)
+        self.receipt = receipt
+
+
+def missing_extra(feature: str, extra: str) -> SetupError:
+    return SetupError(f"{feature} needs the '{extra}' extra. In Nightfold's checkout, run: pip install '.[{extra}]'")
+
+
+def invalid_input(error: "ValidationError", what: str = "") -> InvalidInputError:
+    """Word pydantic's findings in one line. The input is left out, since it may hold a secret."""
+    problems, kind = [], InvalidInputError
+    for problem in error.errors(include_input=False)[:5]:
+        if isinstance(problem.get("ctx", {}).get("error"), LimitError):
+            kind = LimitError
+        field = ".".join(str(part) for part in problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{field}: {message}" if field else message)
+    return kind((f"{what}: " if what else "") + "; ".join(problems))

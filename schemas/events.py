@@ -1,0 +1,67 @@
+"""A conversation event, as it travels on the log."""
+
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, JsonValue, model_validator
+
+from nightfold.schemas.base import DEFAULT_TENANT, Encodable, Id, Input, Metadata, Moment, Output, Scope, Text
+
+Role = Literal["user", "assistant", "system", "tool"]
+Content = Annotated[str | list[str | dict[str, JsonValue]], Encodable]
+
+
+class Attachment(Output):
+    """A picture or a recording in the blob store. Its bytes never travel on the log."""
+
+    digest: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    """The SHA-256 of the bytes."""
+    media_type: Annotated[Text, Field(max_length=100)]
+    size: int = 0
+    name: Text | None = None
+    caption: Text | None = None
+    error: Text | None = None
+    """Why it could not be read. The turn's text is stored all the same."""
+
+
+class Event(Input):
+    """One turn of a conversation. Fields that are not named here are kept in `metadata`."""
+
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": True})
+
+    event_id: Id | None = None
+    """Unique within the tenant and user. A second event with the same id is a duplicate."""
+    tenant: Id = DEFAULT_TENANT
+    user_id: Id
+    session_id: Id | None = None
+    agent_id: Id | None = None
+    role: Role = "user"
+    speaker: Id | None = None
+    """Tells several people in one user's conversations apart."""
+    content: Content
+    """A string, or a list of OpenAI or Anthropic content parts."""
+    timestamp: Moment | None = None
+    """When it was said, with the speaker's UTC offset."""
+    metadata: Metadata = Field(default_factory=dict)
+    attachments: list[Attachment] = Field(default_factory=list, max_length=100)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.user_id)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_unknown_fields(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        known = {name: value for name, value in data.items() if name in cls.model_fields and value is not None}
+        if data.get("content", "") is None:
+            known["content"] = ""
+        unknown = {str(name): value for name, value in data.items() if name not in cls.model_fields}
+        for name in unknown:
+            # A misspelt tenant or session would file the turn in the wrong place without a word.
+            if meant := get_close_matches(name.lower().replace("tenant_id", "tenant"), cls.model_fields, 1, 0.85):
+                raise ValueError(f"unknown field {name!r}: did you mean {meant[0]!r}?")
+        if unknown and isinstance(metadata := known.get("metadata", {}), dict):
+            known["metadata"] = unknown | metadata
+        return known

@@ -1,0 +1,93 @@
+"""Memories, as callers read them."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from nightfold.schemas.base import Output, Scope
+from nightfold.schemas.claims import DateRange, MemoryType
+from nightfold.schemas.events import Attachment, Role
+
+Kind = Literal["episode", "fact", "composite", "pattern"]
+Status = Literal["active", "merged", "superseded", "archived"]
+LinkType = Literal["merged_into", "superseded_by", "part_of", "conflicts_with"]
+
+
+class Link(Output):
+    type: LinkType | str
+    target: str
+
+
+class Source(Output):
+    """One time that a fact was stated."""
+
+    fact_id: str
+    """The fact that this statement made. It is another's id where that one was merged in."""
+    at: datetime
+    event_id: str | None = None
+    span: tuple[int, int] | None = None
+
+
+class HistoryEntry(Output):
+    at: datetime
+    action: str
+    """created, updated, reinforced, merged, superseded, conflicted, archived, restored or redacted."""
+    reason: str
+    by: str
+    """The id of the run, event or command."""
+    previous_text: str | None = None
+
+
+class Memory(Output):
+    """Kinds, types and statuses are open: a newer server may send one that is not listed here."""
+
+    id: str
+    tenant: str
+    user_id: str
+    text: str
+    kind: Kind | str
+    type: MemoryType | str | None = None
+    status: Status | str = "active"
+    key: str | None = None
+    event_ids: list[str] = Field(default_factory=list)
+    created_at: datetime
+    """When it was stored."""
+    valid_from: datetime
+    """When it was first said."""
+    valid_until: datetime | None = None
+    """When it was replaced."""
+    access_count: int = 0
+    last_accessed_at: datetime | None = None
+    strength: float = 1.0
+    """From 1 down to 0, as of the last consolidation."""
+    pinned: bool = False
+    metadata: dict[str, JsonValue] = Field(default_factory=dict)
+    session_id: str | None = None
+    agent_id: str | None = None
+    role: Role | str | None = None
+    speaker: str | None = None
+    language: str | None = None
+    subject: str | None = None
+    attribute: str | None = None
+    value: str | None = None
+    polarity: bool = True
+    confidence: float = 1.0
+    dates: list[DateRange] = Field(default_factory=list)
+    sources: list[Source] = Field(default_factory=list)
+    evidence: list[str] = Field(default_factory=list)
+    """The ids of the memories that a composite or pattern is made from."""
+    links: list[Link] = Field(default_factory=list)
+    attachments: list[Attachment] = Field(default_factory=list)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.user_id)
+
+    def linked(self, link_type: LinkType) -> list[str]:
+        return [link.target for link in self.links if link.type == link_type]
+
+
+class Page(Output):
+    items: list[Memory]
+    next_cursor: str | None = None

@@ -1,0 +1,46 @@
+"""What a publisher gets back, and what became of each event."""
+
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from nightfold.schemas.base import Output, Scope
+
+
+class Position(NamedTuple):
+    """A place in the log. `generation` changes when the topic or file is made anew."""
+
+    generation: str
+    partition: int
+    offset: int
+
+    def __str__(self) -> str:
+        return f"{self.generation}:{self.partition}:{self.offset}"
+
+
+class Ticket(Output):
+    tenant: str
+    user_id: str
+    event_id: str
+    position: Position
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.user_id)
+
+
+class Receipt(Output):
+    """Proof that events are durable. `model_dump_json()` gives a form that any process can wait on."""
+
+    tickets: list[Ticket] = Field(default_factory=list)
+
+    @property
+    def event_ids(self) -> list[str]:
+        return [ticket.event_id for ticket in self.tickets]
+
+
+class Outcome(Output):
+    event_id: str
+    user_id: str
+    status: Literal["pending", "stored", "duplicate", "rejected"] | str
+    reason: str | None = None

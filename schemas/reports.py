@@ -1,0 +1,103 @@
+"""What Nightfold says about its own work."""
+
+from datetime import datetime
+
+from pydantic import Field, JsonValue
+
+from nightfold.schemas.base import Output
+from nightfold.schemas.memories import HistoryEntry, Memory
+
+
+class Change(Output):
+    user_id: str
+    memory_id: str
+    action: str
+    """merged, superseded, conflicted, archived, purged, composed or restored."""
+    reason: str
+    target_id: str | None = None
+    text: str | None = None
+    """Read from the memory when the report is, so that a stored report keeps nothing that was forgotten."""
+    target_text: str | None = None
+
+
+class Report(Output):
+    """One consolidation run, or the undoing of one."""
+
+    run_id: str
+    at: datetime
+    dry_run: bool = False
+    undone: bool = False
+    pending: int = 0
+    """Users whose part of the run is not yet applied."""
+    scopes: int = 0
+    merged: int = 0
+    superseded: int = 0
+    decayed: int = 0
+    archived: int = 0
+    purged: int = 0
+    composed: int = 0
+    restored: int = 0
+    changes: list[Change] = Field(default_factory=list)
+    """The first thousand. The counts cover all."""
+
+
+class Removal(Output):
+    """What `forget` or `erase` took."""
+
+    counts: dict[str, int] = Field(default_factory=dict)
+    """By kind of memory, and `attachment`, `dead_letter` and `redacted_episode`."""
+    remains: str = ""
+    """What is still held outside the store, and until when."""
+    remains_until: datetime | None = None
+
+
+class DeadLetter(Output):
+    id: str
+    at: datetime
+    """When the log received it."""
+    reason: str
+    payload: str
+    """The record, with secrets removed."""
+    headers: dict[str, str] = Field(default_factory=dict)
+    tenant: str | None = None
+    user_id: str | None = None
+    event_id: str | None = None
+
+
+class ExportedMemory(Memory):
+    history: list[HistoryEntry] = Field(default_factory=list)
+
+
+class Export(Output):
+    """Everything held about one user."""
+
+    tenant: str
+    user_id: str
+    exported_at: datetime
+    memories: list[ExportedMemory]
+    working: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+    """By session, then by name."""
+    dead_letters: list[DeadLetter] = Field(default_factory=list)
+    attachments: dict[str, str] = Field(default_factory=dict)
+    """Each attachment's bytes in Base64, by digest."""
+
+
+class UserPage(Output):
+    items: list[str]
+    next_cursor: str | None = None
+
+
+class PipelineStatus(Output):
+    healthy: bool
+    problems: list[str] = Field(default_factory=list)
+    log: str
+    store: str
+    embedding_model: str | None = None
+    lag: int | None = None
+    """Records that are accepted and not yet applied. None while the log cannot be reached."""
+    oldest_pending_seconds: float | None = None
+    workers: int | None = None
+    dead_letters: int = 0
+    pending_extractions: int = 0
+    failed_extractions: int = 0
+    last_consolidation: datetime | None = None

@@ -1,0 +1,82 @@
+"""Searches and context blocks: what is asked, and what comes back."""
+
+from typing import Annotated
+
+from pydantic import AwareDatetime, Field, JsonValue
+
+from nightfold.schemas.base import Id, Input, Metadata, Moment, Output, Text
+from nightfold.schemas.claims import MemoryType
+from nightfold.schemas.memories import Kind, Memory
+
+Users = Id | Annotated[list[Id], Field(min_length=1, max_length=32)]
+
+
+class SearchRequest(Input):
+    query: Text
+    user_id: Users
+    """One user, or several of one tenant."""
+    limit: int = Field(10, ge=1)
+    kinds: list[Kind] | None = None
+    types: list[MemoryType] | None = None
+    where: Metadata | None = None
+    """Values that must match: `agent_id`, `session_id`, `role`, `speaker` or metadata. A list means any of them."""
+    since: Moment | None = None
+    until: Moment | None = None
+    as_of: Moment | None = None
+    """Answer with what was known and current at this time."""
+    min_score: float | None = Field(None, ge=0, le=1)
+    archived: bool = False
+    rerank: bool = False
+    track: bool = True
+    """Count the hits as recalled."""
+    now: AwareDatetime | None = None
+    """Drives decay and relative dates. It filters nothing."""
+
+    @property
+    def user_ids(self) -> list[str]:
+        return [self.user_id] if isinstance(self.user_id, str) else list(dict.fromkeys(self.user_id))
+
+
+class Hit(Memory):
+    score: float
+    """Relevance × decay × heat, from 0 to 1."""
+    explain: dict[str, float] = Field(default_factory=dict)
+    outdated: bool = False
+    """It states a value that has since been replaced."""
+
+
+class ContextRequest(Input):
+    query: Text
+    user_id: Users
+    """The first user owns the conversation."""
+    session_id: Id | None = None
+    max_tokens: int = Field(800, ge=1, le=1_000_000)
+    where: Metadata | None = None
+    rerank: bool = False
+    track: bool = True
+    now: AwareDatetime | None = None
+
+    @property
+    def user_ids(self) -> list[str]:
+        return [self.user_id] if isinstance(self.user_id, str) else list(dict.fromkeys(self.user_id))
+
+
+class ContextParts(Output):
+    """All that a context block could hold, before it is cut to size."""
+
+    constraints: list[Memory] = Field(default_factory=list)
+    hits: list[Hit] = Field(default_factory=list)
+    working: dict[str, JsonValue] = Field(default_factory=dict)
+    turns: list[Memory] = Field(default_factory=list)
+
+
+class Context(Output):
+    text: str
+    """The block, ready for a prompt."""
+    memories: list[Memory]
+    """The long-term memories in it, constraints first."""
+    messages: list[dict[str, str]]
+    """The last turns in it, as chat messages."""
+    truncated: bool
+    """Something was left out to fit."""
+    tokens: int = 0

@@ -1,0 +1,36 @@
+"""How large input may be."""
+
+from pydantic import PositiveInt
+
+from nightfold.schemas.errors import LimitError
+from nightfold.schemas.settings.group import Group
+
+KIB, MIB = 2**10, 2**20
+
+
+class Limits(Group):
+    max_event_bytes: PositiveInt = 512 * KIB
+    """One event, as JSON."""
+    max_metadata_bytes: PositiveInt = 16 * KIB
+    """The metadata of one event or memory."""
+    max_metadata_depth: PositiveInt = 8
+    """Levels of nesting in metadata."""
+    max_id_length: PositiveInt = 256
+    """Characters in any id."""
+    max_request_events: PositiveInt = 1000
+    """Events in one HTTP request. The Python client splits larger calls."""
+    max_request_bytes: PositiveInt = 16 * MIB
+    """The body of one HTTP request."""
+    max_query_bytes: PositiveInt = 8 * KIB
+    """A search query."""
+    max_hits: PositiveInt = 200
+    """The largest `limit` of a search."""
+    max_attachment_bytes: PositiveInt = 25 * MIB
+    """One picture or recording."""
+
+    def check(self, limit: str, actual: int, what: str) -> None:
+        if actual > (most := getattr(self, limit)):
+            raise LimitError(
+                f"{what} is over the limit {limit} ({actual:,} > {most:,}). "
+                f"Send less, or raise NIGHTFOLD_{limit.upper()}."
+            )

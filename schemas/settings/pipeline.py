@@ -1,0 +1,61 @@
+"""The data folder, the worker and the consolidator."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+
+from nightfold.schemas.base import DEFAULT_TENANT, Id
+from nightfold.schemas.memories import Memory
+from nightfold.schemas.settings.group import Group
+from nightfold.schemas.settings.retention import DEFAULT_RETENTION, Retention
+
+
+class PipelineSettings(Group):
+    data: Path = Path(".nightfold")
+    """The folder for whatever has no server."""
+    url: str | None = None
+    """A Nightfold service for `connect()` and the CLI to talk to, in place of the back ends."""
+    api_key: SecretStr | None = None
+    """The key for that service."""
+    tenant: Id = DEFAULT_TENANT
+    """The tenant of calls that name none."""
+    command_key: SecretStr | None = None
+    """Signs commands. Set, workers reject unsigned ones, so that a right to publish is no right to erase."""
+    command_timeout: PositiveFloat = 60
+    """Seconds that `remember`, `forget` and the like wait to be applied."""
+    inline_worker: bool = False
+    """Run a worker inside each connection even on Kafka. For trials: every connection then rebalances the group."""
+    batch_size: PositiveInt = 128
+    """The most records that a worker takes at once."""
+    working_ttl: PositiveFloat = 86_400
+    """Seconds that a working value lives when its `ttl` is left out."""
+    outcome_days: PositiveFloat = 14
+    """Days that a duplicate or rejection stays readable from its receipt."""
+    stuck_after: PositiveFloat = 300
+    """`status` fails when the oldest pending record is this many seconds old."""
+    consolidate_cron: str = "0 3 * * *"
+    """When the consolidator runs, as five crontab fields."""
+    consolidate_timezone: str = "UTC"
+    """The time zone of that schedule."""
+    retention: dict[str, Retention] = Field(default_factory=lambda: dict(DEFAULT_RETENTION))
+    """JSON that overrides decay and pruning per type, such as `{"episode": {"archive_after_days": 30}}`."""
+    metrics_port: int | None = None
+    """The port on which a worker or consolidator serves /metrics, /healthz and /readyz."""
+    log_format: Literal["auto", "text", "json"] = "auto"
+    """`auto` is text on a terminal and JSON elsewhere."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """How much the daemons log."""
+
+    @field_validator("retention", mode="before")
+    @classmethod
+    def _over_defaults(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if unknown := given.keys() - DEFAULT_RETENTION.keys():
+            raise ValueError(f"unknown type {min(unknown)!r}: use one of {', '.join(DEFAULT_RETENTION)}")
+        overrides = {name: DEFAULT_RETENTION[name].model_dump() | r for name, r in given.items() if isinstance(r, dict)}
+        return DEFAULT_RETENTION | given | overrides
+
+    def retention_of(self, memory: Memory) -> Retention:
+        return self.retention.get(memory.type or "episode") or self.retention["domain_knowledge"]

@@ -1,0 +1,35 @@
+"""How each type of memory fades, and when it is put away."""
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+
+from nightfold.schemas.base import Input
+
+# A repeat says more about a memory's worth than a recall does, which a ranker chose.
+RECALL_WEIGHT, REPEAT_WEIGHT = 0.25, 0.5
+
+
+class Retention(Input):
+    half_life_days: PositiveFloat = 180
+    archive_after_days: NonNegativeFloat | None = 90
+    """Days since it was stored. None: never for being idle."""
+    min_recalls: NonNegativeInt = 3
+    """With this many recalls it stays."""
+    recent_use_days: NonNegativeFloat = 30
+    purge_after_days: NonNegativeFloat | None = Field(365)
+    """Days in the archive, by the real clock. None: never."""
+
+
+DEFAULT_RETENTION = {
+    "episode": Retention(half_life_days=90),
+    "user_profile": Retention(half_life_days=1825, archive_after_days=None),
+    "user_constraint": Retention(half_life_days=3650, archive_after_days=None),
+    "user_preference": Retention(half_life_days=730, archive_after_days=None),
+    "user_event": Retention(half_life_days=90),
+    "task_result": Retention(half_life_days=60),
+    "domain_knowledge": Retention(half_life_days=365),
+}
+
+
+def lasting_days(rule: Retention, recalls: int, repeats: int) -> float:
+    """The half-life, lengthened by use. Strength is 0.5 ** (days since it was last said or recalled / this)."""
+    return rule.half_life_days * (1 + RECALL_WEIGHT * recalls + REPEAT_WEIGHT * repeats)

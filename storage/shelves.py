@@ -1,0 +1,188 @@
+"""Typed views of the ledger: everything that Nightfold keeps outside a scope's own rows."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from datetime import datetime
+from typing import Any, Generic
+
+from pydantic import Field
+
+from nightfold.schemas.base import ModelT, Output, Scope, digest
+from nightfold.schemas.receipts import Position
+from nightfold.schemas.reports import DeadLetter, Report
+from nightfold.storage.store import Document, Ledger, Revision
+
+NEVER = 2**53
+
+
+class Header(Output):
+    """What the store's rows were made with."""
+
+    format: int
+    analyzer: int
+    embedding_model: str
+    edition: int = 1
+    image_model: str | None = None
+    reindexing_to: str | None = None
+
+
+class ScopeState(Output):
+    tenant: str
+    user_id: str
+    watermark: Position | None = None
+    """The last record whose writes are all confirmed."""
+    epoch: str = ""
+    version: int = 0
+    due: int = NEVER
+    """When consolidation next has work here, in Unix seconds."""
+    empty: bool = True
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.user_id)
+
+    @property
+    def revision(self) -> Revision:
+        return Revision(self.epoch, self.version)
+
+    def has_applied(self, position: Position) -> bool:
+        mark = self.watermark
+        return mark is not None and mark[:2] == position[:2] and mark.offset >= position.offset
+
+
+class Erasure(Output):
+    """The tombstone of a user."""
+
+    scope_key: str
+    at: datetime
+    command_ids: list[str]
+    counts: dict[str, int] = Field(default_factory=dict)
+
+
+class Tombstone(Output):
+    """What one forgotten memory takes with it. Written before anything is deleted, and holding no text."""
+
+    scope_key: str
+    memory_id: str
+    at: datetime
+    memory_ids: list[str]
+    spans: dict[str, list[tuple[int, int]]] = Field(default_factory=dict)
+    """By episode id."""
+    attachments: list[str] = Field(default_factory=list)
+    counts: dict[str, int] = Field(default_factory=dict)
+
+
+class Verdict(Output):
+    """The result of a command, or of an event that was not stored. A stored event needs none: the watermark tells."""
+
+    scope_key: str
+    position: Position
+    at: datetime
+    status: str
+    reason: str | None = None
+    code: str | None = None
+    memory_id: str | None = None
+    counts: dict[str, int] = Field(default_factory=dict)
+
+
+class Run(Output):
+    tenant: str
+    run_id: str
+    at: datetime
+    scopes: int
+
+
+class RunPart(Output):
+    """One user's share of a run."""
+
+    tenant: str
+    user_id: str
+    report: Report
+
+
+class Extraction(Output):
+    """A turn that waits for the LLM extractor, or that it failed on."""
+
+    tenant: str
+    user_id: str
+    event_id: str
+    at: datetime
+    error: str | None = None
+
+
+class Shelf(Generic[ModelT]):
+    def __init__(
+        self, ledger: Ledger, name: str, model: type[ModelT], place: Callable[[ModelT], tuple[str, str, int]]
+    ) -> None:
+        """`place` gives an item's key, owner and rank."""
+        self.name, self._ledger, self._model, self._place = name, ledger, model, place
+
+    def get(self, key: str) -> ModelT | None:
+        return self.get_many([key]).get(key)
+
+    def get_many(self, keys: Collection[str]) -> dict[str, ModelT]:
+        found = self._ledger.get(self.name, keys) if keys else {}
+        return {key: self._model.model_validate_json(document.body) for key, document in found.items()}
+
+    def put(self, *items: ModelT) -> None:
+        documents = []
+        for item in items:
+            key, owner, rank = self._place(item)
+            documents.append(Document(key, item.model_dump_json(exclude_defaults=True), owner, rank))
+        if documents:
+            self._ledger.put(self.name, documents)
+
+    def remove(self, items: Iterable[ModelT]) -> int:
+        if keys := [self._place(item)[0] for item in items]:
+            self._ledger.delete(self.name, keys)
+        return len(keys)
+
+    def find(self, **conditions: Any) -> Iterator[ModelT]:
+        """Takes the conditions of `Ledger.find`."""
+        return (self._model.model_validate_json(found.body) for found in self._ledger.find(self.name, **conditions))
+
+    def count(self, owner: str | None = None) -> int:
+        return self._ledger.count(self.name, owner=owner)
+
+
+def seconds(moment: datetime) -> int:
+    return int(moment.timestamp())
+
+
+def tenant_key(tenant: str) -> str:
+    return digest(tenant)
+
+
+def _letter_place(letter: DeadLetter) -> tuple[str, str, int]:
+    owner = Scope(letter.tenant, letter.user_id).key if letter.tenant and letter.user_id else ""
+    return letter.id, owner, seconds(letter.at)
+
+
+def _extraction_place(job: Extraction) -> tuple[str, str, int]:
+    return digest(job.tenant, job.user_id, job.event_id), Scope(job.tenant, job.user_id).key, seconds(job.at)
+
+
+class Shelves:
+    def __init__(self, ledger: Ledger) -> None:
+        self.header = Shelf(ledger, "header", Header, lambda _: ("header", "", 0))
+        self.scopes = Shelf(ledger, "scope", ScopeState, lambda s: (s.scope.key, tenant_key(s.tenant), s.due))
+        self.erasures = Shelf(ledger, "erasure", Erasure, lambda e: (e.scope_key, e.scope_key, seconds(e.at)))
+        self.tombstones = Shelf(ledger, "tombstone", Tombstone, lambda t: (t.memory_id, t.scope_key, seconds(t.at)))
+        self.verdicts = Shelf(ledger, "verdict", Verdict, lambda v: (str(v.position), v.scope_key, v.position.offset))
+        self.dead_letters = Shelf(ledger, "dead_letter", DeadLetter, _letter_place)
+        self.runs = Shelf(
+            ledger,
+            "run",
+            Run,
+            lambda r: (digest(r.tenant, r.run_id), tenant_key(r.tenant), int(r.at.timestamp() * 1000)),
+        )
+        self.run_parts = Shelf(
+            ledger,
+            "run_part",
+            RunPart,
+            lambda p: (digest(p.tenant, p.report.run_id, p.user_id), digest(p.tenant, p.report.run_id), 0),
+        )
+        self.extractions = Shelf(ledger, "extraction", Extraction, _extraction_place)
+        self.failed_extractions = Shelf(ledger, "failed_extraction", Extraction, _extraction_place)
+
+    def state(self, scope: Scope) -> ScopeState:
+        return self.scopes.get(scope.key) or ScopeState(tenant=scope.tenant, user_id=scope.user_id)

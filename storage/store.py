@@ -1,0 +1,143 @@
+"""The store: each scope's memories, and a ledger of small documents outside any scope. It holds no policy."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+from nightfold.schemas.base import Scope
+from nightfold.schemas.stored import StoredMemory
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Space = Literal["text", "image"]
+
+
+@dataclass(slots=True)
+class Record:
+    memory: StoredMemory
+    terms: Sequence[str] = ()
+    """The analyzer's terms, with repeats. None holds white space."""
+    vectors: "Mapping[Space, NDArray[np.float32]] | None" = None
+    """Unit vectors, a row for each chunk or picture. In `put`, None keeps the stored vectors and terms."""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Rows that meet every condition given, ordered by (`stated_at`, `id`)."""
+
+    kinds: Collection[str] | None = None
+    statuses: Collection[str] | None = None
+    tags: Collection[str] | None = None
+    """Any of them. See `StoredMemory.tags`."""
+    after: tuple[datetime, str] | None = None
+    before: tuple[datetime, str] | None = None
+    newest_first: bool = False
+    limit: int | None = None
+
+
+class Revision(NamedTuple):
+    """How far a scope's rows have come. Readers compare it before they trust a cache."""
+
+    epoch: str
+    """Changes whenever rows are deleted: start over."""
+    version: int
+    """Rises with each write: read the rows of a higher version than the cache's."""
+
+
+class Candidates(NamedTuple):
+    """Memory ids with raw scores, best first."""
+
+    keyword: dict[str, float]
+    """BM25 with k1 = 1.2, b = 0.75 and a positive IDF. Only rows that hold a term."""
+    vector: dict[str, float]
+    """The cosine of each row's nearest chunk."""
+
+
+class Document(NamedTuple):
+    key: str
+    body: str
+    owner: str = ""
+    rank: int = 0
+
+
+class Ledger(Protocol):
+    """Documents by (shelf, key). They outlive an erasure, and reading them wakes no scope."""
+
+    def get(self, shelf: str, keys: Collection[str]) -> dict[str, Document]: ...
+
+    def put(self, shelf: str, documents: Sequence[Document]) -> None: ...
+
+    def delete(self, shelf: str, keys: Collection[str]) -> None: ...
+
+    def find(
+        self,
+        shelf: str,
+        *,
+        owner: str | None = None,
+        min_rank: int | None = None,
+        max_rank: int | None = None,
+        descending: bool = False,
+        limit: int | None = None,
+    ) -> Iterator[Document]:
+        """Any number of them, ordered by (rank, key). Both bounds are included."""
+
+    def count(self, shelf: str, *, owner: str | None = None) -> int: ...
+
+
+class Store(Protocol):
+    """Safe across threads. Connects on first use. Raises UnavailableError for outages, SetupError for the rest.
+
+    A scope that was never written reads as empty. No call has a limit on the number of rows.
+    """
+
+    @property
+    def ledger(self) -> Ledger: ...
+
+    def describe(self) -> str:
+        """Where it is, for people, with no credentials."""
+
+    def atomic(self) -> AbstractContextManager[None]:
+        """Group writes into one transaction where the back end has them. Callers must not depend on it."""
+
+    def get(self, scope: Scope, ids: Collection[str]) -> dict[str, StoredMemory]: ...
+
+    def find(self, scope: Scope, selection: Selection) -> Iterator[StoredMemory]: ...
+
+    def scan(self, scope: Scope, *, after_version: int = 0, vectors: bool = False) -> Iterator[Record]:
+        """Rows written with a higher version, with their terms, in any order."""
+
+    def put(self, scope: Scope, records: Sequence[Record], version: int) -> None:
+        """Insert or replace. Returns only when every row is confirmed; after an error, some may be written."""
+
+    def delete(self, scope: Scope, ids: Collection[str]) -> None: ...
+
+    def drop(self, scope: Scope) -> None:
+        """Remove all of the scope's rows."""
+
+    def candidates(
+        self,
+        scope: Scope,
+        revision: Revision,
+        *,
+        terms: Sequence[str] = (),
+        vector: "NDArray[np.float32] | None" = None,
+        space: Space = "text",
+        limit: int,
+        among: Collection[str] | None = None,
+    ) -> Candidates:
+        """The best `limit` rows by keyword and by vector, of any kind and status, or only `among` these ids."""
+
+    def edition(self, number: int) -> "Store":
+        """The same ledger and connection over another set of rows. A re-embedding fills the next edition."""
+
+    def discard(self) -> None:
+        """Remove this edition's rows, of all scopes."""
+
+    def scrub(self) -> None:
+        """Where the back end can, leave no trace of deleted or replaced rows in any file."""
+
+    def close(self) -> None: ...
