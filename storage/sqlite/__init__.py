@@ -1,0 +1,1 @@
+"""The log and the store as SQLite files in one folder."""
