@@ -1,0 +1,1 @@
+"""From conversation turns to claims, and how two claims relate."""

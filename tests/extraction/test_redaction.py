@@ -1,0 +1,77 @@
+"""Secrets go, and what merely looks like one stays. Every credential here is made up."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nightfold.language.redaction import REDACTED, redact
+
+RANDOM = "Zq7Lm2Xv9Tn4Rb8Kc3Wd6Hy1"
+KEY_BLOCK = f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM * 2}\n{RANDOM}\nab==\n-----END RSA PRIVATE KEY-----"
+SECRETS = [
+    ("My API key is {}.", f"sk-fake-{RANDOM}"),
+    ("try {} then", f"ghp_{RANDOM}"),
+    ("用这个{}试试", f"sk-{RANDOM}"),
+    ("id {} in eu-west-1", "AKIA" + "FAKE0000FAKE0000"),
+    ("cookie {}", f"eyJ{RANDOM}.{RANDOM}.{RANDOM}"),
+    ("here:\n{}\nthanks", KEY_BLOCK),
+    ("postgres://billing:{}@db.example.invalid/billing", "Vx83@mossyOtter"),
+    ("Authorization: Bearer {}", RANDOM),
+    ("curl -u admin:{} localhost", "opensesame"),
+    ("https://example.invalid/a?key={}&page=2", RANDOM),
+    ("Remember that my router password is {}.", "Plumtree!4471"),
+    ("my password is {}", "sunshine"),
+    ("the password for the guest wifi is {} btw", "sunshine"),
+    ("changed my pw to {}, finally", "Otter77x"),
+    ("login bob, pw {}", "hunter22"),
+    ("{} is my wifi password", "Otter77x"),
+    ("my passphrase is {}.", "purple otter window candle"),
+    ('{{"password": "{}", "user": "bob"}}', "two words"),
+    ("DB_PASSWORD={}\nDB_HOST=localhost", "s3cr3t"),
+    ("AWS_SECRET_ACCESS_KEY={}", f"{RANDOM}/abc"),
+    ("token is {} why do i get a 401", "acme_FAKE0000notreal1111"),
+    ("my bank pin is {}", "4821"),
+    ("card {} exp 04/29", "4111 1111 1111 1111"),
+    ("Das WLAN-Passwort lautet {}.", "Birnbaum#8826"),
+    ("das passwort fürs nas ist übrigens {}", "Sonnenblume"),
+    ("我的邮箱密码是{}。", "Taohua5093xy"),
+    ("wifi密码改成了{}，别忘了", "88886666"),
+]
+HARMLESS = [
+    "My password manager is 1Password.",
+    "I forgot my password, how do I reset it?",
+    "my password is too short",
+    "The password is wrong.",
+    "the token limit is 128000",
+    "The key is to practise daily.",
+    "My secret is patience.",
+    "My order number is QX-58231 and the parcel is 00340434161094042557.",
+    "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "password = os.environ['DB_PASSWORD']",
+    "sk-learn-pipeline-example-v2 is the repo",
+    "https://example.invalid:8080/a@b",
+    "Mein Passwort ist abgelaufen.",
+    "我忘记密码了，怎么办",
+    "I need to pass CS101 this term",
+]
+
+
+@pytest.mark.parametrize(("frame", "secret"), SECRETS)
+def test_only_the_secret_is_replaced(frame, secret):
+    assert redact(frame.format(secret)) == frame.format(REDACTED)
+
+
+@pytest.mark.parametrize("text", HARMLESS)
+def test_talk_about_secrets_stays(text):
+    assert redact(text) == text
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([piece for pair in SECRETS for part in pair for piece in (*part.split(), " ")])))
+def test_a_second_pass_changes_nothing(pieces):
+    once = redact("".join(pieces))
+    assert redact(once) == once
+
+
+def test_a_secret_at_the_end_of_a_long_text_is_found():
+    assert redact("password " * 50_000 + "is Otter77x").endswith(REDACTED)
