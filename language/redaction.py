@@ -21,6 +21,7 @@ _VENDOR_TOKEN = re.compile(
           |github_pat|xox[abeprs]|xapp|GOCSPX|bk[a-z]{2})[-_]
           (?=[\w-]{0,200}[A-Z0-9])(?![a-z0-9]{0,11}(?:[-_][a-z0-9]{1,11})*(?![\w-]))[\w-]{16,}
       | (?:AKIA|ASIA)[A-Z0-9]{16}\b
+      | nf_[0-9a-f]{12}_[0-9a-f]{48}
       | AIza[\w-]{30,}
       | (?:SG|ya29|hvs)\.[\w.-]{20,}[\w-]
       | eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*
@@ -44,8 +45,13 @@ _KEY_BLOCK = re.compile(
     r"(?:(?:\s|\\[nr])*+-----END [A-Z ]{0,30}-----)?"
 )
 _CARD = re.compile(r"(?<![\w.+/-])(?:4\d|5[1-5]|3[47]|6[025])\d\d(?:[ -]?\d){11,12}(?![\w-])(?! \d{3,})", re.ASCII)
-_PIECE = re.compile(r"""[ \t]*(?:(?P<quoted>"[^"\n]{1,200}"|'[^'\n]{1,200}'|`[^`\n]{1,200}`|[“„「][^“”」\n]{1,200}[”“」])
-    |(?P<sign>[:=：]+>?\s{0,8})|(?P<word>(?:(?!&\w{1,30}=)[!-~À-ž])++)|(?P<other>[^\n。！？；，]))""", re.VERBOSE)  # fmt: skip
+_WORD_CHARACTER = r"(?:(?!&\w{1,30}=)[!-~À-ž])"
+_REST_OF_WORD = re.compile(f"{_WORD_CHARACTER}*+")
+_PIECE = re.compile(
+    r"""[ \t]*(?:(?P<quoted>"[^"\n]{1,200}"|'[^'\n]{1,200}'|`[^`\n]{1,200}`|[“„「][^“”」\n]{1,200}[”“」])"""
+    rf"|(?P<sign>[:=：]{{1,3}}>?\s{{0,8}})|(?P<word>{_WORD_CHARACTER}{{1,130}}+)"
+    r"|(?P<other>[^\n。！？；，]))"
+)
 _CLAUSE_END = re.compile(r"[.,;!?](?:\s|$)|[\n。，；！？]|$")
 _NOT_A_VALUE = re.compile(r"[$<{%(\[*]|[\w.]+[(\[]|[\w.+-]+@[\w-]+\.[a-z]|https?://|[~.]?/|(?:os|self|env|process)\.")
 _REST_OF_NAME = re.compile(r"[\w-]{0,30}[\"']?(?= ?[:=])", re.ASCII)
@@ -129,7 +135,8 @@ def _value_after(text: str, position: int, kind: str, words: _Words) -> _Span | 
                 return start + 1, position - 1
         elif piece["word"] and value.lower() not in words.bridges:
             if (linked or not step or kind == "passwords") and _looks_secret(value, kind, linked=linked):
-                return start, start + len(value)
+                rest = _REST_OF_WORD.match(text, position)
+                return start, rest.end() if rest and rest[0] else start + len(value)
             if linked or piece["word"][-1] in ".,;?":
                 return _plain_words(text, start, kind, words) if linked else None
     return None

@@ -12,6 +12,8 @@ SECRETS = [
     ("My API key is {}.", f"sk-fake-{RANDOM}"),
     ("try {} then", f"ghp_{RANDOM}"),
     ("用这个{}试试", f"sk-{RANDOM}"),
+    ("connect with {}", "nf_" + "ab12" * 3 + "_" + "ab12" * 12),
+    ("token={}", RANDOM * 20),
     ("id {} in eu-west-1", "AKIA" + "FAKE0000FAKE0000"),
     ("cookie {}", f"eyJ{RANDOM}.{RANDOM}.{RANDOM}"),
     ("here:\n{}\nthanks", KEY_BLOCK),
