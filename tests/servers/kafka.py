@@ -1,0 +1,120 @@
+"""One KRaft node with an open listener, a SASL one and a SASL + TLS one. Named users have only the ACLs given them."""
+
+import datetime
+import ipaddress
+import socket
+import struct
+import subprocess
+import uuid
+
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from tests.servers.install import kafka_libraries
+from tests.servers.runners import Container, Native, Server, free_port
+
+CLUSTER_ID = "bmlnaHRmb2xkLXRlc3RzLg"
+PASSWORDS = {"admin": "admin-password", "limited": "limited-password"}
+_PROTOCOLS = {"OPEN": "PLAINTEXT", "SASL": "SASL_PLAINTEXT", "SECURE": "SASL_SSL", "CONTROLLER": "PLAINTEXT"}
+# Quick to start and small, rather than fast after minutes of warming up.
+_JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+
+
+class Kafka(Server):
+    def __init__(self):
+        super().__init__()
+        self._ports = {listener: free_port() for listener in _PROTOCOLS}
+        self._key, self._certificate = _self_signed()
+        self.ca_file = self.folder / "ca.pem"
+        self.ca_file.write_text(self._certificate)
+        self.settings = {"kafka_servers": self._address("OPEN")}
+
+    def fresh_settings(self):
+        name = f"test-{uuid.uuid4().hex[:12]}"
+        return self.settings | {"kafka_topic": name, "kafka_group": f"{name}-workers"}
+
+    def sasl_settings(self, user="admin", *, tls=False):
+        listener = "SECURE" if tls else "SASL"
+        return {
+            "kafka_servers": self._address(listener),
+            "kafka_security": _PROTOCOLS[listener],
+            "kafka_username": user,
+            "kafka_password": PASSWORDS[user],
+            "kafka_ca_file": self.ca_file if tls else None,
+        }
+
+    def _address(self, listener):
+        return f"127.0.0.1:{self._ports[listener]}"
+
+    def _properties(self, host):
+        users = " ".join(f'user_{name}="{password}"' for name, password in PASSWORDS.items())
+        login = f"org.apache.kafka.common.security.plain.PlainLoginModule required {users};"
+        return {
+            "process.roles": "broker,controller",
+            "node.id": "1",
+            "controller.quorum.voters": f"1@{self._address('CONTROLLER')}",
+            "controller.listener.names": "CONTROLLER",
+            "inter.broker.listener.name": "OPEN",
+            "listeners": ",".join(f"{name}://{host}:{port}" for name, port in self._ports.items()),
+            "advertised.listeners": ",".join(f"{name}://{self._address(name)}" for name in ("OPEN", "SASL", "SECURE")),
+            "listener.security.protocol.map": ",".join(f"{name}:{kind}" for name, kind in _PROTOCOLS.items()),
+            "sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.sasl.plain.sasl.jaas.config": login,
+            "listener.name.secure.plain.sasl.jaas.config": login,
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.key": self._key.replace("\n", " "),
+            "ssl.keystore.certificate.chain": self._certificate.replace("\n", " "),
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": "User:ANONYMOUS;User:admin",
+            "auto.create.topics.enable": "false",
+            "offsets.topic.num.partitions": "1",
+            "offsets.topic.replication.factor": "1",
+            "transaction.state.log.num.partitions": "1",
+            "transaction.state.log.replication.factor": "1",
+            "transaction.state.log.min.isr": "1",
+            "group.initial.rebalance.delay.ms": "0",
+            "group.min.session.timeout.ms": "1000",
+            # After a kill, the broker may register again only when its old session has run out.
+            "broker.heartbeat.interval.ms": "500",
+            "broker.session.timeout.ms": "4000",
+            "log.cleaner.dedupe.buffer.size": str(2**22),
+        }
+
+    def _natively(self):
+        java = [*_JAVA, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{kafka_libraries()}/*"]
+        properties = self._properties("127.0.0.1") | {"log.dirs": (self.folder / "data").as_posix()}
+        file = self.folder / "server.properties"
+        file.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+        formatting = [*java, "kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", file]
+        subprocess.run(formatting, check=True, stdout=subprocess.DEVNULL)
+        return Native([*java, "kafka.Kafka", file], {}, self.folder)
+
+    def _in_container(self):
+        properties = self._properties("0.0.0.0")
+        environment = {f"KAFKA_{name.replace('.', '_').upper()}": value for name, value in properties.items()}
+        return Container("kafka", environment | {"CLUSTER_ID": CLUSTER_ID}, self._ports.values())
+
+    def _answers(self):
+        """The port opens before the broker serves, so ask it something: ApiVersions, version 0."""
+        request = struct.pack(">hhih", 18, 0, 1, -1)
+        try:
+            with socket.create_connection(("127.0.0.1", self._ports["OPEN"]), timeout=1) as connection:
+                connection.sendall(struct.pack(">i", len(request)) + request)
+                return bool(connection.recv(4))
+        except OSError:
+            return False
+
+
+def _self_signed():
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "nightfold-test-broker")])
+    now, month = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=30)
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), now - month, now + month)
+        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    return private.decode(), certificate.public_bytes(pem).decode()

@@ -1,0 +1,76 @@
+"""One Weaviate node, with telemetry off. Natively its gRPC and cluster ports cannot be bound to loopback alone."""
+
+import secrets
+import uuid
+
+import httpx
+
+from tests.servers.install import weaviate_binary
+from tests.servers.runners import Container, Native, Server, free_port
+
+
+class Weaviate(Server):
+    def __init__(self, api_key=None):
+        super().__init__()
+        self._api_key = api_key
+        self._ports = {name: free_port() for name in ("http", "grpc", "gossip", "data", "raft", "rpc")}
+        self.url = f"http://127.0.0.1:{self._ports['http']}"
+        self.settings = {"weaviate_url": self.url, "weaviate_grpc": f"127.0.0.1:{self._ports['grpc']}"}
+        if api_key:
+            self.settings["weaviate_api_key"] = api_key
+
+    def fresh_settings(self):
+        return self.settings | {"weaviate_prefix": f"Test{uuid.uuid4().hex[:12]}"}
+
+    def _environment(self):
+        ports = self._ports
+        environment = {
+            "DISABLE_TELEMETRY": "true",
+            "GO_PROFILING_DISABLE": "true",
+            "API_BASED_MODULES_DISABLED": "true",
+            "DEFAULT_VECTORIZER_MODULE": "none",
+            "AUTOSCHEMA_ENABLED": "false",
+            "LOG_LEVEL": "warning",
+            # The whole file system counts, so a nearly full CI disk would turn every shard read-only.
+            "DISK_USE_READONLY_PERCENTAGE": "0",
+            "GRPC_PORT": ports["grpc"],
+            "CLUSTER_HOSTNAME": "node1",
+            "CLUSTER_BIND_ADDR": "127.0.0.1",
+            "CLUSTER_ADVERTISE_ADDR": "127.0.0.1",
+            "CLUSTER_GOSSIP_BIND_PORT": ports["gossip"],
+            "CLUSTER_DATA_BIND_PORT": ports["data"],
+            "CLUSTER_BASIC_AUTH_USERNAME": "node1",
+            "CLUSTER_BASIC_AUTH_PASSWORD": secrets.token_hex(),
+            "RAFT_PORT": ports["raft"],
+            "RAFT_INTERNAL_RPC_PORT": ports["rpc"],
+            "RAFT_JOIN": f"node1:{ports['raft']}",
+            "RAFT_BOOTSTRAP_EXPECT": "1",
+            # A lone node has nobody to wait for before it elects itself.
+            "RAFT_TIMEOUTS_MULTIPLIER": "1",
+            "AUTHENTICATION_ANONYMOUS_ACCESS_ENABLED": "false" if self._api_key else "true",
+        }
+        if self._api_key:
+            environment |= {
+                "AUTHENTICATION_APIKEY_ENABLED": "true",
+                "AUTHENTICATION_APIKEY_ALLOWED_KEYS": self._api_key,
+                "AUTHENTICATION_APIKEY_USERS": "nightfold",
+            }
+        return {name: str(value) for name, value in environment.items()}
+
+    def _arguments(self, host):
+        return ["--host", host, "--port", str(self._ports["http"]), "--scheme", "http"]
+
+    def _natively(self):
+        environment = self._environment() | {"PERSISTENCE_DATA_PATH": str(self.folder / "data")}
+        return Native([weaviate_binary(), *self._arguments("127.0.0.1")], environment, self.folder)
+
+    def _in_container(self):
+        environment = self._environment() | {"PERSISTENCE_DATA_PATH": "/var/lib/weaviate"}
+        published = [self._ports["http"], self._ports["grpc"]]
+        return Container("weaviate", environment, published, self._arguments("0.0.0.0"))
+
+    def _answers(self):
+        try:
+            return httpx.get(f"{self.url}/v1/.well-known/ready", timeout=2, trust_env=False).is_success
+        except httpx.TransportError:
+            return False
