@@ -1,0 +1,87 @@
+"""SentencePiece's unigram segmentation over a sorted list of pieces.
+
+The `tokenizers` library builds a trie of the 250,000 multilingual pieces on every start, which takes 1.4 s and 300 MB.
+A sorted list needs no building, and the few thousand words that a language keeps using are cached.
+"""
+
+import json
+from array import array
+from bisect import bisect_left
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+SPACE = "▁"
+PIECES, NUMBERS, UNKNOWN = "pieces.txt", "pieces.bin", "unknown.json"
+UNKNOWN_PENALTY = 10
+LONGEST_CACHED = 40
+
+
+def can_segment(tokenizer: dict[str, Any]) -> bool:
+    """Whether this is a plain unigram tokenizer, whose words each begin with the space mark."""
+    model, splitter = tokenizer["model"], tokenizer.get("pre_tokenizer") or {}
+    steps = splitter.get("pretokenizers", [splitter])
+    return (
+        model.get("type") == "Unigram"
+        and model.get("unk_id") is not None
+        and not model.get("byte_fallback")
+        and all(token["special"] for token in tokenizer["added_tokens"])
+        and [step.get("type") for step in steps] in (["Metaspace"], ["WhitespaceSplit", "Metaspace"])
+        and steps[-1]["replacement"] == SPACE
+        and steps[-1].get("split", True)
+        and not any("\n" in piece for piece, _ in model["vocab"])
+    )
+
+
+def write_pieces(tokenizer: dict[str, Any], folder: Path) -> None:
+    special = {token["content"] for token in tokenizer["added_tokens"]}
+    model = tokenizer["model"]
+    rows = sorted((piece, index, score) for index, (piece, score) in enumerate(model["vocab"]) if piece not in special)
+    (folder / PIECES).write_bytes("\n".join(piece for piece, _, _ in rows).encode())
+    (folder / NUMBERS).write_bytes(array("d", (number for row in rows for number in row[1:])))
+    (folder / UNKNOWN).write_text(json.dumps([model["unk_id"], min(score for _, _, score in rows) - UNKNOWN_PENALTY]))
+
+
+class Unigram:
+    def __init__(self, folder: Path) -> None:
+        self._pieces = (folder / PIECES).read_bytes().decode().split("\n")
+        numbers = array("d", (folder / NUMBERS).read_bytes())
+        self._ids, self._scores = numbers[0::2], numbers[1::2]
+        self._unknown, self._unknown_score = json.loads((folder / UNKNOWN).read_text())
+        self._cached = lru_cache(maxsize=2**15)(self._segment)
+
+    def ids(self, normalized: str) -> list[int]:
+        first, *others = normalized.split(SPACE)
+        ids = self._segment(first)
+        for word in others:
+            ids += (self._cached if len(word) <= LONGEST_CACHED else self._segment)(SPACE + word)
+        return ids
+
+    def _segment(self, word: str) -> list[int]:
+        """The likeliest cut into pieces (Viterbi). A run of unknown characters is one token."""
+        best = [0.0] + [float("-inf")] * len(word)
+        last = [(0, 0)] * (len(word) + 1)
+        for start in range(len(word)):
+            for end, token, score in self._pieces_at(word, start):
+                if best[start] + score > best[end]:
+                    best[end], last[end] = best[start] + score, (start, token)
+        ids: list[int] = []
+        end = len(word)
+        while end:
+            end, token = last[end]
+            if token != self._unknown or ids[-1:] != [token]:
+                ids.append(token)
+        return ids[::-1]
+
+    def _pieces_at(self, word: str, start: int) -> list[tuple[int, int, float]]:
+        pieces, found, index = self._pieces, [], 0
+        for end in range(start + 1, len(word) + 1):
+            prefix = word[start:end]
+            index = bisect_left(pieces, prefix, index)
+            if index == len(pieces) or not pieces[index].startswith(prefix):
+                break
+            if pieces[index] == prefix:
+                found.append((end, int(self._ids[index]), self._scores[index]))
+        if not found or found[0][0] != start + 1:
+            found.append((start + 1, self._unknown, self._unknown_score))
+        return found
