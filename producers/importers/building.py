@@ -1,0 +1,177 @@
+"""From rows to validated events and facts, with ids that are the same on every import."""
+
+import json
+import re
+import sqlite3
+import unicodedata
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from nightfold.producers.importers.decoding import DAMAGED
+from nightfold.producers.importers.items import ImportedEvent, ImportedFact, Row
+from nightfold.producers.importers.names import plain, role_named
+from nightfold.producers.importers.options import ImportOptions
+from nightfold.producers.importers.times import CLOCK_ONLY, TimeReader
+from nightfold.schemas.base import digest, parse
+from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.events import Event
+
+NO_USER = "user_id is missing: add it, or pass --user"
+
+_DEBRIS = re.compile(r"\x00|\x1b\[[\d;]*m")
+_MIDNIGHT = re.compile(r"[T ]00:00(:00)?$")
+_FACT_PLUMBING = ("hash", "score", "updated_at")
+
+
+class Occurrences:
+    """Counts rows that are alike. SQLite moves the counts to a temporary file when they outgrow its cache."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.execute("CREATE TABLE seen (row BLOB PRIMARY KEY, times INTEGER) WITHOUT ROWID")
+
+    def count(self, identity: str) -> int:
+        statement = "INSERT INTO seen VALUES (?, 1) ON CONFLICT (row) DO UPDATE SET times = times + 1 RETURNING times"
+        return int(self._database.execute(statement, [bytes.fromhex(identity)]).fetchone()[0])
+
+    def close(self) -> None:
+        self._database.close()
+
+
+def written_time(fields: dict[str, Any]) -> object:
+    """A row's time as the file spells it, which may take a date column and a time column."""
+    time, date = fields.get("timestamp"), fields.get("date")
+    if date and isinstance(time, str) and CLOCK_ONLY.match(time.strip()):
+        return f"{_MIDNIGHT.sub('', str(date))} {time}"
+    return date if time in (None, "") else time
+
+
+class Builder:
+    """Builds the items of one file, in order."""
+
+    def __init__(self, options: ImportOptions, times: TimeReader, occurrences: Occurrences) -> None:
+        self._options = options
+        self._times = times
+        self._occurrences = occurrences
+        self._assistants = {plain(name) for name in options.assistants}
+
+    def build(self, row: Row) -> ImportedEvent | ImportedFact:
+        """Raises InvalidInputError for a row that cannot be used."""
+        if _is_damaged(row.fields):
+            raise InvalidInputError("some bytes are not in the file's encoding: repair them, or pass --encoding")
+        fields = {name: value for name, value in row.fields.items() if value is not None}
+        fields["metadata"] = _metadata(fields)
+        fields["content"] = _content(fields)
+        if row.is_fact:
+            fields["timestamp"] = fields.get("updated_at") or fields.get("timestamp")
+        written = self._settle_time(fields)
+        self._settle_scope(fields)
+        if row.is_fact:
+            return _fact(row, fields)
+        who = self._settle_speaker(fields)
+        event = parse(Event, fields)
+        if event.event_id is None:
+            # Not the line number: that moves when a title is added or a bad row is taken out.
+            identity = digest(event.scope, event.session_id, who, written, _wording(event.content))
+            event.event_id = digest(identity, self._occurrences.count(identity))
+        return ImportedEvent(row.place, event)
+
+    def _settle_scope(self, fields: dict[str, Any]) -> None:
+        fields.setdefault("tenant", self._options.tenant)
+        if "user_id" not in fields:
+            fields["user_id"] = self._options.user_id or fields.pop("user", None)
+            if fields["user_id"] is None:
+                raise InvalidInputError(NO_USER)
+            if "speaker" not in fields and isinstance(fields.get("user"), str):
+                fields["speaker"] = fields.pop("user")
+
+    def _settle_time(self, fields: dict[str, Any]) -> datetime | str | None:
+        """Returns the time in a form that depends on neither its spelling nor the time zone option."""
+        value = written_time(fields)
+        fields.pop("date", None)
+        fields["timestamp"] = None
+        if value is None or value == "":
+            return None
+        if isinstance(value, str) and CLOCK_ONLY.fullmatch(value):
+            fields["metadata"].setdefault("time", value)
+            return value
+        moment = self._times.read(value)
+        try:
+            fields["timestamp"] = self._times.localised(moment)
+            return moment.astimezone(UTC) if moment.tzinfo else moment
+        except OverflowError:
+            raise InvalidInputError("the year is out of range") from None
+
+    def _settle_speaker(self, fields: dict[str, Any]) -> str:
+        """Returns who spoke, in a form that does not depend on the options."""
+        role, speaker = fields.pop("role", None), fields.pop("speaker", None)
+        if isinstance(speaker, dict):
+            role, speaker = role or speaker.get("role"), speaker.get("name")
+        name = unicodedata.normalize("NFC", str(speaker)).strip() if speaker is not None else ""
+        is_me = bool(self._options.me) and plain(name) == plain(self._options.me or "")
+        if is_me:
+            fields["role"] = "user"
+        elif {plain(name), plain(str(role))} & self._assistants:
+            fields["role"] = "assistant"
+        elif role:
+            fields["role"] = role_named(str(role)) or role
+        else:
+            fields["role"] = role_named(name) or "user"
+        if name and not is_me and role_named(name) != fields["role"]:
+            fields["speaker"] = name
+        return role_named(name) or name or role_named(str(role or "user")) or str(role)
+
+
+def _is_damaged(fields: dict[str, Any]) -> bool:
+    pending: list[object] = [fields]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str) and DAMAGED in value:
+            return True
+        if isinstance(value, dict | list):
+            pending.extend(value.values() if isinstance(value, dict) else value)
+    return False
+
+
+def _metadata(fields: dict[str, Any]) -> dict[str, Any]:
+    metadata = fields.get("metadata", {})
+    if isinstance(metadata, str):
+        with suppress(ValueError, RecursionError):
+            metadata = json.loads(metadata, parse_constant=lambda _: None)
+    if not isinstance(metadata, dict):
+        raise InvalidInputError("metadata: must be a JSON object")
+    cited = fields.get("attachments", [])
+    if not (isinstance(cited, list) and all(isinstance(one, dict) and "digest" in one for one in cited)):
+        # Another program's attachments are not in Nightfold's blob store.
+        return {"attachments": fields.pop("attachments")} | metadata
+    return dict(metadata)
+
+
+def _content(fields: dict[str, Any]) -> object:
+    content = fields.get("content", "")
+    if isinstance(content, int | float) and not isinstance(content, bool):
+        content = str(content)
+    if isinstance(content, str):
+        content = unicodedata.normalize("NFC", _DEBRIS.sub("", content)).strip()
+    if content in ("", []) and not fields.get("attachments"):
+        raise InvalidInputError("content is missing or empty")
+    if not isinstance(content, str | list):
+        raise InvalidInputError("content: must be a text or a list of content parts")
+    return content
+
+
+def _wording(content: object) -> str:
+    return " ".join(content.split()) if isinstance(content, str) else json.dumps(content, sort_keys=True)
+
+
+def _fact(row: Row, fields: dict[str, Any]) -> ImportedFact:
+    """Checked as an event, whose scope, time and metadata follow the same rules."""
+    checked = {name: fields.pop(name) for name in ("tenant", "user_id", "content", "timestamp", "metadata")}
+    if not isinstance(text := checked["content"], str):
+        raise InvalidInputError("memory: must be a text")
+    source_id = fields.pop("id", None)
+    checked["metadata"] = {name: v for name, v in fields.items() if name not in _FACT_PLUMBING} | checked["metadata"]
+    event = parse(Event, checked)
+    fact_id = digest("imported", str(source_id), _wording(text))
+    return ImportedFact(row.place, event.scope, fact_id, str(event.content), event.timestamp, event.metadata)

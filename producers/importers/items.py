@@ -1,0 +1,67 @@
+"""What comes out of a file: events, ready-made facts, and rows that could not be read."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from pydantic import JsonValue
+
+from nightfold.schemas.base import Scope
+from nightfold.schemas.events import Event
+
+
+class Place(NamedTuple):
+    """Where a person finds a row."""
+
+    line: int | None = None
+    within: str = ""
+    """Narrows the line down, as in "message 3"."""
+    member: str = ""
+    """The file in an archive."""
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, (self.member, f"line {self.line}" if self.line else "", self.within)))
+
+    def at(self, step: str) -> "Place":
+        return self._replace(within=f"{self.within}, {step}" if self.within else step)
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedEvent:
+    place: Place
+    event: Event
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedFact:
+    """A memory that another system has already extracted."""
+
+    place: Place
+    scope: Scope
+    id: str
+    """The same on every import."""
+    text: str
+    at: datetime | None
+    metadata: dict[str, JsonValue]
+
+
+@dataclass(frozen=True, slots=True)
+class BadRow:
+    place: Place
+    reason: str
+    """It never quotes the row, which may hold a secret."""
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.reason}"
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A turn or a fact under Nightfold's field names, with its values as the file spells them."""
+
+    place: Place
+    fields: dict[str, Any]
+    is_fact: bool = False
+
+
+Imported = ImportedEvent | ImportedFact | BadRow

@@ -1,0 +1,82 @@
+"""The names that other programs give to Nightfold's fields and roles."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from nightfold.schemas.events import Role
+
+# Of two names for one field in the same row, the earlier wins and the other is kept as metadata.
+_FIELDS = {
+    "content": "content text message value body msg utterance messagetext messagecontent contents parts "
+    "nachricht inhalt 内容 消息 消息内容 文本",
+    "memory": "memory",
+    "user_id": "userid uid customerid benutzerid nutzerid 用户id",
+    "user": "user username benutzer nutzer 用户 用户名",
+    "role": "role rolle 角色",
+    "speaker": "speaker sender from author sendername name sprecher absender von 说话人 发言人 发送者 发送人",
+    "timestamp": "timestamp datetime createdat createtime created sentat ts timestampms time "
+    "zeitstempel zeitpunkt zeit uhrzeit 时间戳 发送时间 时间",
+    "date": "date day datum 日期",
+    "session_id": "sessionid session conversationid conversation threadid thread chatid sitzung 会话id 会话",
+    "event_id": "eventid",
+    "agent_id": "agentid",
+    "tenant": "tenant tenantid",
+    "metadata": "metadata",
+}
+_RANKED = {name: (field, rank) for field, names in _FIELDS.items() for rank, name in enumerate(names.split())}
+
+# Rows that hold a whole exchange: the user's words, then the assistant's.
+_EXCHANGES = (
+    ("prompt", "response"),
+    ("prompt", "completion"),
+    ("question", "answer"),
+    ("input", "output"),
+    ("user", "assistant"),
+    ("human", "ai"),
+    ("frage", "antwort"),
+    ("问题", "回答"),
+)
+
+_ROLE_NAMES: dict[Role, str] = {
+    "user": "user human me you customer benutzer nutzer kunde ich 用户 客户 我",
+    "assistant": "assistant ai bot chatbot agent model gpt chatgpt claude gemini bard bing copilot "
+    "assistent ki 助手 助理 客服 机器人",
+    "system": "system developer 系统",
+    "tool": "tool function functioncall observation 工具",
+}
+_ROLES = {name: role for role, names in _ROLE_NAMES.items() for name in names.split()}
+
+
+@lru_cache(maxsize=4096)
+def plain(name: str) -> str:
+    """One spelling for "User ID", "userId" and "user_id (required)"."""
+    return re.sub(r"(?<=.)[(\[].*|[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def field_named(name: str) -> str | None:
+    return _RANKED.get(plain(name), (None,))[0]
+
+
+def role_named(name: str) -> Role | None:
+    return _ROLES.get(plain(name))
+
+
+def exchange_in(names: list[str]) -> tuple[str, str] | None:
+    """The names that hold the user's and the assistant's words, if there are such."""
+    spelled = {plain(name): name for name in names}
+    return next(((spelled[a], spelled[b]) for a, b in _EXCHANGES if a in spelled and b in spelled), None)
+
+
+def renamed(record: Mapping[str, Any]) -> dict[str, Any]:
+    """The record under Nightfold's field names. Other names stay as they are."""
+    fields: dict[str, Any] = {}
+    known = sorted((_RANKED[plain(name)], name) for name in record if plain(name) in _RANKED)
+    for (field, _), name in known:
+        if fields.get(field) is None:
+            fields[field] = record[name]
+        elif record[name] is not None:
+            fields[name] = record[name]
+    return fields | {name: value for name, value in record.items() if plain(name) not in _RANKED}

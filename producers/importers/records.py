@@ -1,0 +1,119 @@
+"""What a JSON value or a table's row is: a message, an exchange, a conversation or a fact."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from nightfold.producers.importers.exports import chatgpt_rows, claude_rows
+from nightfold.producers.importers.items import BadRow, Place, Row
+from nightfold.producers.importers.json_text import Value
+from nightfold.producers.importers.names import exchange_in, plain, renamed, role_named
+from nightfold.schemas.base import digest
+
+_LIST_NAMES = {"messages", "conversations", "conversation", "results", "memories", "events", "data", "chats", "history"}
+_INHERITED = ("tenant", "user_id", "user", "agent_id", "session_id", "timestamp", "date")
+_CALLS = ("tool_calls", "function_call")
+# Where LangChain's two serialisations keep a message's fields.
+_ENVELOPES = ("data", "kwargs")
+_LANGCHAIN_PLUMBING = ("additional_kwargs", "response_metadata", "usage_metadata", "invalid_tool_calls", "example")
+_DEEPEST = 4
+
+
+def is_list_name(name: str) -> bool:
+    return plain(name) in _LIST_NAMES
+
+
+class Records:
+    """Reads the records of one file, each by its own shape."""
+
+    def __init__(self) -> None:
+        self._openings: Counter[str] = Counter()
+
+    def rows(self, place: Place, record: object) -> Iterator[Row | BadRow]:
+        if isinstance(record, list):
+            record = {"messages": record}
+        if not isinstance(record, dict):
+            yield BadRow(place, "expected an object with a message in it")
+        elif isinstance(record.get("mapping"), dict):
+            yield from chatgpt_rows(place, record)
+        elif isinstance(record.get("chat_messages"), list):
+            yield from claude_rows(place, record)
+        elif name := _list_in(record):
+            if place.within.count(",") >= _DEEPEST:
+                yield BadRow(place, "the lists are nested too deeply")
+                return
+            header = {key: value for key, value in record.items() if key != name}
+            yield from self.listed(header, (Value(place.at(f"item {n}"), v) for n, v in enumerate(record[name], 1)))
+        else:
+            yield from flat_rows(place, _unwrapped(record))
+
+    def listed(self, header: dict[str, Any], values: Iterable[Value | BadRow]) -> Iterator[Row | BadRow]:
+        """The rows of a list, which take what they lack from the object around it."""
+        around = renamed(header)
+        shared = {name: around[name] for name in _INHERITED if around.get(name) is not None}
+        if isinstance(own_id := around.get("id") or around.get("uuid"), str | int):
+            shared.setdefault("session_id", own_id)
+        rows = chain.from_iterable([v] if isinstance(v, BadRow) else self.rows(*v) for v in values)
+        for row in rows:
+            if isinstance(row, Row):
+                if "session_id" not in shared and _opens_conversation(row):
+                    shared["session_id"] = self._session_opened_by(row)
+                dated = row.fields.get("timestamp") is not None or row.fields.get("date") is not None
+                for name, value in shared.items():
+                    if row.fields.get(name) is None and not (dated and name in ("timestamp", "date")):
+                        row.fields[name] = value
+            yield row
+
+    def _session_opened_by(self, row: Row) -> str:
+        """A conversation without an id is known by its first words, which stay when it grows or moves."""
+        opening = digest(row.fields.get("content"))
+        self._openings[opening] += 1
+        return digest(opening, self._openings[opening])
+
+
+def _opens_conversation(row: Row) -> bool:
+    """Not a system prompt, which many conversations share, nor an event that stands by itself."""
+    who = row.fields.get("role") or row.fields.get("speaker")
+    alone = row.is_fact or row.fields.get("user_id") or row.fields.get("session_id")
+    return not alone and role_named(str(who)) != "system"
+
+
+def _list_in(record: dict[str, Any]) -> str | None:
+    if "content" in record:
+        return None
+    return next((name for name, value in record.items() if isinstance(value, list) and is_list_name(name)), None)
+
+
+def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:
+    """A serialised LangChain message as a plain one."""
+    inner: dict[str, Any] = next((record[name] for name in _ENVELOPES if isinstance(record.get(name), dict)), {})
+    message = inner if "content" in inner and "content" not in record else record
+    kind = message.get("type") or record.get("type")
+    if "role" in message or not isinstance(kind, str) or not role_named(kind):
+        return message
+    kept = {name: value for name, value in message.items() if name != "type" and name not in _LANGCHAIN_PLUMBING}
+    return kept | {"role": kind}
+
+
+def flat_rows(place: Place, record: dict[str, Any]) -> Iterator[Row]:
+    """A message, an exchange of two, or one of mem0's memories."""
+    fields = renamed(record)
+    calls = [fields.pop(name, None) for name in _CALLS]
+    if "content" in fields:
+        if fields["content"] or not any(calls):
+            yield Row(place, fields)
+    elif "memory" in fields:
+        fields["content"] = fields.pop("memory")
+        yield Row(place, fields, is_fact=True)
+    elif exchange := exchange_in(list(record)):
+        rest = renamed({name: value for name, value in record.items() if name not in exchange})
+        for role, name in zip(("user", "assistant"), exchange, strict=True):
+            own = {"role": role, "content": record[name]}
+            if role == "user":
+                yield Row(place, rest | own)
+            elif record[name]:
+                reply_id = rest.get("event_id") and f"{rest['event_id']}:reply"
+                yield Row(place, rest | own | {"event_id": reply_id, "speaker": None})
+    elif not any(calls):
+        yield Row(place, fields)
