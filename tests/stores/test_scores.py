@@ -1,0 +1,124 @@
+"""Scores against references: rank-bm25's own formula, a plain scan, and the other store."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+from rank_bm25 import BM25Okapi
+
+from nightfold.schemas.base import Scope
+from nightfold.schemas.settings.combined import load_settings
+from nightfold.storage.features import Features
+from nightfold.storage.sqlite.keywords import GrowingBM25
+from nightfold.storage.sqlite.store import SqliteStore
+from nightfold.storage.sqlite.vectors import SCREEN_FROM, VectorIndex
+from nightfold.storage.store import Record, Revision
+from tests.stores.rows import EMMA, row, unit
+
+WORDS = [f"w{number}" for number in range(40)]
+
+
+def words(chance, most=15):
+    return chance.choices(WORDS, [1 / rank for rank in range(1, 41)], k=chance.randint(1, most))
+
+
+class Reference(BM25Okapi):
+    def __init__(self, corpus):
+        super().__init__(corpus, k1=1.2)
+        self.doc_len = [len(set(document)) for document in corpus]
+        self.avgdl = sum(self.doc_len) / len(corpus)
+
+    def _calc_idf(self, nd):
+        self.idf = {term: math.log(1 + (self.corpus_size - n + 0.5) / (n + 0.5)) for term, n in nd.items()}
+
+
+def test_growing_postings_score_as_the_parent_does_after_a_rebuild():
+    chance, growing, corpus = random.Random(0), GrowingBM25(), {}
+    assert len(growing.get_scores(["w0"])) == 0
+    for document in range(150):
+        corpus[document] = words(chance)
+        growing.add(corpus[document])
+        if document % 4 == 3:
+            growing.remove(gone := chance.choice(list(corpus)))
+            del corpus[gone]
+        query = [*words(chance, 5), "unknown"]
+        expected = np.zeros(document + 1)
+        expected[list(corpus)] = Reference(list(corpus.values())).get_scores(query)
+        np.testing.assert_allclose(growing.get_scores(query), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("crowding", [0, 3], ids=["spread", "crowded"])
+def test_screening_loses_no_neighbour(crowding):
+    chance, documents = np.random.default_rng(0), SCREEN_FROM
+    chunks = unit(*chance.normal(crowding, 1, (documents, 2, 48)))
+    allowed, index = chance.random(documents) < 0.9, VectorIndex(48)
+    for size in (documents - 1000, documents):
+        for document in range(len(index) // 2, size):
+            index.add(document, chunks[document])
+        for query in unit(*chance.normal(crowding, 1, (20, 48))):
+            expected = np.where(allowed[:size], (chunks[:size] @ query).max(axis=1), -np.inf)
+            best = np.argsort(-expected)[:50]
+            found = index.cosines(query, allowed[:size], 50)
+            np.testing.assert_allclose(found[best], expected[best], atol=1e-6)
+            assert np.all(found <= expected + 1e-6)
+
+
+def test_a_readers_cache_follows_another_writer(sqlite_store, tmp_path):
+    chance, epoch = random.Random(0), 0
+    reader, fresh = SqliteStore(tmp_path, load_settings()), SqliteStore(tmp_path, load_settings())
+    for version in range(1, 120):
+        names = [str(number) for number in chance.sample(range(12), 3)]
+        if version % 7 == 0:
+            sqlite_store.delete(EMMA, names)
+            epoch += 1
+        else:
+            rows = [row(name, " ".join(words(chance)), chunks=[(1, chance.random())]) for name in names]
+            sqlite_store.put(EMMA, rows, version)
+        question = {"terms": words(chance), "vector": unit((1, 0))[0], "limit": 20}
+        revision = Revision(str(epoch), version)
+        cached, rebuilt = (store.candidates(EMMA, revision, **question) for store in (reader, fresh))
+        assert list(cached) == [pytest.approx(side) for side in rebuilt]
+        fresh.close()
+    reader.close()
+
+
+@pytest.fixture
+def loads(monkeypatch):
+    """Each row's terms as they are read into an index."""
+    seen, load = [], Features.load
+    monkeypatch.setattr(Features, "load", lambda content: seen.append(load(content).terms) or load(content))
+    return seen
+
+
+def test_only_changed_rows_are_loaded_again(sqlite_store, loads):
+    sqlite_store.put(EMMA, [row(name, name) for name in "abcde"], 1)
+    sqlite_store.candidates(EMMA, Revision("", 1), limit=1)
+    sqlite_store.put(EMMA, [Record(row("a", "a", access_count=1).memory), row("f", "f")], 2)
+    sqlite_store.candidates(EMMA, Revision("", 2), limit=1)
+    sqlite_store.delete(EMMA, ["b"])
+    assert sqlite_store.candidates(EMMA, Revision("next", 3), terms="abf", limit=5).keyword.keys() == {"a", "f"}
+    assert loads == [[name] for name in "abcdef"]
+
+
+def test_the_cache_drops_the_least_recently_searched_scope(tmp_path, loads):
+    store = SqliteStore(tmp_path, load_settings(cache_memories=30))
+    for user in "abc":
+        store.put(Scope("t", user), [row(str(n), user) for n in range(10)], 1)
+    for user in "abacab":
+        assert store.candidates(Scope("t", user), Revision("", 1), terms=[user], limit=1).keyword
+    assert loads[::10] == [["a"], ["b"], ["c"], ["b"]]
+    store.close()
+
+
+@pytest.mark.servers
+def test_both_stores_give_the_same_scores(sqlite_store, weaviate_store):
+    chance, vectors = random.Random(0), np.random.default_rng(0).normal(size=(210, 16))
+    rows = [row(str(n), " ".join(words(chance)), chunks=[vectors[n]]) for n in range(200)]
+    for store in (sqlite_store, weaviate_store):
+        store.put(EMMA, rows, 1)
+    for vector in unit(*vectors[200:]):
+        question = {"terms": words(chance, 6), "vector": vector, "limit": 200}
+        ours, theirs = (s.candidates(EMMA, Revision("", 1), **question) for s in (sqlite_store, weaviate_store))
+        assert theirs.keyword == pytest.approx(ours.keyword, rel=1e-3)
+        assert theirs.vector == pytest.approx(ours.vector, abs=1e-5)
