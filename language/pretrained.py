@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from nightfold.language.hub import disable_telemetry, hub_errors, local_folder
-from nightfold.schemas.errors import missing_extra
+from nightfold.schemas.errors import SetupError, missing_extra
 
 
 def import_extra(module: str, feature: str, extra: str) -> Any:
@@ -24,3 +24,14 @@ def load_pretrained(load: Callable[..., Any], model: str, **options: Any) -> Any
             return load(source, local_files_only=True, **options)
         except (OSError, ValueError):
             return load(source, **options)
+
+
+def on_device(model: Any, device: str | None) -> Any:
+    """Unless told otherwise, a CUDA GPU is used if there is one."""
+    torch = importlib.import_module("torch")
+    device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return model.to(device)
+    except (AssertionError, RuntimeError) as error:
+        reason = str(error).partition("\n")[0].rstrip(".")
+        raise SetupError(f"Cannot use the device {device!r}: {reason}. Change NIGHTFOLD_MODEL_DEVICE.") from error

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nightfold.language.encoders.base import Vectors
-from nightfold.language.pretrained import import_extra, load_pretrained
+from nightfold.language.pretrained import import_extra, load_pretrained, on_device
 
 EXTRA = "sentence-transformers"
 BATCH = 32
@@ -15,7 +15,7 @@ BATCH = 32
 class LibraryEncoder:
     def __init__(self, model: str, device: str | None) -> None:
         library = import_extra("sentence_transformers", "This model or device", EXTRA)
-        self._model = load_pretrained(library.SentenceTransformer, model, device=device)
+        self._model = on_device(load_pretrained(library.SentenceTransformer, model, device="cpu"), device)
         self._lock = threading.Lock()  # Its tokenizer changes its own settings on each call.
         self.prompts: dict[str, str] = {purpose: text for purpose, text in self._model.prompts.items() if text}
         # Static models have no window, and very long ones blur what a turn says.
@@ -39,7 +39,7 @@ class LibraryEncoder:
 class LibraryReranker:
     def __init__(self, model: str, device: str | None) -> None:
         library = import_extra("sentence_transformers", "This model or device", EXTRA)
-        self._model = load_pretrained(library.CrossEncoder, model, device=device)
+        self._model = on_device(load_pretrained(library.CrossEncoder, model, device="cpu"), device)
         self._lock = threading.Lock()
         self.vocabulary = len(self._model.tokenizer)
 

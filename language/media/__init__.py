@@ -1,0 +1,1 @@
+"""Recognises, transcribes and embeds pictures and recordings. `senses` is the way in."""
