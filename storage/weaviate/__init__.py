@@ -1,0 +1,1 @@
+"""The store on Weaviate: a tenant for each scope, and one collection for the ledger."""

@@ -1,0 +1,167 @@
+"""The two ways into Weaviate: its client for collections and tenants, and the client's gRPC stubs for objects.
+
+The client's own queries retry an outage for a minute past their time-out, block one after the other, and spend more
+time on decoding than the server on searching.
+"""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import certifi
+import grpc
+import httpx
+from weaviate import WeaviateClient
+from weaviate.classes.init import AdditionalConfig, Auth, Timeout
+from weaviate.connect import ConnectionParams, ProtocolParams
+from weaviate.exceptions import UnexpectedStatusCodeError, WeaviateBaseError
+from weaviate.proto.v1 import base_pb2, weaviate_pb2_grpc
+
+from nightfold.schemas.errors import NightfoldError, SetupError, UnavailableError
+from nightfold.schemas.settings.weaviate import WeaviateSettings
+from nightfold.storage.weaviate.errors import refusal, unreachable
+
+_GRPC_PORT = 50051
+# They outlast a tenant's change of state and a pause in reconnecting, not an outage.
+_RETRY_PAUSES = (0.02, 0.1, 0.4)
+_CHANNEL_OPTIONS = (
+    ("grpc.max_receive_message_length", 2**27),
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 300),
+    ("grpc.use_local_subchannel_pool", 1),
+)
+
+
+class Connection:
+    def __init__(self, settings: WeaviateSettings) -> None:
+        if not settings.weaviate_url:
+            raise SetupError("No Weaviate is named. Set NIGHTFOLD_WEAVIATE_URL.")
+        self.settings = settings
+        self.url = settings.weaviate_url.rstrip("/")
+        self.consistency = base_pb2.ConsistencyLevel.Value(f"CONSISTENCY_LEVEL_{settings.weaviate_consistency.upper()}")
+        self._http, self._grpc = _endpoints(self.url, settings.weaviate_grpc)
+        self._key = settings.weaviate_api_key.get_secret_value() if settings.weaviate_api_key else None
+        self._metadata = (("authorization", f"Bearer {self._key}"),) if self._key else None
+        self._lock = threading.Lock()
+        self._channel: tuple[grpc.Channel, Any] | None = None
+        self._client: WeaviateClient | None = None
+
+    def start(self, method: str, request: Any, *, write: bool = False) -> Callable[[], Any]:
+        """Send a request. The function returned waits for its reply, so several can be under way at once."""
+        timeout = self.settings.weaviate_write_timeout if write else self.settings.weaviate_timeout
+        deadline = time.monotonic() + timeout
+
+        def send() -> Any:
+            call = getattr(self._stub(), method)
+            return call.future(request, timeout=deadline - time.monotonic(), metadata=self._metadata)
+
+        first = send()
+
+        def reply() -> Any:
+            attempt, pauses = first, iter(_RETRY_PAUSES)
+            while True:
+                try:
+                    return attempt.result()
+                except grpc.RpcError as error:
+                    failure, pause = self._translated(error, timeout), next(pauses, timeout)
+                    if type(failure) is not UnavailableError or time.monotonic() + pause >= deadline:
+                        raise failure from None
+                time.sleep(pause)
+                attempt = send()
+
+        return reply
+
+    @contextmanager
+    def admin(self) -> Iterator[WeaviateClient]:
+        try:
+            yield self._connected_client()
+        except UnexpectedStatusCodeError as error:
+            if error.status_code in (401, 403):
+                raise refusal(self.url, f"unauthorized ({error.status_code})") from None
+            raise refusal(self.url, f"{error.status_code} {error.error or ''}") from None
+        except (WeaviateBaseError, httpx.HTTPError) as error:
+            cause = str(error.__cause__ or error)
+            raise unreachable(self.url, "NIGHTFOLD_WEAVIATE_URL", cause) from None
+
+    def close(self) -> None:
+        with self._lock:
+            channel, client, self._channel, self._client = self._channel, self._client, None, None
+        if channel:
+            channel[0].close()
+        if client:
+            client.close()
+
+    def _translated(self, error: grpc.RpcError, timeout: float) -> NightfoldError:
+        where, setting = _target(self._grpc), "NIGHTFOLD_WEAVIATE_URL and NIGHTFOLD_WEAVIATE_GRPC"
+        if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+            # A connection whose peer vanished would swallow requests for minutes. Calls under way keep the old one.
+            self._channel = None
+            return unreachable(where, setting, f"no answer within {timeout:g} s")
+        if error.code() == grpc.StatusCode.UNAVAILABLE:
+            return unreachable(where, setting, error.details())
+        return refusal(where, f"{error.details()} ({error.code().name})")
+
+    def _stub(self) -> Any:
+        if (current := self._channel) is None:
+            channel = _open_channel(self._grpc)
+            current = self._channel = (channel, weaviate_pb2_grpc.WeaviateStub(channel))
+        return current[1]
+
+    def _connected_client(self) -> WeaviateClient:
+        if self._client:
+            return self._client
+        read, write = self.settings.weaviate_timeout, self.settings.weaviate_write_timeout
+        client = WeaviateClient(
+            ConnectionParams(http=self._http, grpc=self._grpc),
+            auth_client_secret=Auth.api_key(self._key) if self._key else None,
+            additional_config=AdditionalConfig(timeout=Timeout(query=read, insert=write), trust_env=self._http.secure),
+            # The checks would ask a package index for the client's newest version.
+            skip_init_checks=True,
+        )
+        try:
+            client.connect()
+            with self._lock:
+                kept = self._client = self._client or client
+        finally:
+            if self._client is not client:
+                client.close()
+        return kept
+
+
+def _endpoints(url: str, grpc_address: str | None) -> tuple[ProtocolParams, ProtocolParams]:
+    http = _endpoint(url)
+    if grpc_address is None:
+        rpc = ProtocolParams(host=http.host, port=_GRPC_PORT, secure=http.secure)
+    else:
+        rpc = _endpoint(grpc_address if "://" in grpc_address else f"{urlsplit(url).scheme}://{grpc_address}")
+    if _target(rpc) == _target(http):
+        raise SetupError("Weaviate's gRPC port is not its HTTP port. Check NIGHTFOLD_WEAVIATE_GRPC.")
+    return http, rpc
+
+
+def _endpoint(url: str) -> ProtocolParams:
+    parts = urlsplit(url)
+    secure, host = parts.scheme == "https", parts.hostname or ""
+    port = parts.port or (443 if secure else 80)
+    return ProtocolParams(host=f"[{host}]" if ":" in host else host, port=port, secure=secure)
+
+
+def _target(endpoint: ProtocolParams) -> str:
+    return f"{endpoint.host}:{endpoint.port}"
+
+
+def _open_channel(endpoint: ProtocolParams) -> grpc.Channel:
+    if not endpoint.secure:
+        return grpc.insecure_channel(_target(endpoint), (*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", 0)))
+    # The same authorities as the client's HTTP side trusts.
+    authorities = Path(os.environ.get("SSL_CERT_FILE") or certifi.where())
+    try:
+        credentials = grpc.ssl_channel_credentials(authorities.read_bytes())
+    except OSError as error:
+        raise SetupError(f"Cannot read {authorities}: {error.strerror}. Check SSL_CERT_FILE.") from None
+    return grpc.secure_channel(_target(endpoint), credentials, _CHANNEL_OPTIONS)

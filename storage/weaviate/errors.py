@@ -1,0 +1,52 @@
+"""What Weaviate's refusals mean. Over gRPC most share one status code, so the wording has to tell them apart."""
+
+import re
+
+from nightfold.schemas.errors import NightfoldError, SetupError, UnavailableError
+from nightfold.storage.features import other_width
+
+_NO_TENANT = re.compile(r"tenant not found")
+_NO_COLLECTION = re.compile(r"could not find class|class\b.{0,140} not (found|present)|non-existing index")
+_NO_RIGHT = re.compile(r"unauthorized|unauthenticated|forbidden|permission_denied|extract auth", re.IGNORECASE)
+_OTHER_WIDTH = re.compile(r"vector lengths don't match|vector with length|dimensions")
+_TOO_LARGE = re.compile(r"larger than max")
+_READ_ONLY = re.compile(r"read.?only", re.IGNORECASE)
+_TLS = re.compile(r"certificate|\bssl\b|\btls\b", re.IGNORECASE)
+_QUOTED = 300
+
+
+class NoTenantError(UnavailableError):
+    """To a read, the scope is empty. A write that meets it is tried again."""
+
+
+class NoCollectionError(UnavailableError):
+    """Nothing was written yet, or Weaviate has not loaded its schema."""
+
+
+class TooLargeError(UnavailableError):
+    """The answer does not fit one message."""
+
+
+def refusal(where: str, said: str) -> NightfoldError:
+    quoted = f"Weaviate at {where} said: {said[:_QUOTED]}."
+    if _NO_RIGHT.search(said):
+        return SetupError(f"{quoted} Check NIGHTFOLD_WEAVIATE_API_KEY and the rights of its user.")
+    if _OTHER_WIDTH.search(said):
+        return other_width()
+    if _READ_ONLY.search(said):
+        return UnavailableError(f"{quoted} It refuses writes, as it does when its disk or memory is nearly full.")
+    for wording, kind in (
+        (_NO_TENANT, NoTenantError),
+        (_NO_COLLECTION, NoCollectionError),
+        (_TOO_LARGE, TooLargeError),
+    ):
+        if wording.search(said):
+            return kind(f"{quoted} Try again.")
+    return UnavailableError(f"{quoted} Try again, and see its log if this lasts.")
+
+
+def unreachable(where: str, setting: str, cause: str) -> UnavailableError:
+    remedy = f"Start it, or check {setting}."
+    if _TLS.search(cause):
+        remedy = f"Check http or https in {setting}, and name a private certificate authority in SSL_CERT_FILE."
+    return UnavailableError(f"Cannot reach Weaviate at {where}. {remedy} The cause: {cause[:_QUOTED]}")

@@ -1,0 +1,118 @@
+"""The collections: their layout, and creating them when they are missing.
+
+Each index costs every active tenant open files and every write time, so all equality filters share `facets`.
+"""
+
+import re
+from typing import Any, Literal
+
+from weaviate.classes.config import Configure, DataType, Property, StopwordsPreset, Tokenization
+from weaviate.exceptions import UnexpectedStatusCodeError
+
+from nightfold.schemas.errors import IncompatibleError, SetupError
+from nightfold.storage.features import BM25_B, BM25_K1, SPACES
+from nightfold.storage.weaviate.connection import Connection
+
+FORMAT = 1
+# Earlier servers leave a shard read-only for good once its disk has been full.
+_OLDEST_SERVER = (1, 36)
+_DESCRIPTION = "Nightfold, format "
+
+Layout = Literal["rows", "ledger"]
+
+
+class Schema:
+    """One collection. Weaviate would create it with a guessed layout on a write, so every write calls `ensure`."""
+
+    def __init__(self, connection: Connection, suffix: str, layout: Layout) -> None:
+        prefix = connection.settings.weaviate_prefix
+        self.name = prefix[0].upper() + prefix[1:] + suffix
+        self.connection = connection
+        self._layout = layout
+        self._ensured = False
+
+    def ensure(self) -> None:
+        if self._ensured:
+            return
+        with self.connection.admin() as client:
+            _check_server(client.get_meta()["version"])
+            if not client.collections.exists(self.name):
+                try:
+                    client.collections.create(self.name, **self._definition())
+                except UnexpectedStatusCodeError as error:
+                    # Another process may have been quicker.
+                    if not client.collections.exists(self.name):
+                        if error.status_code == 422 and "replica" in error.message:
+                            raise SetupError(
+                                f"Weaviate cannot create {self.name}: {error.error}. "
+                                "Check NIGHTFOLD_WEAVIATE_REPLICATION."
+                            ) from None
+                        raise
+            self._check_format(client.collections.use(self.name).config.get(simple=True).description or "")
+        self._ensured = True
+
+    def exists(self) -> bool:
+        """Asks the cluster's leader. A node that is starting up reports its collections as missing over gRPC."""
+        with self.connection.admin() as client:
+            found = client.collections.exists(self.name)
+        self._ensured &= found
+        return found
+
+    def remove(self) -> None:
+        self._ensured = False
+        with self.connection.admin() as client:
+            client.collections.delete(self.name)
+
+    def _definition(self) -> dict[str, Any]:
+        shared = [_text("facets", DataType.TEXT_ARRAY, filtered=True), _text("order", filtered=True), _text("body")]
+        if self._layout == "ledger":
+            own = [_text("shelf"), _text("key"), _text("owner"), _number("rank")]
+        else:
+            terms = Property(
+                name="terms", data_type=DataType.TEXT, tokenization=Tokenization.WHITESPACE, index_filterable=False
+            )
+            own = [_text("memory"), _number("part"), _number("version", filtered=True), terms]
+        rows = self._layout == "rows"
+        return {
+            "description": f"{_DESCRIPTION}{FORMAT}",
+            "properties": shared + own,
+            "vector_config": [
+                Configure.Vectors.self_provided(name=space, vector_index_config=Configure.VectorIndex.flat())
+                for space in (SPACES if rows else ["unused"])
+            ],
+            "inverted_index_config": Configure.inverted_index(
+                bm25_k1=BM25_K1, bm25_b=BM25_B, stopwords_preset=StopwordsPreset.NONE
+            ),
+            "multi_tenancy_config": Configure.multi_tenancy(
+                enabled=rows, auto_tenant_creation=rows, auto_tenant_activation=rows
+            ),
+            "replication_config": Configure.replication(factor=self.connection.settings.weaviate_replication),
+        }
+
+    def _check_format(self, description: str) -> None:
+        if not (found := re.fullmatch(rf"{_DESCRIPTION}(\d+)", description)):
+            raise SetupError(f"Weaviate's {self.name} is not Nightfold's. Choose another NIGHTFOLD_WEAVIATE_PREFIX.")
+        if int(found[1]) > FORMAT:
+            raise IncompatibleError(
+                f"Weaviate's {self.name} has format {found[1]}, and this release reads up to {FORMAT}. "
+                "Upgrade Nightfold."
+            )
+
+
+def _check_server(version: str) -> None:
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_SERVER:
+        raise SetupError(f"Weaviate {version} is too old. Upgrade it to {'.'.join(map(str, _OLDEST_SERVER))} or later.")
+
+
+def _text(name: str, data_type: DataType = DataType.TEXT, *, filtered: bool = False) -> Property:
+    return Property(
+        name=name,
+        data_type=data_type,
+        tokenization=Tokenization.FIELD,
+        index_filterable=filtered,
+        index_searchable=False,
+    )
+
+
+def _number(name: str, *, filtered: bool = False) -> Property:
+    return Property(name=name, data_type=DataType.INT, index_filterable=filtered)

@@ -1,0 +1,180 @@
+"""One tenant's objects, or the ledger's: reads and writes of any size, within Weaviate's limits on each call."""
+
+import uuid
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from weaviate.proto.v1 import aggregate_pb2, batch_delete_pb2, batch_pb2, search_get_pb2
+
+from nightfold.schemas.base import digest
+from nightfold.storage.paging import batched, paged
+from nightfold.storage.weaviate.errors import NoCollectionError, NoTenantError, TooLargeError, refusal
+from nightfold.storage.weaviate.filters import Filter, Match, any_of
+from nightfold.storage.weaviate.schema import Schema
+
+# The most objects that one query asks for. Weaviate's own limit, QUERY_MAXIMUM_RESULTS, is 10,000 unless changed.
+MOST = 2000
+_BATCH_BYTES = 2**22
+
+Found = Any
+"""A SearchResult message."""
+Outgoing = Any
+"""A BatchObject message."""
+
+
+def object_id(*parts: object) -> str:
+    return str(uuid.UUID(digest(*parts)))
+
+
+def fields(found: Found) -> Any:
+    return found.properties.non_ref_props.fields
+
+
+class Table:
+    """Reads as empty while its collection or tenant does not exist."""
+
+    def __init__(self, schema: Schema, tenant: str = "") -> None:
+        self._schema, self._connection = schema, schema.connection
+        self._address = {"collection": schema.name, "tenant": tenant} if tenant else {"collection": schema.name}
+
+    def start_search(
+        self, properties: Sequence[str], metadata: Mapping[str, Any], **query: Any
+    ) -> Callable[[], Sequence[Found]]:
+        request = search_get_pb2.SearchRequest(
+            **self._address,
+            **query,
+            properties={"non_ref_properties": properties},
+            metadata=metadata,
+            uses_127_api=True,
+        )
+        wait = self._start("Search", request)
+        return lambda: reply.results if (reply := wait()) else ()
+
+    def fetch(self, ids: Iterable[str], properties: Sequence[str], vectors: Sequence[str] = ()) -> Iterator[Found]:
+        """By object id, in the order given."""
+        for page in batched(ids):
+            try:
+                results = self._search(properties, vectors, filters=any_of("_id", page), limit=len(page))
+            except TooLargeError:
+                if len(page) == 1:
+                    raise
+                for half in batched(page, len(page) // 2):
+                    yield from self.fetch(half, properties, vectors)
+            else:
+                found = {result.metadata.id: result for result in results}
+                yield from (found[key] for key in page if key in found)
+
+    def select(
+        self,
+        match: Match,
+        properties: Sequence[str],
+        vectors: Sequence[str] = (),
+        *,
+        descending: bool = False,
+        limit: int | None = None,
+    ) -> Iterator[Found]:
+        """By `order`. One query where the answer is small, as it mostly is."""
+        if limit == 0 or not all(match.groups):
+            return
+        results = self._select_at_once(match, [*properties, "order"], vectors, descending, limit)
+        if results is not None:
+            yield from sorted(results, key=lambda found: fields(found)["order"].text_value, reverse=descending)
+            return
+        # Weaviate's cursor takes neither filter nor order, and paging by `order` would sort all again for each page.
+        matches = (found for found in self.walk(match.properties) if match.holds(fields(found)))
+        keys = sorted(((fields(found)["order"].text_value, found.metadata.id) for found in matches), reverse=descending)
+        yield from self.fetch((key for _, key in keys[:limit]), properties, vectors)
+
+    def walk(self, properties: Sequence[str]) -> Iterator[Found]:
+        def page(last: Found | None, size: int) -> Sequence[Found]:
+            return self._search(properties, (), after=last.metadata.id if last else str(uuid.UUID(int=0)), limit=size)
+
+        return paged(page, page=MOST)
+
+    def count(self, match: Match) -> int:
+        request = aggregate_pb2.AggregateRequest(**self._address, objects_count=True, filters=match.filter())
+        return int(reply.single_result.objects_count) if (reply := self._start("Aggregate", request)()) else 0
+
+    def outgoing(
+        self, key: str, facets: Iterable[str], values: Mapping[str, str | int], vectors: Mapping[str, bytes]
+    ) -> Outgoing:
+        message = batch_pb2.BatchObject(**self._address, uuid=key)
+        message.properties.non_ref_properties.update(values)
+        message.properties.text_array_properties.add(prop_name="facets", values=facets)
+        for name, vector in vectors.items():
+            message.vectors.add(name=name, vector_bytes=vector)
+        return message
+
+    def write(self, objects: Iterable[Outgoing]) -> None:
+        for batch in _by_size(objects):
+            self._schema.ensure()
+            request = batch_pb2.BatchObjectsRequest(objects=batch, consistency_level=self._connection.consistency)
+            # A batch answers "OK" however many of its objects failed.
+            if errors := self._connection.start("BatchObjects", request, write=True)().errors:
+                said = f"{len(errors)} of {len(batch)} objects failed: {errors[0].error}"
+                raise refusal(self._connection.url, said)
+
+    def delete(self, name: str, values: Collection[str]) -> None:
+        """The objects whose property holds one of the values."""
+        for page in batched(values):
+            while self._delete_some(any_of(name, page)):
+                pass
+
+    def _delete_some(self, where: Filter) -> bool:
+        """Whether more are left: a call deletes no more than a query would return."""
+        request = batch_delete_pb2.BatchDeleteRequest(
+            **self._address, filters=where, verbose=True, consistency_level=self._connection.consistency
+        )
+        if not (reply := self._start("BatchDelete", request, write=True)()):
+            return False
+        if reply.failed:
+            said = next((found.error for found in reply.objects if found.error), "")
+            raise refusal(self._connection.url, f"{reply.failed} of {reply.matches} deletions failed: {said}")
+        return bool(reply.successful and reply.matches >= min(MOST, reply.successful + 1))
+
+    def _select_at_once(
+        self, match: Match, properties: Sequence[str], vectors: Sequence[str], descending: bool, limit: int | None
+    ) -> Sequence[Found] | None:
+        try:
+            if limit is not None and limit <= MOST:
+                order = [{"path": ["order"], "ascending": not descending}]
+                return self._search(properties, vectors, filters=match.filter(), sort_by=order, limit=limit)
+            results = self._search(properties, vectors, filters=match.filter(), limit=MOST)
+        except TooLargeError:
+            return None
+        return results if len(results) < MOST else None
+
+    def _search(self, properties: Sequence[str], vectors: Sequence[str], **query: Any) -> Sequence[Found]:
+        return self.start_search(properties, {"uuid": True, "vectors": vectors}, **query)()
+
+    def _start(self, method: str, request: Any, *, write: bool = False) -> Callable[[], Any | None]:
+        wait = self._connection.start(method, request, write=write)
+
+        def reply() -> Any | None:
+            try:
+                return wait()
+            except NoTenantError:
+                return None
+            except NoCollectionError:
+                if not self._schema.exists():
+                    return None
+            # It was created a moment ago, or this node lags, in which case the error stands.
+            try:
+                return self._connection.start(method, request, write=write)()
+            except NoTenantError:
+                return None
+
+        return reply
+
+
+def _by_size(objects: Iterable[Outgoing]) -> Iterator[list[Outgoing]]:
+    batch: list[Outgoing] = []
+    size = 0
+    for message in objects:
+        batch.append(message)
+        size += message.ByteSize()
+        if size >= _BATCH_BYTES or len(batch) >= MOST:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
