@@ -22,7 +22,7 @@ def cached_folder(cache: Path, name: str, variant: str, build: Callable[[Path], 
             _build_once(folder, build)
     except OSError as error:
         raise SetupError(
-            f"Cannot write to the model cache {cache}: {error.strerror}. Set NIGHTFOLD_MODEL_CACHE to a writable folder."
+            f"Cannot write to the model cache {cache}: {error.strerror}. Set NIGHTFOLD_MODEL_CACHE to another folder."
         ) from error
     return folder
 

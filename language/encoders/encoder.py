@@ -8,9 +8,10 @@ from typing import Protocol
 import numpy as np
 
 from nightfold.language.encoders.base import Vectors, unit
+from nightfold.language.encoders.calibration import Calibration
 from nightfold.language.encoders.chunking import split_to_fit
 from nightfold.schemas.errors import SetupError
-from nightfold.schemas.settings.models import ModelSettings
+from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL, ModelSettings
 
 RETRIEVAL_INSTRUCTION = "Represent this sentence for searching relevant passages: "
 # Query and passage prefixes of families that were trained with them, but whose files do not say so.
@@ -60,7 +61,13 @@ class TextEncoder:
         return split_to_fit(text, self._room, lambda part: self._model.count(well_formed(part)))
 
     def calibrated(self, cosines: Vectors, *, query: bool = False) -> Vectors:
-        return cosines
+        if self.name == DEFAULT_EMBEDDING_MODEL and not self._query_prefix:
+            return cosines
+        return self._calibration(cosines, query)
+
+    @cached_property
+    def _calibration(self) -> Calibration:
+        return Calibration(self, self._settings.model_folder, f"{self._query_prefix} {self._settings.embedding_url}")
 
     @cached_property
     def _width(self) -> int:
