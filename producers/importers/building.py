@@ -3,7 +3,6 @@
 import json
 import re
 import sqlite3
-import unicodedata
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -13,13 +12,13 @@ from nightfold.producers.importers.items import ImportedEvent, ImportedFact, Row
 from nightfold.producers.importers.names import plain, role_named
 from nightfold.producers.importers.options import ImportOptions
 from nightfold.producers.importers.times import CLOCK_ONLY, TimeReader
+from nightfold.producers.importers.wording import tidied, wording
 from nightfold.schemas.base import digest, parse
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Event
 
 NO_USER = "user_id is missing: add it, or pass --user"
 
-_DEBRIS = re.compile(r"\x00|\x1b\[[\d;]*m")
 _MIDNIGHT = re.compile(r"[T ]00:00(:00)?$")
 _FACT_PLUMBING = ("hash", "score", "updated_at")
 
@@ -63,8 +62,8 @@ class Builder:
         fields = {name: value for name, value in row.fields.items() if value is not None}
         fields["metadata"] = _metadata(fields)
         fields["content"] = _content(fields)
-        if row.is_fact:
-            fields["timestamp"] = fields.get("updated_at") or fields.get("timestamp")
+        if row.is_fact and fields.get("updated_at"):
+            fields["timestamp"] = fields["updated_at"]
         written = self._settle_time(fields)
         self._settle_scope(fields)
         if row.is_fact:
@@ -73,7 +72,7 @@ class Builder:
         event = parse(Event, fields)
         if event.event_id is None:
             # Not the line number: that moves when a title is added or a bad row is taken out.
-            identity = digest(event.scope, event.session_id, who, written, _wording(event.content))
+            identity = digest(event.scope, event.session_id, who, written, wording(event.content))
             event.event_id = digest(identity, self._occurrences.count(identity))
         return ImportedEvent(row.place, event)
 
@@ -89,8 +88,8 @@ class Builder:
     def _settle_time(self, fields: dict[str, Any]) -> datetime | str | None:
         """Returns the time in a form that depends on neither its spelling nor the time zone option."""
         value = written_time(fields)
-        fields.pop("date", None)
-        fields["timestamp"] = None
+        if value != fields.pop("timestamp", None):
+            fields.pop("date", None)
         if value is None or value == "":
             return None
         if isinstance(value, str) and CLOCK_ONLY.fullmatch(value):
@@ -108,7 +107,7 @@ class Builder:
         role, speaker = fields.pop("role", None), fields.pop("speaker", None)
         if isinstance(speaker, dict):
             role, speaker = role or speaker.get("role"), speaker.get("name")
-        name = unicodedata.normalize("NFC", str(speaker)).strip() if speaker is not None else ""
+        name = tidied(str(speaker)) if speaker is not None else ""
         is_me = bool(self._options.me) and plain(name) == plain(self._options.me or "")
         if is_me:
             fields["role"] = "user"
@@ -153,7 +152,7 @@ def _content(fields: dict[str, Any]) -> object:
     if isinstance(content, int | float) and not isinstance(content, bool):
         content = str(content)
     if isinstance(content, str):
-        content = unicodedata.normalize("NFC", _DEBRIS.sub("", content)).strip()
+        content = tidied(content)
     if content in ("", []) and not fields.get("attachments"):
         raise InvalidInputError("content is missing or empty")
     if not isinstance(content, str | list):
@@ -161,17 +160,13 @@ def _content(fields: dict[str, Any]) -> object:
     return content
 
 
-def _wording(content: object) -> str:
-    return " ".join(content.split()) if isinstance(content, str) else json.dumps(content, sort_keys=True)
-
-
 def _fact(row: Row, fields: dict[str, Any]) -> ImportedFact:
     """Checked as an event, whose scope, time and metadata follow the same rules."""
-    checked = {name: fields.pop(name) for name in ("tenant", "user_id", "content", "timestamp", "metadata")}
+    checked = {name: fields.pop(name, None) for name in ("tenant", "user_id", "content", "timestamp", "metadata")}
     if not isinstance(text := checked["content"], str):
         raise InvalidInputError("memory: must be a text")
     source_id = fields.pop("id", None)
     checked["metadata"] = {name: v for name, v in fields.items() if name not in _FACT_PLUMBING} | checked["metadata"]
     event = parse(Event, checked)
-    fact_id = digest("imported", str(source_id), _wording(text))
+    fact_id = digest("imported", str(source_id), wording(text))
     return ImportedFact(row.place, event.scope, fact_id, str(event.content), event.timestamp, event.metadata)

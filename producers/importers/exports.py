@@ -1,4 +1,4 @@
-"""ChatGPT's and Claude's exports: what was said on the branch that the person last saw."""
+"""The exports of ChatGPT and Claude, read along the branch that the person last saw, and Nightfold's own."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -13,10 +13,11 @@ _SPOKEN_PARTS = ("text", "audio_transcription")
 
 def chatgpt_rows(place: Place, conversation: dict[str, Any]) -> Iterator[Row | BadRow]:
     nodes = {key: node for key, node in conversation["mapping"].items() if isinstance(node, dict)}
+    parents = {key: node.get("parent") for key, node in nodes.items()}
     last = str(conversation.get("current_node"))
     if nodes and last not in nodes:
-        last = max(reversed(nodes), key=lambda key: _seconds(_object(nodes[key], "message").get("create_time")))
-    branch = _branch({key: node.get("parent") for key, node in nodes.items()}, last)
+        last = _newest_leaf(nodes, parents)
+    branch = _branch(parents, last)
     session = conversation.get("conversation_id") or conversation.get("id") or digest(branch[:2])
     at = conversation.get("create_time")
     for number, key in enumerate(branch, 1):
@@ -46,6 +47,18 @@ def claude_rows(place: Place, conversation: dict[str, Any]) -> Iterator[Row | Ba
             yield from _turn(place.at(f"message {number}"), fields, message.get("uuid"), conversation.get("name"))
 
 
+def own_rows(place: Place, memory: dict[str, Any]) -> Iterator[Row]:
+    """Turns, and current facts that no turn gave rise to. The pipeline makes all else from these again."""
+    fields = {name: memory.get(name) for name in ("tenant", "user_id", "metadata")}
+    fields |= {"content": memory.get("text"), "timestamp": memory["valid_from"]}
+    event_ids = memory.get("event_ids")
+    if memory["kind"] == "episode":
+        fields |= {name: memory.get(name) for name in ("session_id", "agent_id", "role", "speaker")}
+        yield Row(place, fields | {"event_id": event_ids[0] if event_ids and isinstance(event_ids, list) else None})
+    elif memory["kind"] == "fact" and not event_ids and memory.get("status", "active") == "active":
+        yield Row(place, fields | {"id": memory.get("id")}, is_fact=True)
+
+
 def _turn(place: Place, fields: dict[str, Any], message_id: object, title: object) -> Iterator[Row]:
     if fields["content"].strip():
         event_id = digest(fields["session_id"], message_id) if message_id else None
@@ -59,6 +72,15 @@ def _branch(parents: dict[str, Any], last: str) -> list[str]:
         path[last] = None
         last = str(parents[last])
     return list(reversed(path))
+
+
+def _newest_leaf(nodes: dict[str, dict[str, Any]], parents: dict[str, Any]) -> str:
+    def latest_time(leaf: str) -> float:
+        times = (_object(nodes[key], "message").get("create_time") for key in _branch(parents, leaf))
+        return max((time for time in times if isinstance(time, int | float)), default=0)
+
+    answered = set(map(str, parents.values()))
+    return max([key for key in reversed(nodes) if key not in answered] or nodes, key=latest_time)
 
 
 def _abandoned(messages: list[Any], leaf: object) -> set[str]:
@@ -96,7 +118,3 @@ def _is_speech(part: dict[str, Any]) -> bool:
 def _object(holder: dict[str, Any], name: str) -> dict[str, Any]:
     value = holder.get(name)
     return value if isinstance(value, dict) else {}
-
-
-def _seconds(value: object) -> float:
-    return value if isinstance(value, int | float) else 0

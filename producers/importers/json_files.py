@@ -6,7 +6,7 @@ from typing import Any, TextIO
 
 from nightfold.producers.importers.items import BadRow, Place, Row
 from nightfold.producers.importers.json_text import BrokenJsonError, Cursor, Value, json_lines
-from nightfold.producers.importers.records import Records, is_list_name
+from nightfold.producers.importers.records import Records, is_list_name, wraps_records
 
 # A list's owner may be named after it. This many characters are held back in the hope of reading that far.
 _LOOK_AHEAD = 2**22
@@ -40,20 +40,24 @@ def _outer_object(cursor: Cursor, place: Place, records: Records) -> Iterator[Ro
     """One record, or a wrapper such as {"conversations": [...]}, whose list is streamed."""
     header: dict[str, Any] = {}
     held: list[Value | BadRow] = []
-    wraps = False
+    list_name, streamed = None, False
     try:
         while not cursor.take("}"):
             name = cursor.key()
             if not (is_list_name(name) and "content" not in header and cursor.take("[")):
                 header[name] = cursor.value()
                 continue
-            wraps, start, elements = True, cursor.consumed, cursor.elements()
+            list_name, start, elements = name, cursor.consumed, cursor.elements()
             for element in elements:
                 held.append(element)
                 if cursor.consumed - start > _LOOK_AHEAD:
-                    ahead, held = held, []
+                    ahead, held, streamed = held, [], True
                     yield from records.listed(header, chain(ahead, elements))
     except BrokenJsonError:
         yield from records.listed(header, held)
         raise
-    yield from records.listed(header, held) if wraps else records.rows(place, header)
+    values = [value.data for value in held if isinstance(value, Value)]
+    if streamed or (list_name and wraps_records(header, values)):
+        yield from records.listed(header, held)
+    else:
+        yield from records.rows(place, header | ({list_name: values} if list_name else {}))

@@ -15,7 +15,7 @@ _FIELDS = {
     "memory": "memory",
     "user_id": "userid uid customerid benutzerid nutzerid 用户id",
     "user": "user username benutzer nutzer 用户 用户名",
-    "role": "role rolle 角色",
+    "role": "role authorrole senderrole sendertype speakerrole rolle 角色",
     "speaker": "speaker sender from author sendername name sprecher absender von 说话人 发言人 发送者 发送人",
     "timestamp": "timestamp datetime createdat createtime created sentat ts timestampms time "
     "zeitstempel zeitpunkt zeit uhrzeit 时间戳 发送时间 时间",
@@ -48,6 +48,9 @@ _ROLE_NAMES: dict[Role, str] = {
     "tool": "tool function functioncall observation 工具",
 }
 _ROLES = {name: role for role, names in _ROLE_NAMES.items() for name in names.split()}
+# The value that each flag has on the user's turns.
+_FLAGS = {"isuser": True, "ishuman": True, "fromuser": True, "isbot": False, "isassistant": False, "isai": False}
+_TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
 @lru_cache(maxsize=4096)
@@ -62,6 +65,16 @@ def field_named(name: str) -> str | None:
 
 def role_named(name: str) -> Role | None:
     return _ROLES.get(plain(name))
+
+
+def role_implied(record: Mapping[str, Any]) -> Role | None:
+    """From a field such as `"type": "ai"` or `"is_user": false`."""
+    for name, value in record.items():
+        if plain(name) in ("type", "messagetype") and isinstance(value, str) and role_named(value):
+            return role_named(value)
+        if plain(name) in _FLAGS and (flag := _TRUTHS.get(str(value).lower())) is not None:
+            return "user" if flag == _FLAGS[plain(name)] else "assistant"
+    return None
 
 
 def exchange_in(names: list[str]) -> tuple[str, str] | None:

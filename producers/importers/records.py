@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from nightfold.producers.importers.exports import chatgpt_rows, claude_rows
+from nightfold.producers.importers.exports import chatgpt_rows, claude_rows, own_rows
 from nightfold.producers.importers.items import BadRow, Place, Row
 from nightfold.producers.importers.json_text import Value
-from nightfold.producers.importers.names import exchange_in, plain, renamed, role_named
+from nightfold.producers.importers.names import exchange_in, plain, renamed, role_implied, role_named
+from nightfold.producers.importers.wording import wording
 from nightfold.schemas.base import digest
 
 _LIST_NAMES = {"messages", "conversations", "conversation", "results", "memories", "events", "data", "chats", "history"}
@@ -39,6 +40,8 @@ class Records:
             yield from chatgpt_rows(place, record)
         elif isinstance(record.get("chat_messages"), list):
             yield from claude_rows(place, record)
+        elif record.keys() >= {"kind", "valid_from", "event_ids"}:
+            yield from own_rows(place, record)
         elif name := _list_in(record):
             if place.within.count(",") >= _DEEPEST:
                 yield BadRow(place, "the lists are nested too deeply")
@@ -67,7 +70,7 @@ class Records:
 
     def _session_opened_by(self, row: Row) -> str:
         """A conversation without an id is known by its first words, which stay when it grows or moves."""
-        opening = digest(row.fields.get("content"))
+        opening = digest(wording(row.fields.get("content")))
         self._openings[opening] += 1
         return digest(opening, self._openings[opening])
 
@@ -79,21 +82,25 @@ def _opens_conversation(row: Row) -> bool:
     return not alone and role_named(str(who)) != "system"
 
 
+def wraps_records(header: dict[str, Any], elements: Iterable[object]) -> bool:
+    """Whether an object's list is what matters, or just one more field of a message."""
+    if "content" in header:
+        return False
+    return "content" not in renamed(header) or any(isinstance(element, dict) for element in elements)
+
+
 def _list_in(record: dict[str, Any]) -> str | None:
-    if "content" in record:
-        return None
-    return next((name for name, value in record.items() if isinstance(value, list) and is_list_name(name)), None)
+    lists = [name for name, value in record.items() if isinstance(value, list) and is_list_name(name)]
+    wrapped = [name for name in lists if wraps_records(record, record[name])]
+    return max(wrapped, key=lambda name: len(record[name]), default=None)
 
 
 def _unwrapped(record: dict[str, Any]) -> dict[str, Any]:
     """A serialised LangChain message as a plain one."""
-    inner: dict[str, Any] = next((record[name] for name in _ENVELOPES if isinstance(record.get(name), dict)), {})
-    message = inner if "content" in inner and "content" not in record else record
-    kind = message.get("type") or record.get("type")
-    if "role" in message or not isinstance(kind, str) or not role_named(kind):
-        return message
-    kept = {name: value for name, value in message.items() if name != "type" and name not in _LANGCHAIN_PLUMBING}
-    return kept | {"role": kind}
+    for name in _ENVELOPES:
+        if isinstance(inner := record.get(name), dict) and "content" in inner and "content" not in record:
+            record = {"type": record.get("type")} | inner
+    return {name: value for name, value in record.items() if name not in _LANGCHAIN_PLUMBING}
 
 
 def flat_rows(place: Place, record: dict[str, Any]) -> Iterator[Row]:
@@ -101,6 +108,7 @@ def flat_rows(place: Place, record: dict[str, Any]) -> Iterator[Row]:
     fields = renamed(record)
     calls = [fields.pop(name, None) for name in _CALLS]
     if "content" in fields:
+        fields["role"] = fields.get("role") or role_implied(fields)
         if fields["content"] or not any(calls):
             yield Row(place, fields)
     elif "memory" in fields:

@@ -9,6 +9,7 @@ from typing import NamedTuple, TextIO
 from nightfold.producers.importers.items import BadRow, Place, Row
 from nightfold.producers.importers.names import exchange_in, field_named, plain
 from nightfold.producers.importers.records import flat_rows
+from nightfold.producers.importers.wording import tidied
 from nightfold.schemas.errors import InvalidInputError
 
 _SEPARATORS = ",;\t|"
@@ -31,7 +32,7 @@ def find_header(lines: Sequence[str]) -> Header | None:
     for number, line in enumerate(lines[:_TITLE_LINES], 1):
         for separator in _SEPARATORS:
             cells = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True), [])
-            names = [cell.strip() for cell in cells]
+            names = [tidied(cell) for cell in cells]
             fields = {field_named(name) for name in names} - {None}
             if exchange_in(names) or fields & {"content", "memory"}:
                 candidates.append(Header(len(fields) + 2 * bool(exchange_in(names)), number, separator, names))
@@ -83,7 +84,7 @@ def _records(lines: Iterator[tuple[int, str]], header: Header) -> Iterator[tuple
         except csv.Error:
             again.extendleft(reversed(taken[1:]))
             cells = _unquoted(taken[0][1], header)
-        yield taken[0][0], cells and [cell.strip() for cell in cells]
+        yield taken[0][0], cells and [tidied(cell) for cell in cells]
 
 
 def _unquoted(line: str, header: Header) -> list[str] | None:

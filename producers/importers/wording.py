@@ -1,0 +1,20 @@
+"""A text without the marks of the programs that it passed through."""
+
+import json
+import re
+import unicodedata
+
+_DEBRIS = re.compile(r"\x00|\x1b\[[\d;]*m")
+_TYPOGRAPHY = str.maketrans("‘’“”„–", '\'\'"""-')
+
+
+def tidied(text: str) -> str:
+    """Without NULs and terminal colours, and with each accent as one character."""
+    return unicodedata.normalize("NFC", _DEBRIS.sub("", text)).strip()
+
+
+def wording(content: object) -> str:
+    """What ids are made from: it stays the same when an editor changes spaces, quotation marks or dashes."""
+    if isinstance(content, str):
+        return " ".join(tidied(content).translate(_TYPOGRAPHY).split())
+    return json.dumps(content, sort_keys=True)

@@ -1,0 +1,111 @@
+import gzip
+import io
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nightfold.producers.importers.options import ImportOptions
+from nightfold.producers.importers.reader import read_file
+from nightfold.schemas.base import parse
+from nightfold.schemas.errors import InvalidInputError
+from tests.importers.reading import items, jsonl, outline
+from tests.importers.test_exports import CHATGPT, CLAUDE
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("我对花生过敏，住在上海。", "gb18030"), ("Größe – “schön”", "cp1252"), ("我对花生过敏" * 50, "utf-16")],
+)
+def test_encodings_are_recognised(text, encoding):
+    assert outline(f"role,text\nuser,{text}\n".encode(encoding)) == [text]
+
+
+def test_a_code_page_is_found_even_far_into_the_file_and_the_guess_is_told(caplog):
+    assert outline(f"role,text\nuser,{'x' * 200_000}\nuser,Köln\n".encode("cp1252"))[1] == "Köln"
+    assert [record.encoding for record in caplog.records] == ["cp1252"]
+
+
+@pytest.mark.parametrize(("text", "encoding"), [("Я живу в Москве", "cp1251"), ("東京に住んでいます", "shift_jis")])
+def test_another_code_page_must_be_named(text, encoding):
+    content = f"role,text\nuser,{text}\n".encode(encoding)
+    with pytest.raises(InvalidInputError, match="--encoding"):
+        items(content)
+    assert outline(content, encoding=encoding) == [text]
+
+
+def test_damaged_bytes_cost_one_row():
+    content = jsonl({"content": "Grüße"}, {"content": "cut ?"}, {"content": "好"}).encode().replace(b"?", b"\xe5")
+    assert outline(content) == ["Grüße", 2, "好"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "empty"),
+        (b" \n\n", "empty"),
+        (gzip.compress(b"{}", mtime=0), "gzip"),
+        (bytes(range(256)), "not text"),
+        (b"Dear diary, today it rained.", "not recognised"),
+        (b"a,b\n1,2\n", "names a content, text or message column"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(content, message):
+    with pytest.raises(InvalidInputError, match=message):
+        items(content)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(InvalidInputError, match=r"Cannot read .*gone\.json: No such file"):
+        list(read_file(tmp_path / "gone.json", ImportOptions()))
+
+
+def test_the_format_can_be_named():
+    assert outline("[1, 2]\n" + jsonl({"content": "Hi"}), format="jsonl") == [1, 1, "Hi"]
+
+
+def test_standard_input(monkeypatch):
+    piped = "[01/02/2026 10:00] Emma: a\n[25/02/2026 10:00] Emma: b\n".encode("utf-16")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(piped)))
+    assert [item.event.timestamp.day for item in read_file(Path("-"), ImportOptions(user_id="emma"))] == [1, 25]
+
+
+@pytest.mark.parametrize("options", [{"timezone": "Mars/Olympus"}, {"timezone": "../x"}, {"encoding": "base64"}])
+def test_bad_options_are_named(options):
+    with pytest.raises(InvalidInputError, match=next(iter(options))):
+        parse(ImportOptions, options)
+
+
+def spoiled(value, data):
+    """The value with one of its parts replaced by one of another type."""
+    if isinstance(value, dict | list) and value and data.draw(st.integers(0, 9)):
+        key = data.draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
+        copy = value.copy()
+        copy[key] = spoiled(value[key], data)
+        return copy
+    return data.draw(st.sampled_from([None, True, 0, -1.5, 10**30, "", "\ud800", [], [[]], [None], {}, {"a": {}}]))
+
+
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(st.data())
+def test_no_misshapen_record_crashes_the_import(data):
+    fields = {"user_id": "a", "session_id": "s", "timestamp": 1772452800, "date": "x", "metadata": {}, "id": 1}
+    message = fields | {"role": "user", "author": {"name": "Jo"}, "content": "Hi", "attachments": [], "type": "human"}
+    own = {
+        "exported_at": "x",
+        "memories": [{"kind": "episode", "valid_from": 1772452800, "text": "Hi", "event_ids": []}],
+    }
+    shapes = [CHATGPT, CLAUDE, message, fields | {"memory": "Hi"}, fields | {"messages": [message]}, own]
+    found = items([spoiled(data.draw(st.sampled_from(shapes)), data), {"content": "last"}])
+    assert found[-1].event.content == "last"
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from([*'{}[]",:;\n\t -/.é\0', "text", "role", "User", "2026", "03", "10:00", "messages"])))
+def test_no_text_crashes_the_import(pieces):
+    for start in ("", "time,text\n", "[10:00] A: b\n[", '{"messages": ['):
+        with suppress(InvalidInputError):
+            assert all(item.place.line for item in items(start + "".join(pieces)))
