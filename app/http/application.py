@@ -1,0 +1,56 @@
+"""The ASGI application."""
+
+from typing import Any
+
+from fastapi import FastAPI
+
+from nightfold.engine.local import Engine
+from nightfold.http import probes
+from nightfold.http.gate import Gate
+from nightfold.http.pages import add_console
+from nightfold.http.responses import answer_errors
+from nightfold.http.routes import attachments, consolidations, events, memories, pipeline, recall, sessions, users
+from nightfold.keys import Keys
+
+# Routes are tried in this order, so the busiest come first.
+_GROUPS = [
+    group.operation for group in (recall, events, memories, sessions, attachments, users, consolidations, pipeline)
+]
+_DESCRIPTION = """\
+Long-term memory for AI agents.
+
+Send an API key as `Authorization: Bearer <key>`; `x-rights` names the rights that an operation needs.
+Until the first key is made, the service answers its own machine without one.
+Every error is `{"error": {"code", "message", "retryable"}}`.
+Later releases may add fields and values: ignore those that you do not know.
+"""
+
+
+class _Application(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        spec = super().openapi()
+        spec["components"]["securitySchemes"] = {"apiKey": {"type": "http", "scheme": "bearer"}}
+        return spec
+
+
+def create_app(engine: Engine) -> FastAPI:
+    """The service over this engine, which the caller closes."""
+    app = _Application(
+        title="Nightfold",
+        version=pipeline.VERSION,
+        description=_DESCRIPTION,
+        openapi_tags=[*({"name": group.tag, "description": group.description} for group in _GROUPS), probes.TAG],
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        # FastAPI would hand URLs and validation failures, which hold users' text, to any OpenTelemetry exporter.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.engine = engine
+    for group in _GROUPS:
+        group.add_to(app)
+    probes.add_probes(app, engine)
+    add_console(app)
+    answer_errors(app)
+    app.add_middleware(Gate, keys=Keys(engine.base_store.ledger), settings=engine.settings)
+    return app

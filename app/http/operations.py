@@ -1,0 +1,134 @@
+"""How a plain function becomes an operation: rights and limits first, then a thread, then the model as JSON."""
+
+import asyncio
+import functools
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+from fastapi import FastAPI, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+
+from nightfold.http.bodies import ErrorBody
+from nightfold.http.gate import admitted_key
+from nightfold.http.reading import BoundedRequest
+from nightfold.http.responses import model_response
+from nightfold.keys import Rights, covers
+from nightfold.schemas.errors import ForbiddenError, InvalidInputError
+
+Handler = TypeVar("Handler", bound=Callable[..., BaseModel | Response | None])
+Payload = Literal["json", "file", "file_in_json"]
+
+# Calls that wait for a worker have threads of their own, so that a stuck pipeline cannot starve searches.
+_READING = ThreadPoolExecutor(32, "nightfold-http-read")
+_WAITING = ThreadPoolExecutor(256, "nightfold-http-wait")
+_ERRORS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorBody, "description": "Refused. `error.code` says why."},
+    "5XX": {"model": ErrorBody, "description": "Not done, or not yet. `error.retryable` says whether to try again."},
+}
+_FILE = {"required": True, "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+
+
+@dataclass(frozen=True)
+class _Operation:
+    method: str
+    path: str
+    rights: Rights
+    function: Callable[..., BaseModel | Response | None]
+    status: int
+    waits: bool
+    payload: Payload
+    spec: dict[str, Any]
+
+    def answer(self, arguments: dict[str, Any]) -> Response:
+        # Returning a Response keeps the framework from validating the engine's own models again.
+        result = self.function(**arguments)
+        if isinstance(result, BaseModel):
+            return model_response(result, self.status)
+        return Response(status_code=self.status) if result is None else result
+
+    def extra_spec(self) -> dict[str, Any]:
+        extra: dict[str, Any] = {"x-rights": self.rights, "security": [{"apiKey": []}, {}]}
+        return extra | ({"requestBody": _FILE} if self.payload == "file" else {})
+
+    def endpoint(self) -> Callable[..., Any]:
+        threads = _WAITING if self.waits else _READING
+
+        @functools.wraps(self.function)
+        async def in_thread(**arguments: Any) -> Response:
+            return await asyncio.get_running_loop().run_in_executor(threads, self.answer, arguments)
+
+        in_thread.operation = self  # type: ignore[attr-defined]
+        return in_thread
+
+
+class _GuardedRoute(APIRoute):
+    """Refuses before the body is read, which the framework's dependencies cannot."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        operation: _Operation = self.endpoint.operation  # type: ignore[attr-defined]
+        takers = (self.dependant, *self.dependant.dependencies)
+        parameters = {parameter.alias for taker in takers for parameter in taker.query_params}
+        limit = "max_request_bytes" if operation.payload == "json" else "max_attachment_bytes"
+
+        async def guarded(original: Request) -> Response:
+            request = BoundedRequest(original.scope, original.receive)
+            if (key := admitted_key(request.scope)) and not covers(key.rights, operation.rights):
+                raise ForbiddenError(f"This needs a key with {operation.rights} rights; this one has {key.rights}.")
+            # A misspelt filter or tenant must not be passed over in silence.
+            if not parameters.issuperset(request.query_params):
+                raise InvalidInputError(f"Unknown query parameter. This route takes: {', '.join(sorted(parameters))}.")
+            if self.body_field or operation.payload == "file":
+                as_json, in_base64 = operation.payload != "file", operation.payload == "file_in_json"
+                await request.read(request.app.state.engine.settings, limit, as_json=as_json, in_base64=in_base64)
+            return await handle(request)
+
+        return guarded
+
+
+@dataclass
+class Operations:
+    """A group of operations under /v1. A function's name is its operation id, and its docstring its description."""
+
+    tag: str
+    description: str
+    _members: list[_Operation] = field(default_factory=list)
+
+    def __call__(
+        self,
+        route: str,
+        rights: Rights,
+        *,
+        status: int = 200,
+        waits: bool = False,
+        payload: Payload = "json",
+        **spec: Any,
+    ) -> Callable[[Handler], Handler]:
+        """`route` is a method and a path. `spec` goes to FastAPI's `add_api_route`."""
+
+        def register(function: Handler) -> Handler:
+            method, path = route.split()
+            blocks = waits or rights != "read"
+            self._members.append(_Operation(method, path, rights, function, status, blocks, payload, spec))
+            return function
+
+        return register
+
+    def add_to(self, app: FastAPI) -> None:
+        for operation in self._members:
+            name = operation.function.__name__
+            app.router.add_api_route(
+                operation.path,
+                operation.endpoint(),
+                methods=[operation.method],
+                status_code=operation.status,
+                tags=[self.tag],
+                operation_id=name,
+                summary=name.replace("_", " ").capitalize(),
+                route_class_override=_GuardedRoute,
+                openapi_extra=operation.extra_spec(),
+                **operation.spec | {"responses": operation.spec.get("responses", {}) | _ERRORS},
+            )

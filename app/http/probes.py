@@ -1,0 +1,57 @@
+"""/healthz, /readyz and /metrics. They need no key, so they say nothing about users or servers."""
+
+import logging
+import threading
+import time
+from typing import Any
+
+from fastapi import FastAPI, Response
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from nightfold.engine.local import Engine
+from nightfold.http.bodies import ErrorBody, Health
+from nightfold.monitoring import render_metrics
+from nightfold.schemas.errors import NightfoldError, UnavailableError
+
+logger = logging.getLogger(__name__)
+TAG = {"name": "Probes", "description": "For orchestrators and Prometheus. No key is needed."}
+
+
+class _Probes:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._scraping = threading.Lock()
+        self._metrics, self._scraped_at = b"", 0.0
+
+    async def liveness(self) -> Health:
+        """The process answers. No server is asked."""
+        return Health()
+
+    def readiness(self) -> Health:
+        """The model is loaded and the store answers. The log is not asked: search works without it."""
+        try:
+            self._engine.warm()
+            self._engine.shelves.header.get("header")
+        except NightfoldError as error:
+            logger.warning("Not ready", extra={"code": error.code, "reason": str(error)})
+            raise UnavailableError("The store or the model is not ready. `nightfold status` says why.") from None
+        return Health()
+
+    def metrics(self) -> Response:
+        """Prometheus metrics."""
+        asked_at = time.monotonic()
+        # Scrapes that queue up share one round of questions to the servers.
+        with self._scraping:
+            if self._scraped_at < asked_at:
+                self._metrics, self._scraped_at = render_metrics(self._engine), time.monotonic()
+            return Response(self._metrics, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+
+def add_probes(app: FastAPI, engine: Engine) -> None:
+    probes, tag = _Probes(engine), TAG["name"]
+    app.get("/healthz", tags=[tag], operation_id="liveness")(probes.liveness)
+    app.get("/readyz", tags=[tag], operation_id="readiness", responses={503: {"model": ErrorBody}})(probes.readiness)
+    text: dict[str, Any] = {"content": {"text/plain": {}}}
+    app.get("/metrics", tags=[tag], operation_id="metrics", response_class=Response, responses={200: text})(
+        probes.metrics
+    )

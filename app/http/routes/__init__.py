@@ -1,0 +1,1 @@
+"""The operations under /v1, one module for each group."""

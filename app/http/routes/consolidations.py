@@ -1,0 +1,86 @@
+"""Consolidation runs."""
+
+from typing import Annotated
+
+from fastapi import Path, Query, Response
+
+from nightfold.http.bodies import ReportPage
+from nightfold.http.caller import Access, Caller, Cursor, PageSize
+from nightfold.http.operations import Operations
+from nightfold.http.paging import page_of
+from nightfold.http.responses import model_response
+from nightfold.schemas.base import Id, digest
+from nightfold.schemas.edits import RunRequest
+from nightfold.schemas.errors import ForbiddenError, NotFoundError
+from nightfold.schemas.reports import Report
+
+operation = Operations("Consolidations", "Merge, supersede, decay and prune: preview, run, undo.")
+RunId = Annotated[Id, Path()]
+# How far back the tenant's runs are searched for those of one user.
+_RUNS_SEARCHED = 1000
+
+
+def _may_see(caller: Access, run_id: str) -> bool:
+    """A key that is bound to a user sees the runs that covered that user and nobody else."""
+    if caller.only_user is None:
+        return True
+    shelves = caller.engine.shelves
+    run = shelves.runs.get(digest(caller.tenant, run_id))
+    own_part = shelves.run_parts.get(digest(caller.tenant, run_id, caller.only_user))
+    return run is not None and run.scopes == 1 and own_part is not None
+
+
+def _visible(caller: Access, run_id: str) -> str:
+    if not _may_see(caller, run_id):
+        raise NotFoundError("There is no run with this id that covered only this key's user.")
+    return run_id
+
+
+@operation(
+    "POST /v1/consolidations",
+    "admin",
+    status=202,
+    response_model=Report,
+    response_description="Started. Read the `Location` until `pending` is 0.",
+    responses={200: {"model": Report, "description": "Finished, or only a preview."}},
+)
+def consolidate(
+    caller: Caller,
+    request: RunRequest | None = None,
+    wait: Annotated[bool, Query(description="Answer only when the run is applied.")] = False,
+) -> Response:
+    """Start a run for one user or the whole tenant. With `dry_run` nothing changes."""
+    request = request or RunRequest()
+    if request.user_id is not None:
+        caller.scope(request.user_id)
+    elif caller.only_user is not None:
+        raise ForbiddenError("This API key is bound to one user: name that user in `user_id`.")
+    # A run is shown to such a key only once it is applied, so there would be nothing to poll.
+    report = caller.engine.consolidate(caller.tenant, request, wait or caller.only_user is not None)
+    if report.pending:
+        return model_response(report, 202, {"Location": f"/v1/consolidations/{report.run_id}"})
+    return model_response(report)
+
+
+@operation("GET /v1/consolidations", "read", waits=True)
+def list_consolidations(caller: Caller, cursor: Cursor = None, limit: PageSize = 20) -> ReportPage:
+    """Newest first, with counts and without the changes."""
+
+    def newest(count: int) -> list[Report]:
+        runs = caller.engine.runs(caller.tenant, count if caller.only_user is None else _RUNS_SEARCHED)
+        return [run for run in runs if _may_see(caller, run.run_id)]
+
+    items, next_cursor = page_of(newest, cursor, limit)
+    return ReportPage(items=items, next_cursor=next_cursor)
+
+
+@operation("GET /v1/consolidations/{run_id}", "read")
+def get_consolidation(caller: Caller, run_id: RunId) -> Report:
+    """A run, with what it changed and why."""
+    return caller.engine.run(caller.tenant, _visible(caller, run_id))
+
+
+@operation("POST /v1/consolidations/{run_id}/undo", "admin")
+def undo_consolidation(caller: Caller, run_id: RunId) -> Report:
+    """Take back a run's merges, supersessions and prunes. That holds until new evidence arrives."""
+    return caller.engine.undo(caller.tenant, _visible(caller, run_id))

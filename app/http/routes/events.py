@@ -1,0 +1,106 @@
+"""Publishing, and what became of each event."""
+
+from typing import Annotated, Any
+
+from fastapi import Body, Query, Response
+from pydantic import SkipValidation
+
+from nightfold.http.bodies import EventBatch, NewMessages, Outcomes, Published
+from nightfold.http.caller import Access, Caller, UserId
+from nightfold.http.operations import Operations
+from nightfold.http.responses import model_response
+from nightfold.producers.messages import to_events
+from nightfold.schemas.base import Id, Input, parse
+from nightfold.schemas.errors import InvalidInputError, WaitTimeoutError
+from nightfold.schemas.events import Event
+from nightfold.schemas.receipts import Outcome, Receipt
+
+operation = Operations("Events", "Send conversations in. An event is durable once the call returns.")
+
+Wait = Annotated[bool, Query(description="Answer only when every event is searchable, or rejected.")]
+Timeout = Annotated[float, Query(ge=0, le=300, description="Seconds to wait. After that, outcomes may be `pending`.")]
+# Validated by hand, since pydantic would report a mistake once for each of the three shapes.
+Events = Annotated[
+    SkipValidation[Event | list[Event] | EventBatch],
+    Body(examples=[{"user_id": "emma", "session_id": "s1", "content": "I'm allergic to peanuts."}]),
+]
+_PUBLISHES: dict[str, Any] = {
+    "status": 202,
+    "response_model": Published,
+    "response_description": "Durable, and not yet known to be stored.",
+    "responses": {200: {"model": Published, "description": "Waited for, with an outcome for each event."}},
+}
+
+
+class _Place(Input):
+    """What a ticket from outside must hold before it is looked up."""
+
+    tenant: Id
+    user_id: Id
+    event_id: Id
+    generation: Id
+
+
+def _raw_events(body: object) -> list[Any]:
+    if isinstance(body, dict) and "events" in body and "content" not in body:
+        if len(body) > 1 or not isinstance(body["events"], list):
+            raise InvalidInputError('A batch is {"events": [...]}, with no other field. `wait` goes in the query.')
+        return body["events"]
+    return body if isinstance(body, list) else [body]
+
+
+def _awaited(caller: Access, receipt: Receipt, timeout: float) -> list[Outcome]:
+    """Running out of time is no error: on a 5xx, proxies and clients would publish the events again."""
+    try:
+        return caller.engine.wait(receipt, timeout)
+    except WaitTimeoutError:
+        return caller.engine.outcomes(receipt)
+
+
+def _publish(caller: Access, events: list[Event], wait: bool, timeout: float) -> Response:
+    for event in events:
+        if "tenant" not in event.model_fields_set:
+            event.tenant = caller.tenant
+        caller.check(event.scope)
+    receipt = caller.engine.publish(events)
+    outcomes = _awaited(caller, receipt, timeout) if wait else None
+    done = outcomes is not None and all(outcome.status != "pending" for outcome in outcomes)
+    return model_response(Published(tickets=receipt.tickets, outcomes=outcomes), 200 if done else 202)
+
+
+@operation("POST /v1/events", "write", **_PUBLISHES)
+def publish_events(caller: Caller, body: Events, wait: Wait = False, timeout: Timeout = 30) -> Response:
+    """One event, a list, or `{"events": [...]}`. If any event is refused, none is published."""
+    raw = _raw_events(body)
+    caller.engine.settings.check("max_request_events", len(raw), "The number of events")
+    events = [parse(Event, item, f"Event {number}") for number, item in enumerate(raw)]
+    return _publish(caller, events, wait, timeout)
+
+
+@operation("POST /v1/messages", "write", **_PUBLISHES)
+def add_messages(caller: Caller, new: NewMessages, wait: Wait = False, timeout: Timeout = 30) -> Response:
+    """Chat messages as they come from a model's API. Each becomes an event."""
+    if isinstance(new.messages, list):
+        caller.engine.settings.check("max_request_events", len(new.messages), "The number of messages")
+    fields = dict(new)
+    events = to_events(fields.pop("messages"), tenant=caller.tenant, **fields)
+    return _publish(caller, events, wait, timeout)
+
+
+@operation("POST /v1/events/outcomes", "read", waits=True)
+def read_outcomes(caller: Caller, receipt: Receipt, wait: Wait = False, timeout: Timeout = 30) -> Outcomes:
+    """What became of a receipt's events: pending, stored, duplicate, or rejected with a reason."""
+    caller.engine.settings.check("max_request_events", len(receipt.tickets), "The number of tickets")
+    for ticket in receipt.tickets:
+        generation, partition, offset = ticket.position
+        parse(_Place, ticket.model_dump(exclude={"position"}) | {"generation": generation}, "Bad ticket")
+        if not (0 <= partition < 2**31 and 0 <= offset < 2**53):
+            raise InvalidInputError("Bad ticket: its position is not one that the log gave out.")
+        caller.check(ticket.scope)
+    return Outcomes(items=_awaited(caller, receipt, timeout) if wait else caller.engine.outcomes(receipt))
+
+
+@operation("GET /v1/events/outcome", "read", waits=True)
+def read_outcome(caller: Caller, user_id: UserId, event_id: Annotated[Id, Query()]) -> Outcome:
+    """What became of one event, for callers without its receipt, such as plain Kafka producers."""
+    return caller.engine.outcome(caller.scope(user_id), event_id)

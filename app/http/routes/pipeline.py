@@ -1,0 +1,73 @@
+"""The caller's own rights, the pipeline's state, and dead letters."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+from fastapi import Path, Query
+
+from nightfold.http.bodies import DeadLetterPage, Identity
+from nightfold.http.caller import Access, Caller, Cursor, PageSize
+from nightfold.http.operations import Operations
+from nightfold.http.paging import page_of
+from nightfold.schemas.base import Id
+from nightfold.schemas.errors import ForbiddenError, NotFoundError
+from nightfold.schemas.receipts import Receipt
+from nightfold.schemas.reports import DeadLetter, PipelineStatus
+from nightfold.schemas.settings.limits import Limits
+
+operation = Operations("Service", "Rights, lag and dead letters.")
+VERSION = version("nightfold")
+AllTenants = Annotated[
+    bool, Query(description="Without API keys: every tenant's, and those too broken to name one. Ignored with a key.")
+]
+
+
+def _letters_tenant(caller: Access, all_tenants: bool) -> str | None:
+    return None if all_tenants and caller.key is None else caller.tenant
+
+
+@operation("GET /v1/me", "read")
+def get_identity(caller: Caller) -> Identity:
+    """The caller's tenant, user and rights, and the service's limits."""
+    return Identity(
+        tenant=caller.tenant,
+        user_id=caller.only_user,
+        rights=caller.key.rights if caller.key else "admin",
+        key_id=caller.key.id if caller.key else None,
+        version=VERSION,
+        limits={name: getattr(caller.engine.settings, name) for name in Limits.model_fields},
+    )
+
+
+@operation("GET /v1/status", "admin")
+def get_status(caller: Caller) -> PipelineStatus:
+    """Lag, workers and failures, as counts over the whole deployment. Read `healthy`: the status is 200 either way."""
+    if caller.only_user is not None:
+        raise ForbiddenError("This needs an admin key that is not bound to a user.")
+    return caller.engine.status()
+
+
+@operation("GET /v1/dead-letters", "admin")
+def list_dead_letters(
+    caller: Caller, all_tenants: AllTenants = False, cursor: Cursor = None, limit: PageSize = 100
+) -> DeadLetterPage:
+    """Records that the worker rejected, newest first, each with its reason."""
+
+    def newest(count: int) -> list[DeadLetter]:
+        if caller.only_user is None:
+            return caller.engine.dead_letters(_letters_tenant(caller, all_tenants), count)
+        owner = caller.scope(caller.only_user).key
+        return list(caller.engine.shelves.dead_letters.find(owner=owner, descending=True, limit=count))
+
+    items, next_cursor = page_of(newest, cursor, limit)
+    return DeadLetterPage(items=items, next_cursor=next_cursor)
+
+
+@operation("POST /v1/dead-letters/{letter_id}/retry", "admin", status=202)
+def retry_dead_letter(caller: Caller, letter_id: Annotated[Id, Path()], all_tenants: AllTenants = False) -> Receipt:
+    """Publish it again, once its cause is mended."""
+    if caller.only_user is not None:
+        letter = caller.engine.shelves.dead_letters.get(letter_id)
+        if letter is None or (letter.tenant, letter.user_id) != caller.scope(caller.only_user):
+            raise NotFoundError("This key's user has no dead letter with this id.")
+    return caller.engine.retry(_letters_tenant(caller, all_tenants), letter_id)

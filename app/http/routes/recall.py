@@ -1,0 +1,63 @@
+"""Searching, and context blocks."""
+
+import base64
+from collections import defaultdict
+from typing import Annotated
+
+from fastapi import Body
+
+from nightfold.http.bodies import Hits, ImageSearch, Recalled
+from nightfold.http.caller import Caller
+from nightfold.http.operations import Operations
+from nightfold.language.media.sniff import media_type
+from nightfold.query.context import pack
+from nightfold.schemas.base import Scope
+from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.search import Context, ContextParts, ContextRequest, SearchRequest
+
+operation = Operations("Recall", "Find what matters now.")
+_QUESTION = Body(examples=[{"user_id": "emma", "query": "What can't she eat?"}])
+
+
+@operation("POST /v1/search", "read")
+def search(caller: Caller, request: Annotated[SearchRequest, _QUESTION]) -> Hits:
+    """Memories by meaning and by keyword, best first, each with its score explained."""
+    return Hits.model_construct(items=caller.engine.search(caller.tenant_of(request.user_ids), request))
+
+
+@operation("POST /v1/search/image", "read", payload="file_in_json", waits=True)
+def search_by_image(caller: Caller, request: ImageSearch) -> Hits:
+    """Memories whose pictures look like the example. The example is not stored."""
+    tenant = caller.tenant_of(request.user_ids)
+    try:
+        image = base64.b64decode(request.image, validate=True)
+    except ValueError:
+        raise InvalidInputError("image: must be plain Base64, with no `data:` prefix and no line breaks") from None
+    if not (media_type(image) or "").startswith("image/"):
+        raise InvalidInputError("image: is not a picture that Nightfold reads. Send PNG, JPEG, GIF or WebP.")
+    return Hits.model_construct(items=caller.engine.search(tenant, request, image))
+
+
+@operation("POST /v1/context", "read")
+def context(caller: Caller, request: Annotated[ContextRequest, _QUESTION]) -> Context:
+    """A block for the prompt, within `max_tokens`: constraints, relevant memories, working memory, the last turns."""
+    block = pack(context_parts(caller, request), request.max_tokens)
+    if request.track:
+        used: dict[Scope, list[str]] = defaultdict(list)
+        for memory in block.memories:
+            used[memory.scope].append(memory.id)
+        for scope, memory_ids in used.items():
+            caller.engine.recalled(scope, memory_ids)
+    return block
+
+
+@operation("POST /v1/context/parts", "read")
+def context_parts(caller: Caller, request: Annotated[ContextRequest, _QUESTION]) -> ContextParts:
+    """All that a block could hold, for callers who pack it themselves. Report what you use to `/v1/recalls`."""
+    return caller.engine.context_parts(caller.tenant_of(request.user_ids), request)
+
+
+@operation("POST /v1/recalls", "read", status=204)
+def count_recalls(caller: Caller, recalled: Recalled) -> None:
+    """Count memories as used, which slows their decay. Best effort."""
+    caller.engine.recalled(caller.scope(recalled.user_id), recalled.memory_ids)

@@ -1,0 +1,44 @@
+"""Short-term and working memory."""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from nightfold.http.bodies import Turns, UserWorkingValue, WorkingItems
+from nightfold.http.caller import Caller, UserId
+from nightfold.http.operations import Operations
+from nightfold.schemas.base import Id
+from nightfold.schemas.edits import WorkingValue
+
+operation = Operations("Sessions", "A conversation's last turns, and its named values.")
+SessionId = Annotated[Id, Query(description="The conversation.", examples=["s1"])]
+
+
+@operation("GET /v1/turns", "read")
+def list_turns(
+    caller: Caller,
+    user_id: UserId,
+    session_id: Annotated[Id | None, Query(description="Left out, the turns of all conversations.")] = None,
+    last: Annotated[int, Query(ge=0, le=100_000)] = 10,
+) -> Turns:
+    """The last turns, oldest first."""
+    return Turns(items=caller.engine.turns(caller.scope(user_id), session_id, last))
+
+
+@operation("GET /v1/working", "read")
+def list_working_values(caller: Caller, user_id: UserId, session_id: SessionId) -> WorkingItems:
+    """The values that have not expired, by name."""
+    return WorkingItems(items=caller.engine.working_items(caller.scope(user_id), session_id))
+
+
+@operation("PUT /v1/working", "write", status=204)
+def set_working_value(caller: Caller, value: UserWorkingValue) -> None:
+    """Keep any JSON value under a name, until its time to live has passed."""
+    fields = {name: getattr(value, name) for name in WorkingValue.model_fields}
+    caller.engine.working_set(caller.scope(value.user_id), WorkingValue.model_construct(**fields))
+
+
+@operation("DELETE /v1/working", "write", status=204)
+def delete_working_value(caller: Caller, user_id: UserId, session_id: SessionId, name: Annotated[Id, Query()]) -> None:
+    """Remove one value. It is no error if there is none."""
+    caller.engine.working_delete(caller.scope(user_id), session_id, name)

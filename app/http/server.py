@@ -1,0 +1,87 @@
+"""Runs the application on a socket."""
+
+import errno
+import logging
+import signal
+import socket
+from collections.abc import Callable
+from types import FrameType
+
+import uvicorn
+
+from nightfold.engine.local import Engine
+from nightfold.http.application import create_app
+from nightfold.http.loopback import is_loopback
+from nightfold.keys import Keys
+from nightfold.schemas.errors import SetupError
+
+logger = logging.getLogger(__name__)
+_DRAIN_SECONDS = 10
+# Longer than the usual 60 s of a load balancer, so that it is always the one to close an idle connection.
+_KEEP_ALIVE_SECONDS = 75
+_REMEDIES = {
+    errno.EADDRINUSE: "the port is in use. Stop what holds it, or choose another with --port or NIGHTFOLD_PORT",
+    errno.EACCES: "this user may not use that port. Choose one above 1023 with --port or NIGHTFOLD_PORT",
+}
+
+
+class Server(uvicorn.Server):
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(
+            uvicorn.Config(
+                create_app(engine),
+                # h11 bounds the size of a request's head, which the faster parsers do not.
+                http="h11",
+                ws="none",
+                lifespan="off",
+                log_config=None,
+                log_level="warning",
+                # URLs hold user ids.
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=_DRAIN_SECONDS,
+            )
+        )
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Uvicorn would raise the signal again once it has stopped, before the engine could be closed."""
+        self.force_exit = self.should_exit and sig == signal.SIGINT
+        self.should_exit = True
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        plain = socket.create_server(address[:2], family=family, backlog=2048)
+    except (OSError, UnicodeError) as error:
+        fallback = "that is not an address of this machine. Check --host or NIGHTFOLD_HOST"
+        remedy = _REMEDIES.get(getattr(error, "errno", 0), fallback)
+        raise SetupError(f"Cannot listen on {host}:{port}: {remedy}.") from None
+    # asyncio sets TCP_NODELAY only where the socket names its protocol. Without it every answer waits 40 ms.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, plain.detach())
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(engine: Engine, ready: Callable[[str], None] | None = None) -> None:
+    """Answer requests until SIGINT or SIGTERM. `ready` gets the URL once the model is loaded."""
+    settings = engine.settings
+    if not (is_loopback(settings.host) or settings.require_keys or Keys(engine.base_store.ledger).ever_made()):
+        raise SetupError(
+            f"Without API keys the service listens on loopback only, not on {settings.host}. "
+            "Make a key with `nightfold keys create`, or set NIGHTFOLD_REQUIRE_KEYS=true and make one later."
+        )
+    with listen(settings.host, settings.port) as listener:
+        engine.warm()
+        server = Server(engine)
+        # Whoever hears that the service is ready may stop it at once.
+        with server.capture_signals():
+            logger.info("Serving", extra={"url": url_of(listener)})
+            if ready:
+                ready(url_of(listener))
+            server.run([listener])

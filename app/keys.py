@@ -1,0 +1,90 @@
+"""API keys. The ledger holds only their hashes, and keeps revoked ones, so that a service never falls open."""
+
+import hashlib
+import hmac
+import re
+import secrets
+from datetime import datetime
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from nightfold.schemas.base import Id, Output, Text, parse, utc_now
+from nightfold.schemas.errors import NotFoundError
+from nightfold.storage.shelves import Shelf, seconds, tenant_key
+from nightfold.storage.store import Ledger
+
+SHELF = "api_key"
+Rights = Literal["read", "write", "admin"]
+_SECRET = re.compile("nf_([0-9a-f]{12})_[0-9a-f]{48}")
+
+
+class ApiKey(Output):
+    id: str
+    """The part of the secret after `nf_`. It may be shown and logged."""
+    tenant: Id
+    user_id: Id | None = None
+    rights: Rights
+    name: Text | None = None
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+
+class _StoredKey(Output):
+    key: ApiKey
+    sha256: str = Field(repr=False)
+
+
+def covers(held: Rights, needed: Rights) -> bool:
+    """Each right includes those before it."""
+    order = get_args(Rights)
+    return order.index(held) >= order.index(needed)
+
+
+def fingerprint(secret: str) -> str:
+    # 192 random bits cannot be guessed, so a slow password hash would only cost every request.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _place(stored: _StoredKey) -> tuple[str, str, int]:
+    return stored.key.id, tenant_key(stored.key.tenant), seconds(stored.key.created_at)
+
+
+class Keys:
+    def __init__(self, ledger: Ledger) -> None:
+        self._shelf = Shelf(ledger, SHELF, _StoredKey, _place)
+
+    def create(
+        self, tenant: str, rights: str, user_id: str | None = None, name: str | None = None
+    ) -> tuple[ApiKey, str]:
+        """The key and its secret, which cannot be read again."""
+        fields = {"tenant": tenant, "rights": rights, "user_id": user_id, "name": name}
+        key = parse(ApiKey, fields | {"id": secrets.token_hex(6), "created_at": utc_now()}, "Bad API key")
+        secret = f"nf_{key.id}_{secrets.token_hex(24)}"
+        self._shelf.put(_StoredKey(key=key, sha256=fingerprint(secret)))
+        return key, secret
+
+    def list(self) -> list[ApiKey]:
+        """Oldest first, revoked ones included."""
+        return [stored.key for stored in self._shelf.find()]
+
+    def revoke(self, key_id: str) -> ApiKey:
+        """Takes the id, or the whole secret, which is what one has in hand after a leak."""
+        whole = _SECRET.fullmatch(key_id)
+        stored = self._shelf.get(whole[1] if whole else key_id)
+        if stored is None:
+            raise NotFoundError("There is no API key with this id. `nightfold keys list` shows them.")
+        stored.key.revoked_at = stored.key.revoked_at or utc_now()
+        self._shelf.put(stored)
+        return stored.key
+
+    def verify(self, secret: str) -> ApiKey | None:
+        """The key with this secret, unless it is revoked."""
+        shape = _SECRET.fullmatch(secret)
+        stored = self._shelf.get(shape[1]) if shape else None
+        if stored is None or not hmac.compare_digest(stored.sha256, fingerprint(secret)):
+            return None
+        return None if stored.key.revoked_at else stored.key
+
+    def ever_made(self) -> bool:
+        return self._shelf.count() > 0

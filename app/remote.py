@@ -1,0 +1,264 @@
+"""The verbs, carried out by a Nightfold service over HTTP."""
+
+import base64
+import json
+import logging
+import re
+import time
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, JsonValue
+
+from nightfold.http import bodies
+from nightfold.http.transport import Transport
+from nightfold.schemas.base import Scope
+from nightfold.schemas.content import read_content
+from nightfold.schemas.edits import Edit, NewFact, RunRequest, WorkingValue
+from nightfold.schemas.errors import NightfoldError, NotFoundError, WaitTimeoutError
+from nightfold.schemas.events import Attachment, Event
+from nightfold.schemas.memories import HistoryEntry, Memory, Page
+from nightfold.schemas.receipts import Outcome, Receipt
+from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Removal, Report, UserPage
+from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
+from nightfold.schemas.settings.combined import Settings
+from nightfold.schemas.settings.limits import Limits
+
+logger = logging.getLogger(__name__)
+Listed = TypeVar("Listed", bodies.ReportPage, bodies.DeadLetterPage)
+
+# Long waits are made of short ones, which no proxy cuts off.
+_LONGEST_WAIT = 20.0
+_LARGEST_PAGE = 1000
+_OPAQUE_ID = re.compile(r"[\w:-]{1,256}", re.ASCII)
+
+
+def _segment(opaque_id: str, what: str) -> str:
+    """Nightfold makes these ids itself, so one that would not fit in a path cannot exist."""
+    if not _OPAQUE_ID.fullmatch(opaque_id):
+        raise NotFoundError(f"There is no {what} with this id.")
+    return opaque_id
+
+
+def _json(model: BaseModel, **more: str) -> str:
+    """Defaults are left out, so that an older service is not sent a field that it does not know."""
+    if not more:
+        return model.model_dump_json(exclude_defaults=True)
+    return json.dumps(model.model_dump(mode="json", exclude_defaults=True) | more)
+
+
+def _check(event: Event, limits: Limits) -> None:
+    limits.check_ids(**event.model_dump(include={"event_id", "tenant", "user_id", "session_id", "agent_id", "speaker"}))
+    limits.check_metadata(event.metadata)
+    parts = read_content(event.content)
+    limits.check("max_event_bytes", sum(len(text.encode()) for text in parts.speech + parts.other), "The event")
+
+
+def _arrays(documents: Sequence[str], limits: Limits) -> Iterator[str]:
+    """JSON arrays of these documents, each within the limits of one request."""
+    batch: list[str] = []
+    room = 0
+    for document in documents:
+        size = len(document.encode()) + 1
+        if batch and (size > room or len(batch) == limits.max_request_events):
+            yield f"[{','.join(batch)}]"
+            batch = []
+        room = (room if batch else limits.max_request_bytes - len('{"tickets":[]}')) - size
+        batch.append(document)
+    if batch:
+        yield f"[{','.join(batch)}]"
+
+
+class RemoteService:
+    """Implements `Service`. It connects on first use."""
+
+    def __init__(self, url: str, api_key: str | None, settings: Settings) -> None:
+        self.settings = settings
+        self._http = Transport(url, api_key, settings.command_timeout + _LONGEST_WAIT + 10)
+        # Unless the user chose a tenant, the key or the service does.
+        self._unspoken_tenant = None if "tenant" in settings.model_fields_set else settings.tenant
+
+    def publish(self, events: Sequence[Event]) -> Receipt:
+        documents = [
+            event.model_dump_json(exclude_none=True, exclude=None if self._spoken(event.tenant) else {"tenant"})
+            for event in events
+        ]
+        batches = self._batches(documents)
+        if len(batches) > 1:
+            # The service takes a request whole or not at all. Keep that promise across requests where we can.
+            for event in events:
+                _check(event, self._limits)
+        # The service holds a bulk call back until the workers have caught up.
+        bulk = len(events) >= self.settings.batch_size
+        receipts = [self._http.read(Receipt, "POST /v1/events", {}, batch, patient=bulk) for batch in batches]
+        return Receipt(tickets=[ticket for receipt in receipts for ticket in receipt.tickets])
+
+    def outcomes(self, receipt: Receipt) -> list[Outcome]:
+        return [outcome for part in self._parts(receipt) for outcome in self._outcomes(part)]
+
+    def wait(self, receipt: Receipt, timeout: float) -> list[Outcome]:
+        deadline = time.monotonic() + timeout
+        outcomes = []
+        for part in self._parts(receipt):
+            while True:
+                left = max(0.0, deadline - time.monotonic())
+                answer = self._outcomes(part, wait=True, timeout=min(left, _LONGEST_WAIT))
+                if all(outcome.status != "pending" for outcome in answer):
+                    break
+                if left <= _LONGEST_WAIT:
+                    raise WaitTimeoutError(
+                        f"The events are accepted, but not all were applied within {timeout:g} s. "
+                        "Wait on the receipt again; `nightfold status` shows whether a worker runs.",
+                        receipt,
+                    )
+            outcomes += answer
+        return outcomes
+
+    def outcome(self, scope: Scope, event_id: str) -> Outcome:
+        return self._http.read(Outcome, "GET /v1/events/outcome", self._of(scope, event_id=event_id))
+
+    def search(self, tenant: str, request: SearchRequest, image: bytes | None = None) -> list[Hit]:
+        if image is None:
+            return self._http.read(bodies.Hits, "POST /v1/search", self._in(tenant), _json(request)).items
+        self._limits.check("max_attachment_bytes", len(image), "The picture")
+        body = _json(request, image=base64.b64encode(image).decode())
+        return self._http.read(bodies.Hits, "POST /v1/search/image", self._in(tenant), body).items
+
+    def context_parts(self, tenant: str, request: ContextRequest) -> ContextParts:
+        return self._http.read(ContextParts, "POST /v1/context/parts", self._in(tenant), _json(request))
+
+    def recalled(self, scope: Scope, memory_ids: Sequence[str]) -> None:
+        if not memory_ids:
+            return
+        body = json.dumps({"user_id": scope.user_id, "memory_ids": list(memory_ids)})
+        try:
+            self._http.notify("POST /v1/recalls", self._in(scope.tenant), body)
+        except NightfoldError as error:
+            logger.warning("Recalls were not counted", extra={"code": error.code})
+
+    def turns(self, scope: Scope, session_id: str | None, last: int) -> list[Memory]:
+        return self._http.read(bodies.Turns, "GET /v1/turns", self._of(scope, session_id=session_id, last=last)).items
+
+    def working_items(self, scope: Scope, session_id: str) -> dict[str, JsonValue]:
+        return self._http.read(bodies.WorkingItems, "GET /v1/working", self._of(scope, session_id=session_id)).items
+
+    def working_set(self, scope: Scope, value: WorkingValue) -> None:
+        self._http.send("PUT /v1/working", self._in(scope.tenant), _json(value, user_id=scope.user_id))
+
+    def working_delete(self, scope: Scope, session_id: str, name: str) -> None:
+        self._http.send("DELETE /v1/working", self._of(scope, session_id=session_id, name=name))
+
+    def remember(self, scope: Scope, fact: NewFact) -> Memory:
+        return self._http.read(Memory, "POST /v1/memories", self._in(scope.tenant), _json(fact, user_id=scope.user_id))
+
+    def get(self, scope: Scope, memory_id: str) -> Memory:
+        return self._http.read(Memory, f"GET /v1/memories/{_segment(memory_id, 'memory')}", self._of(scope))
+
+    def keyed(self, scope: Scope, key: str) -> Memory:
+        if found := self._http.read(Page, "GET /v1/memories", self._of(scope, key=key)).items:
+            return found[0]
+        raise NotFoundError("This user has no fact with this key.")
+
+    def history(self, scope: Scope, memory_id: str) -> list[HistoryEntry]:
+        route = f"GET /v1/memories/{_segment(memory_id, 'memory')}/history"
+        return self._http.read(bodies.History, route, self._of(scope)).items
+
+    def update(self, scope: Scope, memory_id: str, edit: Edit) -> Memory:
+        route = f"PATCH /v1/memories/{_segment(memory_id, 'memory')}"
+        return self._http.read(Memory, route, self._of(scope), _json(edit))
+
+    def restore(self, scope: Scope, memory_id: str) -> Memory:
+        return self._http.read(Memory, f"POST /v1/memories/{_segment(memory_id, 'memory')}/restore", self._of(scope))
+
+    def forget(self, scope: Scope, memory_id: str) -> Removal:
+        return self._http.read(Removal, f"DELETE /v1/memories/{_segment(memory_id, 'memory')}", self._of(scope))
+
+    def page(
+        self, scope: Scope, kinds: Sequence[str] | None, status: str | None, cursor: str | None, limit: int
+    ) -> Page:
+        query = self._of(scope, kinds=list(kinds or ()), status=status or "any", cursor=cursor)
+        return self._http.read(Page, "GET /v1/memories", query | {"limit": min(limit, _LARGEST_PAGE)})
+
+    def users(self, tenant: str, cursor: str | None, limit: int) -> UserPage:
+        query = self._in(tenant, cursor=cursor, limit=min(limit, _LARGEST_PAGE))
+        return self._http.read(UserPage, "GET /v1/users", query)
+
+    def export(self, scope: Scope) -> Export:
+        return self._http.read(Export, "GET /v1/users/export", self._of(scope), patient=True)
+
+    def erase(self, scope: Scope) -> Removal:
+        return self._http.read(Removal, "POST /v1/users/erase", self._of(scope))
+
+    def upload(self, scope: Scope, data: bytes, name: str | None) -> Attachment:
+        self._limits.check("max_attachment_bytes", len(data), "The file")
+        return self._http.read(Attachment, "POST /v1/attachments", self._of(scope, name=name), data)
+
+    def download(self, scope: Scope, digest: str) -> bytes:
+        return self._http.send(f"GET /v1/attachments/{_segment(digest, 'attachment')}", self._of(scope))
+
+    def consolidate(self, tenant: str, request: RunRequest, wait: bool = True) -> Report:
+        query = self._in(tenant, wait=wait)
+        return self._http.read(Report, "POST /v1/consolidations", query, _json(request), patient=True)
+
+    def run(self, tenant: str, run_id: str) -> Report:
+        return self._http.read(Report, f"GET /v1/consolidations/{_segment(run_id, 'run')}", self._in(tenant))
+
+    def runs(self, tenant: str, limit: int) -> list[Report]:
+        pages = self._pages(bodies.ReportPage, "GET /v1/consolidations", self._in(tenant), limit)
+        return [report for page in pages for report in page.items]
+
+    def undo(self, tenant: str, run_id: str) -> Report:
+        route = f"POST /v1/consolidations/{_segment(run_id, 'run')}/undo"
+        return self._http.read(Report, route, self._in(tenant), patient=True)
+
+    def status(self) -> PipelineStatus:
+        return self._http.read(PipelineStatus, "GET /v1/status", {})
+
+    def dead_letters(self, tenant: str | None, limit: int) -> list[DeadLetter]:
+        pages = self._pages(bodies.DeadLetterPage, "GET /v1/dead-letters", self._in_or_all(tenant), limit)
+        return [letter for page in pages for letter in page.items]
+
+    def retry(self, tenant: str | None, letter_id: str) -> Receipt:
+        route = f"POST /v1/dead-letters/{_segment(letter_id, 'dead letter')}/retry"
+        return self._http.read(Receipt, route, self._in_or_all(tenant))
+
+    def close(self, drain: bool = True) -> None:
+        """There is nothing to drain: the service goes on with what it accepted."""
+        self._http.close()
+
+    @cached_property
+    def _limits(self) -> Limits:
+        """The service's own, which may differ from this process's settings."""
+        return Limits.model_validate(self._http.read(bodies.Identity, "GET /v1/me", {}).limits)
+
+    def _spoken(self, tenant: str) -> str | None:
+        return None if tenant == self._unspoken_tenant else tenant
+
+    def _in(self, tenant: str, **query: Any) -> dict[str, Any]:
+        return {"tenant": self._spoken(tenant), **query}
+
+    def _in_or_all(self, tenant: str | None) -> dict[str, Any]:
+        return {"all_tenants": True} if tenant is None else self._in(tenant)
+
+    def _of(self, scope: Scope, **query: Any) -> dict[str, Any]:
+        return self._in(scope.tenant, user_id=scope.user_id, **query)
+
+    def _batches(self, documents: Sequence[str]) -> list[str]:
+        return list(_arrays(documents, self._limits)) if documents else []
+
+    def _parts(self, receipt: Receipt) -> list[str]:
+        tickets = [ticket.model_dump_json() for ticket in receipt.tickets]
+        return [f'{{"tickets":{batch}}}' for batch in self._batches(tickets)]
+
+    def _outcomes(self, part: str, **query: Any) -> list[Outcome]:
+        return self._http.read(bodies.Outcomes, "POST /v1/events/outcomes", query, part).items
+
+    def _pages(self, model: type[Listed], route: str, query: dict[str, Any], limit: int) -> Iterator[Listed]:
+        cursor = None
+        while limit > 0:
+            page = self._http.read(model, route, query | {"cursor": cursor, "limit": min(limit, _LARGEST_PAGE)})
+            yield page
+            if (cursor := page.next_cursor) is None:
+                return
+            limit -= len(page.items)

@@ -1,0 +1,63 @@
+"""A real server on a free loopback port, in a thread of the test's process."""
+
+import threading
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import httpx
+
+import nightfold
+from nightfold.client import Client
+from nightfold.http.server import Server, listen, url_of
+from nightfold.keys import Keys
+
+
+@contextmanager
+def running(engine):
+    """Yields the URL. The socket listens before the thread starts, so no request has to be retried."""
+    with listen("127.0.0.1", 0) as listener:
+        server = Server(engine)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        url = url_of(listener)
+        thread.start()
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@dataclass
+class Deployment:
+    memory: Client
+    url: str
+    http: httpx.Client
+
+    @property
+    def engine(self):
+        return self.memory.service
+
+    @property
+    def keys(self):
+        return Keys(self.engine.base_store.ledger)
+
+    def bearer(self, tenant="default", rights="admin", user_id=None):
+        return {"Authorization": f"Bearer {self.keys.create(tenant, rights, user_id)[1]}"}
+
+
+@contextmanager
+def deployed(folder, **settings):
+    with (
+        nightfold.connect(folder, **settings) as memory,
+        running(memory.service) as url,
+        httpx.Client(base_url=url, timeout=120, trust_env=False, verify=False) as http,
+    ):
+        yield Deployment(memory, url, http)
+
+
+def error_of(response):
+    """The status and code of an error, which must have the documented shape."""
+    error = response.json()["error"]
+    assert isinstance(error["message"], str)
+    assert isinstance(error["retryable"], bool)
+    return response.status_code, error["code"]
