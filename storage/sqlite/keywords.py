@@ -13,10 +13,9 @@ from nightfold.storage.features import BM25_B, BM25_K1
 
 
 class GrowingBM25(BM25Okapi):  # type: ignore[misc]
-    """The parent's formula, with what Weaviate does differently, so that both stores give the same scores.
+    """The parent's formula, with Weaviate's IDF: the parent's would score a user's only memory below zero.
 
-    The IDF is always positive, where the parent scores a user's only memory below zero. A document's length is the
-    number of its distinct terms. Documents are numbered as they are added; one without terms is not counted.
+    Documents are numbered as they are added. One without terms is not counted.
     """
 
     def __init__(self) -> None:
@@ -33,15 +32,15 @@ class GrowingBM25(BM25Okapi):  # type: ignore[misc]
         """Each write would change every term's IDF, so a query computes those that it needs."""
 
     def add(self, terms: Sequence[str]) -> None:
-        document, frequencies = len(self.doc_len), Counter(terms)
-        for term, frequency in frequencies.items():
+        document = len(self.doc_len)
+        for term, frequency in Counter(terms).items():
             if (postings := self._postings.get(term)) is None:
                 postings = self._postings[term] = array("i")
             postings.append(document)
             postings.append(frequency)
-        self.doc_len.append(len(frequencies))
-        self._total_length += len(frequencies)
-        self.corpus_size += bool(frequencies)
+        self.doc_len.append(len(terms))
+        self._total_length += len(terms)
+        self.corpus_size += bool(terms)
 
     def remove(self, document: int) -> None:
         """Its postings stay, and are skipped by its length of zero."""

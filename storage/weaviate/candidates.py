@@ -1,6 +1,7 @@
 """The keyword and the vector query of a search, under way at the same time."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from operator import itemgetter
 from typing import Any
 
@@ -15,6 +16,9 @@ from nightfold.storage.weaviate.rows import matching, memory_id, parts_of
 from nightfold.storage.weaviate.table import MOST, Table
 
 Scores = dict[str, float]
+
+# Its threads start on demand and are kept: gRPC's own futures would start one for each call.
+_BESIDE = ThreadPoolExecutor(32, "nightfold-keywords")
 
 
 def find_candidates(
@@ -31,18 +35,22 @@ def find_candidates(
     for ids in [None] if among is None else batched(among, MOST):
         where = {} if ids is None else {"filters": any_of("facets", parts_of(ids))}
         size = limit if ids is None else min(limit, len(ids))
-        by_keyword = _start_keywords(table, terms, size, where) if terms else dict
-        if vector is not None:
+        if vector is None:
+            found.keyword.update(_by_keyword(table, terms, size, where))
+        else:
+            by_keyword = _BESIDE.submit(_by_keyword, table, terms, size, where)
             found.vector.update(_nearest(table, vector, space, size, where))
-        found.keyword.update(by_keyword())
+            found.keyword.update(by_keyword.result())
     return Candidates(_best(found.keyword.items(), limit), _best(found.vector.items(), limit))
 
 
-def _start_keywords(table: Table, terms: Sequence[str], limit: int, where: dict[str, Any]) -> Callable[[], Scores]:
+def _by_keyword(table: Table, terms: Sequence[str], limit: int, where: dict[str, Any]) -> Scores:
+    if not terms:
+        return {}
     query = {"query": " ".join(terms), "properties": ["terms"]}
-    wait = table.start_search(["memory"], {"score": True}, bm25_search=query, limit=limit, **where)
+    matches = table.search(["memory"], {"score": True}, bm25_search=query, limit=limit, **where)
     # Weaviate leaves out the formula's constant factor.
-    return lambda: {memory_id(found): found.metadata.score * (BM25_K1 + 1) for found in wait()}
+    return {memory_id(found): found.metadata.score * (BM25_K1 + 1) for found in matches}
 
 
 def _nearest(table: Table, vector: NDArray[np.float32], space: Space, limit: int, where: dict[str, Any]) -> Scores:
@@ -50,7 +58,7 @@ def _nearest(table: Table, vector: NDArray[np.float32], space: Space, limit: int
     query = {"vectors": [{"vector_bytes": vector.astype("<f4").tobytes()}], "targets": {"target_vectors": [space]}}
     size = limit + limit // 8 + 2
     while True:
-        chunks = table.start_search(["memory"], {"distance": True}, near_vector=query, limit=size, **where)()
+        chunks = table.search(["memory"], {"distance": True}, near_vector=query, limit=size, **where)
         cosines = {memory_id(found): 1 - found.metadata.distance for found in reversed(chunks)}
         if len(cosines) >= limit or len(chunks) < size or size >= 5 * MOST:
             return cosines

@@ -1,13 +1,12 @@
 """The two ways into Weaviate: its client for collections and tenants, and the client's gRPC stubs for objects.
 
-The client's own queries retry an outage for a minute past their time-out, block one after the other, and spend more
-time on decoding than the server on searching.
+The client's own queries retry an outage for a minute past their time-out, and decode every field of every result.
 """
 
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -51,30 +50,19 @@ class Connection:
         self._channel: tuple[grpc.Channel, Any] | None = None
         self._client: WeaviateClient | None = None
 
-    def start(self, method: str, request: Any, *, write: bool = False) -> Callable[[], Any]:
-        """Send a request. The function returned waits for its reply, so several can be under way at once."""
+    def call(self, method: str, request: Any, *, write: bool = False) -> Any:
+        """Every request that Nightfold makes may be repeated."""
         timeout = self.settings.weaviate_write_timeout if write else self.settings.weaviate_timeout
-        deadline = time.monotonic() + timeout
-
-        def send() -> Any:
-            call = getattr(self._stub(), method)
-            return call.future(request, timeout=deadline - time.monotonic(), metadata=self._metadata)
-
-        first = send()
-
-        def reply() -> Any:
-            attempt, pauses = first, iter(_RETRY_PAUSES)
-            while True:
-                try:
-                    return attempt.result()
-                except grpc.RpcError as error:
-                    failure, pause = self._translated(error, timeout), next(pauses, timeout)
-                    if type(failure) is not UnavailableError or time.monotonic() + pause >= deadline:
-                        raise failure from None
-                time.sleep(pause)
-                attempt = send()
-
-        return reply
+        deadline, pauses = time.monotonic() + timeout, iter(_RETRY_PAUSES)
+        while True:
+            send = getattr(self._stub(), method)
+            try:
+                return send(request, timeout=deadline - time.monotonic(), metadata=self._metadata)
+            except grpc.RpcError as error:
+                failure, pause = self._translated(error, timeout), next(pauses, timeout)
+                if type(failure) is not UnavailableError or time.monotonic() + pause >= deadline:
+                    raise failure from None
+            time.sleep(pause)
 
     @contextmanager
     def admin(self) -> Iterator[WeaviateClient]:
@@ -85,8 +73,7 @@ class Connection:
                 raise refusal(self.url, f"unauthorized ({error.status_code})") from None
             raise refusal(self.url, f"{error.status_code} {error.error or ''}") from None
         except (WeaviateBaseError, httpx.HTTPError) as error:
-            cause = str(error.__cause__ or error)
-            raise unreachable(self.url, "NIGHTFOLD_WEAVIATE_URL", cause) from None
+            raise unreachable(self.url, "NIGHTFOLD_WEAVIATE_URL", _root_cause(error)) from None
 
     def close(self) -> None:
         with self._lock:
@@ -109,7 +96,7 @@ class Connection:
     def _stub(self) -> Any:
         if (current := self._channel) is None:
             channel = _open_channel(self._grpc)
-            current = self._channel = (channel, weaviate_pb2_grpc.WeaviateStub(channel))
+            current = self._channel = (channel, weaviate_pb2_grpc.WeaviateStub(channel))  # type: ignore[no-untyped-call]
         return current[1]
 
     def _connected_client(self) -> WeaviateClient:
@@ -131,6 +118,10 @@ class Connection:
             if self._client is not client:
                 client.close()
         return kept
+
+
+def _root_cause(error: BaseException) -> str:
+    return (_root_cause(error.__cause__) if error.__cause__ else "") or str(error)
 
 
 def _endpoints(url: str, grpc_address: str | None) -> tuple[ProtocolParams, ProtocolParams]:

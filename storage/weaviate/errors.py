@@ -8,7 +8,7 @@ from nightfold.storage.features import other_width
 _NO_TENANT = re.compile(r"tenant not found")
 _NO_COLLECTION = re.compile(r"could not find class|class\b.{0,140} not (found|present)|non-existing index")
 _NO_RIGHT = re.compile(r"unauthorized|unauthenticated|forbidden|permission_denied|extract auth", re.IGNORECASE)
-_OTHER_WIDTH = re.compile(r"vector lengths don't match|vector with length|dimensions")
+_OTHER_WIDTH = re.compile(r"vector lengths don't match|vector of the wrong size")
 _TOO_LARGE = re.compile(r"larger than max")
 _READ_ONLY = re.compile(r"read.?only", re.IGNORECASE)
 _TLS = re.compile(r"certificate|\bssl\b|\btls\b", re.IGNORECASE)
@@ -34,7 +34,7 @@ def refusal(where: str, said: str) -> NightfoldError:
     if _OTHER_WIDTH.search(said):
         return other_width()
     if _READ_ONLY.search(said):
-        return UnavailableError(f"{quoted} It refuses writes, as it does when its disk or memory is nearly full.")
+        return refused_writes(quoted)
     for wording, kind in (
         (_NO_TENANT, NoTenantError),
         (_NO_COLLECTION, NoCollectionError),
@@ -43,6 +43,10 @@ def refusal(where: str, said: str) -> NightfoldError:
         if wording.search(said):
             return kind(f"{quoted} Try again.")
     return UnavailableError(f"{quoted} Try again, and see its log if this lasts.")
+
+
+def refused_writes(symptom: str) -> UnavailableError:
+    return UnavailableError(f"{symptom} It refuses writes when its disk or memory is nearly full: see its log.")
 
 
 def unreachable(where: str, setting: str, cause: str) -> UnavailableError:

@@ -29,7 +29,7 @@ def any_of(name: str, values: Collection[str]) -> Filter:
     return _compare(name, _Filters.OPERATOR_CONTAINS_ANY, value_text_array={"values": list(values)})
 
 
-def _compare(name: str, operator: int, **value: Any) -> Filter:
+def _compare(name: str, operator: Any, **value: Any) -> Filter:
     return _Filters(operator=operator, target={"property": name}, **value)
 
 

@@ -29,37 +29,35 @@ class Schema:
         self.name = prefix[0].upper() + prefix[1:] + suffix
         self.connection = connection
         self._layout = layout
-        self._ensured = False
+        self._known = False
+
+    def exists(self, *, ask: bool = False) -> bool:
+        """Raises if it is not one that this release can read. A yes is remembered, unless `ask`."""
+        if ask or not self._known:
+            with self.connection.admin() as client:
+                found = client.collections.exists(self.name)
+                if found:
+                    self._check_format(client.collections.use(self.name).config.get(simple=True).description or "")
+            self._known = found
+        return self._known
 
     def ensure(self) -> None:
-        if self._ensured:
+        if self.exists():
             return
         with self.connection.admin() as client:
             _check_server(client.get_meta()["version"])
-            if not client.collections.exists(self.name):
-                try:
-                    client.collections.create(self.name, **self._definition())
-                except UnexpectedStatusCodeError as error:
-                    # Another process may have been quicker.
-                    if not client.collections.exists(self.name):
-                        if error.status_code == 422 and "replica" in error.message:
-                            raise SetupError(
-                                f"Weaviate cannot create {self.name}: {error.error}. "
-                                "Check NIGHTFOLD_WEAVIATE_REPLICATION."
-                            ) from None
-                        raise
-            self._check_format(client.collections.use(self.name).config.get(simple=True).description or "")
-        self._ensured = True
-
-    def exists(self) -> bool:
-        """Asks the cluster's leader. A node that is starting up reports its collections as missing over gRPC."""
-        with self.connection.admin() as client:
-            found = client.collections.exists(self.name)
-        self._ensured &= found
-        return found
+            try:
+                client.collections.create(self.name, **self._definition())
+            except UnexpectedStatusCodeError as error:
+                if self.exists():
+                    return  # Another process was quicker.
+                if error.status_code == 422 and "replica" in error.message:
+                    said = f"Weaviate cannot create {self.name}: {error.error}."
+                    raise SetupError(f"{said} Check NIGHTFOLD_WEAVIATE_REPLICATION.") from None
+                raise
 
     def remove(self) -> None:
-        self._ensured = False
+        self._known = False
         with self.connection.admin() as client:
             client.collections.delete(self.name)
 

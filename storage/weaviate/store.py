@@ -65,7 +65,7 @@ class WeaviateStore:
         self._table(scope, write=True).delete("facets", rows.parts_of(ids))
 
     def drop(self, scope: Scope) -> None:
-        if self._schema.exists():
+        if self._schema.exists(ask=True):
             with self._connection.admin() as client:
                 client.collections.use(self._schema.name).tenants.remove(scope.key)
 

@@ -1,14 +1,14 @@
 """One tenant's objects, or the ledger's: reads and writes of any size, within Weaviate's limits on each call."""
 
 import uuid
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from weaviate.proto.v1 import aggregate_pb2, batch_delete_pb2, batch_pb2, search_get_pb2
 
 from nightfold.schemas.base import digest
 from nightfold.storage.paging import batched, paged
-from nightfold.storage.weaviate.errors import NoCollectionError, NoTenantError, TooLargeError, refusal
+from nightfold.storage.weaviate.errors import NoCollectionError, NoTenantError, TooLargeError, refusal, refused_writes
 from nightfold.storage.weaviate.filters import Filter, Match, any_of
 from nightfold.storage.weaviate.schema import Schema
 
@@ -35,11 +35,9 @@ class Table:
 
     def __init__(self, schema: Schema, tenant: str = "") -> None:
         self._schema, self._connection = schema, schema.connection
-        self._address = {"collection": schema.name, "tenant": tenant} if tenant else {"collection": schema.name}
+        self._address: dict[str, Any] = {"collection": schema.name, "tenant": tenant or None}
 
-    def start_search(
-        self, properties: Sequence[str], metadata: Mapping[str, Any], **query: Any
-    ) -> Callable[[], Sequence[Found]]:
+    def search(self, properties: Sequence[str], metadata: Mapping[str, Any], **query: Any) -> Sequence[Found]:
         request = search_get_pb2.SearchRequest(
             **self._address,
             **query,
@@ -47,14 +45,13 @@ class Table:
             metadata=metadata,
             uses_127_api=True,
         )
-        wait = self._start("Search", request)
-        return lambda: reply.results if (reply := wait()) else ()
+        return reply.results if (reply := self._call("Search", request)) else ()
 
     def fetch(self, ids: Iterable[str], properties: Sequence[str], vectors: Sequence[str] = ()) -> Iterator[Found]:
         """By object id, in the order given."""
         for page in batched(ids):
             try:
-                results = self._search(properties, vectors, filters=any_of("_id", page), limit=len(page))
+                results = self._objects(properties, vectors, filters=any_of("_id", page), limit=len(page))
             except TooLargeError:
                 if len(page) == 1:
                     raise
@@ -87,13 +84,13 @@ class Table:
 
     def walk(self, properties: Sequence[str]) -> Iterator[Found]:
         def page(last: Found | None, size: int) -> Sequence[Found]:
-            return self._search(properties, (), after=last.metadata.id if last else str(uuid.UUID(int=0)), limit=size)
+            return self._objects(properties, (), after=last.metadata.id if last else str(uuid.UUID(int=0)), limit=size)
 
         return paged(page, page=MOST)
 
     def count(self, match: Match) -> int:
         request = aggregate_pb2.AggregateRequest(**self._address, objects_count=True, filters=match.filter())
-        return int(reply.single_result.objects_count) if (reply := self._start("Aggregate", request)()) else 0
+        return int(reply.single_result.objects_count) if (reply := self._call("Aggregate", request)) else 0
 
     def outgoing(
         self, key: str, facets: Iterable[str], values: Mapping[str, str | int], vectors: Mapping[str, bytes]
@@ -110,7 +107,7 @@ class Table:
             self._schema.ensure()
             request = batch_pb2.BatchObjectsRequest(objects=batch, consistency_level=self._connection.consistency)
             # A batch answers "OK" however many of its objects failed.
-            if errors := self._connection.start("BatchObjects", request, write=True)().errors:
+            if errors := self._connection.call("BatchObjects", request, write=True).errors:
                 said = f"{len(errors)} of {len(batch)} objects failed: {errors[0].error}"
                 raise refusal(self._connection.url, said)
 
@@ -123,13 +120,12 @@ class Table:
     def _delete_some(self, where: Filter) -> bool:
         """Whether more are left: a call deletes no more than a query would return."""
         request = batch_delete_pb2.BatchDeleteRequest(
-            **self._address, filters=where, verbose=True, consistency_level=self._connection.consistency
+            **self._address, filters=where, consistency_level=self._connection.consistency
         )
-        if not (reply := self._start("BatchDelete", request, write=True)()):
+        if not (reply := self._call("BatchDelete", request, write=True)):
             return False
         if reply.failed:
-            said = next((found.error for found in reply.objects if found.error), "")
-            raise refusal(self._connection.url, f"{reply.failed} of {reply.matches} deletions failed: {said}")
+            raise refused_writes(f"Weaviate at {self._connection.url} failed to delete {reply.failed} objects.")
         return bool(reply.successful and reply.matches >= min(MOST, reply.successful + 1))
 
     def _select_at_once(
@@ -138,33 +134,27 @@ class Table:
         try:
             if limit is not None and limit <= MOST:
                 order = [{"path": ["order"], "ascending": not descending}]
-                return self._search(properties, vectors, filters=match.filter(), sort_by=order, limit=limit)
-            results = self._search(properties, vectors, filters=match.filter(), limit=MOST)
+                return self._objects(properties, vectors, filters=match.filter(), sort_by=order, limit=limit)
+            results = self._objects(properties, vectors, filters=match.filter(), limit=MOST)
         except TooLargeError:
             return None
         return results if len(results) < MOST else None
 
-    def _search(self, properties: Sequence[str], vectors: Sequence[str], **query: Any) -> Sequence[Found]:
-        return self.start_search(properties, {"uuid": True, "vectors": vectors}, **query)()
+    def _objects(self, properties: Sequence[str], vectors: Sequence[str], **query: Any) -> Sequence[Found]:
+        return self.search(properties, {"uuid": True, "vectors": vectors}, **query)
 
-    def _start(self, method: str, request: Any, *, write: bool = False) -> Callable[[], Any | None]:
-        wait = self._connection.start(method, request, write=write)
-
-        def reply() -> Any | None:
-            try:
-                return wait()
-            except NoTenantError:
-                return None
-            except NoCollectionError:
-                if not self._schema.exists():
-                    return None
-            # It was created a moment ago, or this node lags, in which case the error stands.
-            try:
-                return self._connection.start(method, request, write=write)()
-            except NoTenantError:
-                return None
-
-        return reply
+    def _call(self, method: str, request: Any, *, write: bool = False) -> Any | None:
+        if not self._schema.exists():
+            return None
+        try:
+            return self._connection.call(method, request, write=write)
+        except NoTenantError:
+            return None
+        except NoCollectionError:
+            # A node that is starting up says the same, and must not pass for empty: ask the cluster's leader.
+            if self._schema.exists(ask=True):
+                raise
+            return None
 
 
 def _by_size(objects: Iterable[Outgoing]) -> Iterator[list[Outgoing]]:

@@ -86,8 +86,9 @@ class ActiveTenants:
                 client.collections.use(self._schema.name).tenants.deactivate(active)
 
     def _active(self, names: list[str] | None = None) -> list[str]:
-        if not self._schema.exists():
+        if not self._schema.exists(ask=True):
             return []
-        request = tenants_pb2.TenantsGetRequest(collection=self._schema.name, names=names and {"values": names})
-        tenants = self._schema.connection.start("TenantsGet", request, write=True)().tenants
+        only = None if names is None else {"values": names}
+        request = tenants_pb2.TenantsGetRequest(collection=self._schema.name, names=only)
+        tenants = self._schema.connection.call("TenantsGet", request, write=True).tenants
         return [tenant.name for tenant in tenants if tenant.activity_status in _ACTIVE]

@@ -24,11 +24,6 @@ def words(chance, most=15):
 
 
 class Reference(BM25Okapi):
-    def __init__(self, corpus):
-        super().__init__(corpus, k1=1.2)
-        self.doc_len = [len(set(document)) for document in corpus]
-        self.avgdl = sum(self.doc_len) / len(corpus)
-
     def _calc_idf(self, nd):
         self.idf = {term: math.log(1 + (self.corpus_size - n + 0.5) / (n + 0.5)) for term, n in nd.items()}
 
@@ -44,7 +39,7 @@ def test_growing_postings_score_as_the_parent_does_after_a_rebuild():
             del corpus[gone]
         query = [*words(chance, 5), "unknown"]
         expected = np.zeros(document + 1)
-        expected[list(corpus)] = Reference(list(corpus.values())).get_scores(query)
+        expected[list(corpus)] = Reference(list(corpus.values()), k1=1.2).get_scores(query)
         np.testing.assert_allclose(growing.get_scores(query), expected, rtol=1e-5)
 
 
