@@ -1,0 +1,57 @@
+"""What the wording of a turn or a question tells the ranker, in every language of the lexicons."""
+
+import re
+from collections.abc import Collection
+from functools import cache
+from typing import Literal
+
+from nightfold.language.lexicon import lexicons
+
+Cue = Literal["first_person", "second_person", "asks_time", "asks_name", "asks_assistant", "the_user"]
+
+_FALLBACK_LANGUAGE = "en"
+# "Thanks, Mel!" and "Hey Mel, ..." speak to someone, and tell nothing about them.
+_ADDRESS = re.compile(r"(?:[,.!?] ?|(?:^|[.!?] )(?:\w{1,12} ){0,2})([A-Z][^\W\d_]{1,30}) ?(?:[,.!?–-]|$)")
+_CAPITALISED = re.compile(r"(?<=[a-z,:] )[\"“']?([A-Z][^\W\d_]+)")
+
+
+@cache
+def _pattern(cue: Cue, language: str | None) -> re.Pattern[str]:
+    tables = {code: found["cues"] for code, found in lexicons().items() if "cues" in found}
+    chosen = [tables[language]] if language in tables else tables.values()
+    return re.compile("|".join(table[cue] for table in chosen), re.IGNORECASE)
+
+
+def count_cues(cue: Cue, text: str, language: str | None) -> int:
+    return len(_pattern(cue, language).findall(text))
+
+
+def addressed(text: str) -> set[str]:
+    return set(_ADDRESS.findall(text))
+
+
+def capitalised(text: str) -> set[str]:
+    """The words that are capitalised inside a sentence: in most languages, names."""
+    return set(_CAPITALISED.findall(text))
+
+
+def name_pattern(name: str) -> str:
+    """Matches a whole name. Its group is the possessive ending, if there is one."""
+    return rf"(?<![A-Za-zÀ-ɏ0-9_]){re.escape(name)}(['’]s?)?(?![A-Za-zÀ-ɏ0-9_])"
+
+
+def in_own_words(question: str, names: Collection[str], language: str | None) -> str:
+    """The question as those named, or "the user", would ask it.
+
+    People speak of themselves as "I". A sentence encoder gives a name so much weight that a question about Mel
+    lands beside each "Thanks, Mel!" and far from anything that Mel said.
+    """
+    tables = lexicons().get(language or _FALLBACK_LANGUAGE, {})
+    words = tables.get("cues", lexicons()[_FALLBACK_LANGUAGE]["cues"])["own_words"]
+    people = [*map(name_pattern, names), rf"(?:{_pattern('the_user', language).pattern})(['’]s)?"]
+    reworded = question
+    for person in people:
+        reworded = re.sub(person, lambda m: words["possessive" if m[1] else "name"], reworded, flags=re.IGNORECASE)
+    if reworded == question:
+        return question
+    return re.sub(r"\w+", lambda word: words["pronouns"].get(word[0], word[0]), reworded)

@@ -1,0 +1,81 @@
+"""What the ranker knows about each row of a scope, as one array a property."""
+
+from typing import Any, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float32]
+
+# Row 0 is no memory. Links that lead nowhere point to it, so following them needs no test.
+NOWHERE = 0
+MOST_DATES = 3
+
+# Code 0 is a row that is known only from a link to it, or a value from a newer release.
+EPISODE, FACT, COMPOSITE, PATTERN = range(1, 5)
+ACTIVE, MERGED, SUPERSEDED, ARCHIVED = range(1, 5)
+KINDS = {"episode": EPISODE, "fact": FACT, "composite": COMPOSITE, "pattern": PATTERN}
+STATUSES = {"active": ACTIVE, "merged": MERGED, "superseded": SUPERSEDED, "archived": ARCHIVED}
+
+
+class Columns:
+    """Each annotation declares a column. Rows that were never written are zero."""
+
+    kind: NDArray[np.uint8]
+    status: NDArray[np.uint8]
+    first_said: NDArray[np.float64]
+    """In Unix seconds, like the other times."""
+    last_said: NDArray[np.float64]
+    replaced_at: NDArray[np.float64]
+    archived_at: NDArray[np.float64]
+    last_used: NDArray[np.float64]
+    half_life: Floats
+    """In seconds."""
+    recalls: Floats
+    day: NDArray[np.int32]
+    """The ordinal of the speaker's own day."""
+    dates: NDArray[np.int32]
+    """The first and last day of each date that it mentions."""
+    turn: Rows
+    """The episode that a fact was drawn from."""
+    heir: Rows
+    """The fact that it was merged into or replaced by."""
+    previous: Rows
+    following: Rows
+    conversation: Rows
+    author: Rows
+    by_user: Mask
+    by_assistant: Mask
+    asks: Mask
+    ends_asking: Mask
+    has_name: Mask
+    about_self: Floats
+    size: Floats
+    """How many distinct terms it has."""
+
+    def __init__(self) -> None:
+        self.capacity = 0
+        self._allocate(8)
+
+    def reserve(self, rows: int) -> None:
+        if rows > self.capacity:
+            self._allocate(rows + rows // 4)
+
+    def write(self, row: int, values: dict[str, Any]) -> None:
+        for name, value in values.items():
+            getattr(self, name)[row] = value
+
+    def _allocate(self, capacity: int) -> None:
+        for name, element in _LAYOUT.items():
+            shape = (capacity, MOST_DATES, 2) if name == "dates" else (capacity,)
+            column = np.zeros(shape, element)
+            if self.capacity:
+                column[: self.capacity] = getattr(self, name)
+            setattr(self, name, column)
+        self.capacity = capacity
+
+
+_ELEMENTS = {NDArray[element]: element for element in (np.uint8, np.int32, np.intp, np.float32, np.float64, np.bool_)}  # type: ignore[valid-type]
+_LAYOUT = {name: _ELEMENTS[array_type] for name, array_type in get_type_hints(Columns).items()}

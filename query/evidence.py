@@ -1,0 +1,135 @@
+"""How well each candidate matches a question: by its own words, and by the conversation around it.
+
+Every value is on a scale of its own, never relative to the other candidates, so scores compare across queries.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from nightfold.query.columns import NOWHERE, Floats, Mask, Rows
+from nightfold.query.mirror import Mirror
+from nightfold.query.nomination import Nominees
+from nightfold.query.question import Question
+from nightfold.query.weights import Weights
+
+# The cosine of unrelated texts, on the default model's scale.
+_UNRELATED = 0.15
+# Below that, a trace of the cosine still orders the rows.
+_TRACE = 0.01
+_MOST_TERMS = 32
+_TERM_SCALE = 1.5
+_MEANING_IN_MATCH = 2
+_TURNS_BEFORE, _TURNS_AFTER = 3, 2
+_HOP_TERMS, _HOP_SOURCE_TERMS = 10, 200
+
+
+class Evidence:
+    """A unit is a turn together with its facts, or a row that stands alone."""
+
+    def __init__(self, mirror: Mirror, allowed: Mask, question: Question, nominees: Nominees, weights: Weights) -> None:
+        self._mirror, self._allowed, self._question, self._weights = mirror, allowed, question, weights
+        self._columns = mirror.columns
+        self._read_terms()
+        self._read_nominees(nominees)
+
+    def units(self, rows: Rows) -> Rows:
+        turns = self._columns.turn[rows]
+        return np.where(self._allowed[turns], turns, rows)
+
+    def match(self, rows: Rows) -> Floats:
+        """By each row's own words alone."""
+        return _MEANING_IN_MATCH * self._meaning[rows] + self._term_weights @ self._held.take(rows, axis=1)
+
+    def signals(self, pool: Rows) -> dict[str, Floats]:
+        """For units. They add up to the evidence."""
+        weights, columns = self._weights, self._columns
+        in_dialogue = np.frombuffer(bytes(self._mirror.dialogues), np.bool_)[columns.conversation[pool]]
+        # Statements that merely follow one another tell nothing about each other.
+        around = self._around(pool, pool * in_dialogue)
+        held = self._unit_held.take(around, axis=1)
+        meaning = self._unit_meaning[around]
+        match = _MEANING_IN_MATCH * meaning + np.tensordot(self._term_weights, held, 1)
+        own, before, after = 0, slice(1, _TURNS_BEFORE + 1), _TURNS_BEFORE + 1
+        distances = np.array([0, *range(1, _TURNS_BEFORE + 1), *range(2, _TURNS_AFTER + 2)], np.float32)
+        reach = (weights.spread**distances)[:, None]
+        nearby = (2 * match[2] + match[1] + match[after]) / 2
+        best = np.zeros(len(self._mirror.dialogues), np.float32)
+        np.maximum.at(best, columns.conversation[pool], match[own])
+        introduced = held[:, own] * (1 - held[:, before].max(axis=1))
+        return {
+            "meaning": weights.meaning * meaning[own],
+            "keywords": weights.keywords * self._unit_keywords[pool]
+            + weights.coverage * (self._term_weights @ (held * reach).max(axis=1))
+            + weights.introduces * (self._term_weights @ introduced),
+            # A row without neighbours stands in for them, or any turn of a dialogue would outrank it.
+            "neighbours": weights.answers * match[1] * columns.asks[around[1]]
+            + weights.continues * np.where(in_dialogue, nearby, 2 * match[own]),
+            "conversation": weights.conversation * np.where(in_dialogue, best[columns.conversation[pool]], match[own]),
+        }
+
+    def second_hop(self, best: int) -> Floats:
+        """By row, the share of the best match's rare terms that it holds.
+
+        "Where is the fair for 600 people?" takes two turns: one gives the fair's name, the other its place.
+        """
+        vocabulary, asked = self._mirror.vocabulary, set(self._question.terms)
+        # The turn's facts repeat its words, and lead nowhere.
+        alone = 1 + len(self._mirror.facts_of.get(best, ()))
+        counts = [(vocabulary.count(t), t) for t in self._mirror.terms(best)[:_HOP_SOURCE_TERMS] if t not in asked]
+        shared, total = np.zeros(self._columns.capacity, np.float32), 0.0
+        for count, term in sorted(pair for pair in counts if pair[0] > min(alone, 2))[:_HOP_TERMS]:
+            shared[vocabulary.rows(term)] += (rarity := self._rarity(count))
+            total += rarity
+        return shared / np.float32(total or 1)
+
+    def _around(self, pool: Rows, linked: Rows) -> Rows:
+        """A line for the pool itself, then one for each step back, then one for each step on."""
+        lines = [pool]
+        for links, steps in ((self._columns.previous, _TURNS_BEFORE), (self._columns.following, _TURNS_AFTER)):
+            rows = linked
+            for _ in range(steps):
+                rows = links[rows]
+                lines.append(rows)
+        return np.stack(lines)
+
+    def _rarity(self, holders: int) -> float:
+        return math.log(1 + (max(len(self._mirror.rows) - holders, 0) + 0.5) / (holders + 0.5))
+
+    def _read_terms(self) -> None:
+        vocabulary = self._mirror.vocabulary
+        terms = _telling(self._question.terms, self._mirror)
+        self._held = np.zeros((len(terms), self._columns.capacity), np.float32)
+        self._unit_held = np.zeros_like(self._held)
+        rarities = []
+        for held, unit_held, term in zip(self._held, self._unit_held, terms, strict=True):
+            exact = vocabulary.rows(term)
+            rarities.append(self._rarity(len(exact)))
+            if len(related := vocabulary.rows(*vocabulary.variants(term))):
+                share = self._weights.variants * self._rarity(len(exact) + len(related)) / rarities[-1]
+                held[related] = unit_held[self.units(related)] = share
+            held[exact] = unit_held[self.units(exact)] = 1
+        # By length, not by sum: a long query need not be matched in all its words.
+        self._term_norm = _TERM_SCALE * math.hypot(*rarities) or 1.0
+        self._term_weights = np.array(rarities, np.float32) / np.float32(self._term_norm)
+
+    def _read_nominees(self, nominees: Nominees) -> None:
+        capacity = self._columns.capacity
+        rows, cosines = nominees.vector
+        meaning = np.maximum(cosines - _UNRELATED, 0) + _TRACE * (1 + cosines) / 2
+        # A row that was not nominated is no nearer than the last that was.
+        self._meaning = np.full(capacity, 0 if nominees.exhaustive or not len(rows) else meaning.min(), np.float32)
+        self._unit_meaning = self._meaning.copy()
+        self._meaning[rows] = meaning
+        np.maximum.at(self._unit_meaning, self.units(rows), meaning)
+        self._unit_meaning[NOWHERE] = 0
+        self._unit_keywords = np.zeros(capacity, np.float32)
+        np.maximum.at(self._unit_keywords, self.units(nominees.keyword.rows), nominees.keyword.scores / self._term_norm)
+
+
+def _telling(terms: Sequence[str], mirror: Mirror) -> Sequence[str]:
+    """Of a very long query, the rarest terms that occur at all."""
+    if len(terms) <= _MOST_TERMS:
+        return terms
+    return sorted(filter(mirror.vocabulary.count, terms), key=mirror.vocabulary.count)[:_MOST_TERMS]

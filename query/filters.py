@@ -1,0 +1,83 @@
+"""Which rows a search may return."""
+
+import math
+
+import numpy as np
+
+from nightfold.query.columns import ACTIVE, ARCHIVED, COMPOSITE, FACT, KINDS, MERGED, NOWHERE, SUPERSEDED, Mask, Rows
+from nightfold.query.labels import type_label, wanted_labels
+from nightfold.query.mirror import Mirror
+from nightfold.schemas.search import SearchRequest
+
+# Later than any event, and earlier than the infinity that stands for "never replaced".
+_PRESENT = float(np.finfo(np.float32).max)
+
+
+def moment_of(request: SearchRequest) -> float:
+    """The time at which a fact must be current."""
+    return request.as_of.timestamp() if request.as_of else _PRESENT
+
+
+def allowed_rows(mirror: Mirror, request: SearchRequest) -> Mask:
+    allowed = _of_kinds(mirror, request) & _current(mirror, request)
+    if request.types is not None:
+        allowed &= _marked(mirror, mirror.labels.rows(*map(type_label, request.types)))
+    if request.where:
+        allowed &= _matching(mirror, request)
+    if request.since or request.until:
+        _keep_said_between(mirror, allowed, request)
+    return allowed
+
+
+def _marked(mirror: Mirror, rows: Rows) -> Mask:
+    mask = np.zeros(mirror.columns.capacity, np.bool_)
+    mask[rows] = True
+    return mask
+
+
+def _of_kinds(mirror: Mirror, request: SearchRequest) -> Mask:
+    kind = mirror.columns.kind
+    # A composite repeats facts that are hits themselves, so it comes only when asked for.
+    wanted = set(KINDS.values()) - {COMPOSITE} if request.kinds is None else {KINDS[name] for name in request.kinds}
+    mask = np.zeros(len(kind), np.bool_)
+    for code in wanted:
+        mask |= kind == code
+    return mask
+
+
+def _current(mirror: Mirror, request: SearchRequest) -> Mask:
+    columns = mirror.columns
+    current: Mask = columns.status == ACTIVE
+    if request.archived:
+        current |= columns.status == ARCHIVED
+    if request.as_of:
+        at = moment_of(request)
+        current |= (columns.status == SUPERSEDED) | ((columns.status == ARCHIVED) & (columns.archived_at > at))
+        # Composites and patterns are redone as their evidence changes, and keep no past state.
+        current &= (columns.kind <= FACT) & (columns.first_said <= at) & (columns.replaced_at > at)
+    return current
+
+
+def _matching(mirror: Mirror, request: SearchRequest) -> Mask:
+    columns = mirror.columns
+    matching = np.ones(columns.capacity, np.bool_)
+    for labels in wanted_labels(request.where or {}):
+        matching &= _marked(mirror, mirror.labels.rows(*labels))
+    # A fact that was said again in another conversation, or to another agent, belongs to that one too.
+    copies = np.flatnonzero(matching & (columns.status == MERGED))
+    while len(copies):
+        survivors = np.unique(columns.heir[copies])
+        survivors = survivors[~matching[survivors]]
+        matching[survivors] = True
+        copies = survivors[columns.status[survivors] == MERGED]
+    matching[NOWHERE] = False
+    return matching
+
+
+def _keep_said_between(mirror: Mirror, allowed: Mask, request: SearchRequest) -> None:
+    since = request.since.timestamp() if request.since else -math.inf
+    until = request.until.timestamp() if request.until else math.inf
+    first, last = mirror.columns.first_said, mirror.columns.last_said
+    allowed &= (last >= since) & (first <= until)
+    for row in np.flatnonzero(allowed & (first < since) & (last > until)).tolist():
+        allowed[row] = any(since <= source.at.timestamp() <= until for source in mirror.memory(row).sources)

@@ -1,0 +1,66 @@
+"""Whether a row is the sort of thing that a question asks for: by whom, from when, and with what in it."""
+
+import numpy as np
+
+from nightfold.language.analyzer import analyze
+from nightfold.query.columns import EPISODE, Columns, Floats, Mask, Rows
+from nightfold.query.labels import address_label
+from nightfold.query.mirror import Mirror
+from nightfold.query.question import Question
+from nightfold.query.weights import Weights
+
+# People tell of a day in the week after it.
+_TOLD_WITHIN_DAYS = 7
+# "Last year" in a turn says little about a question on one day of that year.
+_VAGUEST_DAYS = 31
+_FULL_SIZE = 30
+
+
+def fit(mirror: Mirror, question: Question, pool: Rows, weights: Weights) -> dict[str, Floats]:
+    """Factors for the evidence."""
+    columns = mirror.columns
+    expected = question.asks_time * (columns.dates[pool, 0, 0] > 0) | question.asks_name * columns.has_name[pool]
+    voices = columns.by_assistant if question.asks_assistant else columns.by_user
+    shares = {
+        "speaker": (weights.speaker, _named_speaker(mirror, question, pool)),
+        "role": (weights.role, voices[pool]),
+        "date": (weights.date, dated(columns, question, pool)),
+        "answer_type": (weights.answer_type, expected),
+        "substance": (weights.substance, _substance(columns, pool)),
+    }
+    return {name: (1 + weight * share).astype(np.float32) for name, (weight, share) in shares.items()}
+
+
+def dated(columns: Columns, question: Question, rows: Rows | slice) -> Floats:
+    """From 0 to 1: it was said on the days asked about or soon after, and it speaks of them."""
+    day = columns.day[rows]
+    best = np.zeros(len(day), np.float32)
+    for first, last in question.days:
+        starts, ends = columns.dates[rows, :, 0], columns.dates[rows, :, 1]
+        mentions = (starts <= last) & (ends >= first) & (ends - starts <= max(_VAGUEST_DAYS, last - first))
+        told = said_around(day, first, last).astype(np.float32) + ((day >= first) & (day <= last))
+        best = np.maximum(best, np.minimum(0.4 * told + 0.6 * mentions.any(axis=1), 1))
+    return best
+
+
+def said_around(days: "np.typing.NDArray[np.int32]", first: int, last: int) -> Mask:
+    return (days >= first - 1) & (days <= last + _TOLD_WITHIN_DAYS)
+
+
+def _named_speaker(mirror: Mirror, question: Question, pool: Rows) -> Floats:
+    """The first name is the question's subject. What others say about them counts too."""
+    shares = np.zeros(len(pool), np.float32)
+    for place, (name, speaker) in enumerate(question.people):
+        about = np.zeros(mirror.columns.capacity, np.bool_)
+        about[mirror.vocabulary.rows(*sorted(analyze(name), key=len)[-1:])] = True
+        about[mirror.labels.rows(address_label(name))] = False
+        theirs = np.maximum(mirror.columns.author[pool] == mirror.speakers.get(speaker, -1), 0.7 * about[pool])
+        shares = np.maximum(shares, theirs * (0.5 if place else 1))
+    return shares
+
+
+def _substance(columns: Columns, pool: Rows) -> Floats:
+    size = np.log1p(np.minimum(columns.size[pool], _FULL_SIZE)) / np.log1p(_FULL_SIZE)
+    telling = size + 0.3 * columns.about_self[pool] - 0.3 * columns.ends_asking[pool]
+    substance: Floats = np.where(columns.kind[pool] == EPISODE, telling, 1)
+    return substance

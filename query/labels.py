@@ -1,0 +1,62 @@
+"""Labels: the exact values that a row can be looked up by."""
+
+import json
+from collections.abc import Iterator
+
+from pydantic import JsonValue
+
+from nightfold.language.cues import addressed
+from nightfold.schemas.base import digest
+from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.memories import Memory
+
+FIELDS = ("agent_id", "session_id", "role", "speaker")
+# Wording is judged by how a text begins, so that a long one costs no more than a short one.
+OPENING_CHARACTERS = 1000
+_METADATA = "metadata."
+_LONGEST_LABEL = 100
+
+
+def labels_of(memory: Memory) -> set[str]:
+    labels = {type_label(memory.type), *map(address_label, addressed(memory.text[:OPENING_CHARACTERS]))}
+    for name in FIELDS:
+        value = getattr(memory, name)
+        labels.add(_label(name, memory.metadata.get(name) if value is None else value))
+    for name, value in memory.metadata.items():
+        labels.update(_label(_METADATA + name, item) for item in _choices(value))
+    return labels
+
+
+def type_label(memory_type: str | None) -> str:
+    return f"type {memory_type}"
+
+
+def address_label(name: str) -> str:
+    return f"to {name.casefold()}"
+
+
+def wanted_labels(where: dict[str, JsonValue]) -> Iterator[list[str]]:
+    """For each condition, the labels of which a row must have one."""
+    for name, value in where.items():
+        if any(key.startswith("$") for key in (name, *(value if isinstance(value, dict) else ()))):
+            raise InvalidInputError(
+                f"where: {name!r} uses an operator, and there are none. Give a value, or a list of values."
+            )
+        if name in FIELDS:
+            # Events turn a numeric id into text.
+            yield [_label(name, form) for item in _choices(value) for form in (item, *[str(item)] * (item is not None))]
+        else:
+            names = dict.fromkeys((_METADATA + name, _METADATA + name.removeprefix(_METADATA)))
+            yield [_label(spelling, item) for spelling in names for item in _choices(value)]
+
+
+def _choices(value: JsonValue) -> list[JsonValue]:
+    return value if isinstance(value, list) else [value]
+
+
+def _label(name: str, value: JsonValue) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    written = json.dumps(value, sort_keys=True) if isinstance(value, dict | list) else repr(value)
+    label = f"{name!r}={written}"
+    return label if len(label) <= _LONGEST_LABEL else digest(label)

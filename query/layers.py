@@ -1,0 +1,78 @@
+"""What a context block takes from a mirror besides search hits: constraints, working values and the last turns."""
+
+import json
+import math
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pydantic import JsonValue
+
+from nightfold.language.analyzer import analyze
+from nightfold.query.columns import ACTIVE, FACT
+from nightfold.query.excerpts import excerpt
+from nightfold.query.labels import type_label
+from nightfold.query.mirror import Mirror
+from nightfold.schemas.memories import Memory
+from nightfold.schemas.search import Hit
+
+_LAST_TURNS = 10
+_EXCERPT_CHARACTERS = 400
+
+
+def constraints(mirror: Mirror) -> list[Memory]:
+    with mirror.lock:
+        rows = mirror.labels.rows(type_label("user_constraint"))
+        rows = rows[(mirror.columns.kind[rows] == FACT) & (mirror.columns.status[rows] == ACTIVE)]
+        return [mirror.memory(row) for row in rows.tolist()]
+
+
+def by_urgency(found: list[Memory], hits: Sequence[Hit]) -> list[Memory]:
+    """For a budget that cannot hold them all: pinned ones, then health, then those that the query touches."""
+    scores = {hit.id: hit.score for hit in hits}
+
+    def urgency(memory: Memory) -> tuple[bool, bool, float, datetime, str]:
+        return memory.pinned, memory.attribute != "instruction", scores.get(memory.id, 0), memory.valid_from, memory.id
+
+    return sorted(found, key=urgency, reverse=True)
+
+
+def working_values(mirror: Mirror, session_id: str, now: datetime) -> dict[str, JsonValue]:
+    with mirror.lock:
+        values = sorted(mirror.working.get(session_id, {}).items())
+    return {name: json.loads(text) for name, (text, expires_at) in values if expires_at is None or expires_at > now}
+
+
+def last_turns(mirror: Mirror, session_id: str, pending: Sequence[Memory]) -> list[Memory]:
+    """What the user and the assistant said, oldest first. A turn that is outdated has `valid_until`."""
+    turns: list[Memory] = []
+    with mirror.lock:
+        conversation = mirror.conversations.get(session_id)
+        for _, _, row in reversed(conversation.turns if conversation else []):
+            if len(turns) == _LAST_TURNS:
+                break
+            if mirror.columns.by_user[row] or mirror.columns.by_assistant[row]:
+                turns.insert(0, mirror.memory(row))
+                replaced_at = min(map(mirror.replaced_at, mirror.facts_of.get(row, ())), default=math.inf)
+                if replaced_at < math.inf:
+                    turns[0].valid_until = datetime.fromtimestamp(replaced_at, UTC)
+        turns += [turn for turn in pending if turn.id not in mirror.rows and turn.role in ("user", "assistant", None)]
+    return sorted(turns, key=lambda turn: turn.valid_from)[-_LAST_TURNS:]
+
+
+def shortened(hits: Sequence[Hit], query: str, shown: Sequence[Memory]) -> list[Hit]:
+    """Episodes are cut to the part that the query is about, less what a constraint already says."""
+    spans: dict[tuple[str, str | None], list[tuple[int, int]]] = {}
+    for constraint in shown:
+        for source in constraint.sources:
+            spans.setdefault((constraint.user_id, source.event_id), []).append(source.span or (0, 0))
+    terms, kept = set(analyze(query)), []
+    for hit in hits:
+        if hit.kind == "episode":
+            said = [span for event_id in hit.event_ids for span in spans.get((hit.user_id, event_id), ())]
+            for start, end in sorted(set(said), reverse=True):
+                hit.text = f"{hit.text[:start]}…{hit.text[end:]}"
+            if said and terms.isdisjoint(analyze(hit.text)):
+                continue
+            hit.text = excerpt(hit.text, terms, _EXCERPT_CHARACTERS)
+        kept.append(hit)
+    return kept

@@ -1,0 +1,160 @@
+"""One scope's rows as the query process keeps them. Taking in a row costs the same whatever the scope's size."""
+
+import math
+import threading
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from nightfold.query.columns import FACT, MERGED, NOWHERE, Columns
+from nightfold.query.labels import labels_of
+from nightfold.query.postings import Postings, Vocabulary
+from nightfold.query.traits import life_of, wording_of
+from nightfold.schemas.base import Scope
+from nightfold.schemas.memories import Memory
+from nightfold.schemas.settings.pipeline import PipelineSettings
+from nightfold.schemas.stored import WORKING, StoredMemory, episode_id
+from nightfold.storage.store import Record, Revision
+
+_PUBLIC_FIELDS = set(Memory.model_fields)
+_BYTES_A_MEMORY = 2048
+# What an empty mirror takes, counted in memories.
+_OVERHEAD = 10
+
+
+@dataclass(slots=True)
+class Conversation:
+    number: int
+    turns: list[tuple[float, str, int]] = field(default_factory=list)
+    """Each turn's time, id and row, in the store's order."""
+    authors: set[int] = field(default_factory=set)
+
+
+class Mirror:
+    """Its user holds `lock`."""
+
+    def __init__(self, scope: Scope, settings: PipelineSettings) -> None:
+        self.scope, self._settings = scope, settings
+        self.lock = threading.Lock()
+        self.revision = Revision("", 0)
+        self.columns = Columns()
+        self.ids = [""]
+        self.rows: dict[str, int] = {}
+        self.vocabulary = Vocabulary()
+        self.labels = Postings()
+        self.speakers: dict[str, int] = {}
+        self.conversations: dict[str | int, Conversation] = {}
+        self.dialogues = bytearray(1)
+        """By conversation: whether more than one voice speaks in it."""
+        self.facts_of: dict[int, list[int]] = {}
+        """By episode."""
+        self._edited_at: dict[int, float] = {}
+        """When a caller changed a fact's text. Its episode states the old one."""
+        self.working: dict[str | None, dict[str, tuple[str, datetime | None]]] = {}
+        self._bodies = [b""]
+        self._terms = [""]
+        self._bytes = 0
+
+    @property
+    def weight(self) -> int:
+        """In memories, with long ones counting as several."""
+        return _OVERHEAD + max(len(self.rows), self._bytes // _BYTES_A_MEMORY)
+
+    def memory(self, row: int) -> Memory:
+        return Memory.model_validate_json(self._bodies[row])
+
+    def body(self, row: int) -> bytes:
+        return self._bodies[row]
+
+    def terms(self, row: int) -> list[str]:
+        return self._terms[row].split()
+
+    def heir(self, row: int, at: float) -> int:
+        """The fact that stood in this one's place at that time: itself, unless it was merged or replaced."""
+        columns, passed = self.columns, set()
+        while row not in passed and (columns.status[row] == MERGED or columns.replaced_at[row] <= at):
+            passed.add(row)
+            row = int(columns.heir[row])
+        return row
+
+    def replaced_at(self, fact: int) -> float:
+        """When the words that this fact was drawn from ceased to be current, or infinity."""
+        survivor = self.heir(fact, -math.inf)
+        if not self._bodies[survivor]:
+            return math.inf
+        return min(self._edited_at.get(survivor, math.inf), float(self.columns.replaced_at[survivor]))
+
+    def take(self, record: Record) -> None:
+        memory = record.memory
+        if memory.kind == WORKING:
+            self.working.setdefault(memory.session_id, {})[memory.key or ""] = memory.text, memory.expires_at
+            return
+        row = self._row(memory.id)
+        heir = self._first([*memory.linked("merged_into"), *memory.linked("superseded_by")])
+        old = self.memory(row) if self._bodies[row] else None
+        self._index(row, record, old)
+        values = life_of(memory, self._settings.retention_of(memory)) | wording_of(memory)
+        author = self.speakers.setdefault(memory.speaker, len(self.speakers) + 1) if memory.speaker else 0
+        self.columns.write(row, values | {"heir": heir, "author": author})
+        if memory.kind == "episode" and old is None:
+            self._place_turn(row, memory, author)
+        elif values["kind"] == FACT:
+            self._place_fact(row, memory)
+
+    def _row(self, memory_id: str) -> int:
+        """Rows arrive in any order, so a link may reserve one before its memory is read."""
+        if (row := self.rows.get(memory_id)) is None:
+            row = self.rows[memory_id] = len(self.ids)
+            self.ids.append(memory_id)
+            self._bodies.append(b"")
+            self._terms.append("")
+            self.columns.reserve(row + 1)
+        return row
+
+    def _first(self, memory_ids: list[str]) -> int:
+        return self._row(memory_ids[0]) if memory_ids else NOWHERE
+
+    def _index(self, row: int, record: Record, old: Memory | None) -> None:
+        terms = dict.fromkeys(record.terms)
+        _reindex(self.vocabulary, row, set(self.terms(row)), set(terms))
+        _reindex(self.labels, row, labels_of(old) if old else set(), labels_of(record.memory))
+        body = record.memory.model_dump_json(include=_PUBLIC_FIELDS, exclude_defaults=True).encode()
+        self._bytes += len(body) - len(self._bodies[row])
+        self._bodies[row], self._terms[row] = body, " ".join(terms)
+        self.columns.size[row] = len(terms)
+
+    def _place_turn(self, row: int, episode: StoredMemory, author: int) -> None:
+        # Turns without a session are taken for one conversation a day.
+        key = episode.session_id or episode.stated_at.toordinal()
+        if (conversation := self.conversations.get(key)) is None:
+            conversation = self.conversations[key] = Conversation(len(self.dialogues))
+            self.dialogues.append(False)
+        if episode.role in ("user", "assistant", None):
+            conversation.authors.add(-1 if episode.role == "assistant" else author)
+        self.dialogues[conversation.number] = len(conversation.authors) > 1
+        turn = episode.stated_at.timestamp(), episode.id, row
+        turns, place = conversation.turns, bisect_left(conversation.turns, turn)
+        before = turns[place - 1][2] if place else NOWHERE
+        after = turns[place][2] if place < len(turns) else NOWHERE
+        turns.insert(place, turn)
+        self.columns.write(row, {"conversation": conversation.number, "previous": before, "following": after})
+        if before:
+            self.columns.following[before] = row
+        if after:
+            self.columns.previous[after] = row
+
+    def _place_fact(self, row: int, fact: StoredMemory) -> None:
+        events = [source.event_id for source in fact.own_sources() if source.event_id]
+        turn = self._first([episode_id(self.scope, event_id) for event_id in events[:1]])
+        if turn and row not in self.facts_of.setdefault(turn, []):
+            self.facts_of[turn].append(row)
+        edits = [entry.at for entry in fact.history if entry.previous_text not in (None, fact.text)]
+        if fact.authored and edits:
+            self._edited_at[row] = edits[0].timestamp()
+            turn = NOWHERE
+        self.columns.turn[row] = turn
+
+
+def _reindex(postings: Postings, row: int, old: set[str], new: set[str]) -> None:
+    postings.remove(row, old - new)
+    postings.add(row, new - old)

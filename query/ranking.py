@@ -1,0 +1,104 @@
+"""Scores one scope's candidates: relevance × decay × heat."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from nightfold.query.columns import FACT, Floats, Mask, Rows
+from nightfold.query.evidence import Evidence
+from nightfold.query.fit import dated, fit
+from nightfold.query.mirror import Mirror
+from nightfold.query.nomination import Nominees, Scored
+from nightfold.query.question import Question
+from nightfold.query.weights import Weights
+
+# The evidence at which relevance is one half.
+_HALF_RELEVANT = 2.0
+# A date is evidence by itself, as in "What did I do yesterday?".
+_DATE_EVIDENCE = 0.3
+# Composites and patterns give way to the evidence that they are made from.
+_DERIVED = 0.8
+_RECALLS_FOR_HALF_HEAT = 5
+_SEEDS = 40
+
+Amount = TypeVar("Amount", float, Floats)
+
+
+def relevance_of(evidence: Amount) -> Amount:
+    return evidence / (evidence + _HALF_RELEVANT)
+
+
+@dataclass(slots=True)
+class Ranking:
+    """The candidates, with a value for each in every array."""
+
+    units: Rows
+    evidence: Floats
+    signals: dict[str, Floats]
+    exact: Mask
+    """It holds an identifier of the query."""
+    matcher: Evidence
+
+
+def rank(
+    mirror: Mirror, allowed: Mask, question: Question, nominees: Nominees, pictures: Scored | None, weights: Weights
+) -> Ranking:
+    matcher = Evidence(mirror, allowed, question, nominees, weights)
+    holders = matcher.units(mirror.vocabulary.rows(*question.identifiers))
+    extra = [holders[allowed[holders]][-weights.depth :], _of_the_days(mirror, allowed, question, weights.depth)]
+    pool = _pool(mirror, allowed, matcher, nominees, [*extra, *([pictures.rows] if pictures else [])])
+    added, factors = matcher.signals(pool), fit(mirror, question, pool, weights)
+    added["day"] = _DATE_EVIDENCE * (factors["date"] - 1)
+    factor = np.prod(list(factors.values()), axis=0) * np.where(mirror.columns.kind[pool] > FACT, _DERIVED, 1)
+    total = np.sum(list(added.values()), axis=0)
+    if len(pool) > 1:
+        best = int(np.argmax(total * factor))
+        shared = matcher.second_hop(int(pool[best]))[pool]
+        shared[best] = 0
+        shared[best] = shared.max()
+        # In proportion to the best match, so that a query about nothing gains nothing.
+        added["second_hop"] = weights.second_hop * shared * total[best] / 2
+        total += added["second_hop"]
+    total *= factor
+    if pictures:
+        added["image"] = _likeness(mirror, pictures)[pool]
+        total += added["image"]
+    return Ranking(pool, total, added | factors, np.isin(pool, holders), matcher)
+
+
+def decay_and_heat(mirror: Mirror, rows: Rows, question: Question, weights: Weights) -> tuple[Floats, Floats]:
+    """Both stay close to 1: they settle near ties, and never bury the only answer."""
+    columns = mirror.columns
+    idle = np.maximum(question.now.timestamp() - columns.last_used[rows], 0)
+    strength = np.exp2(-idle / columns.half_life[rows])
+    recalls = columns.recalls[rows]
+    return 1 - weights.decay * (1 - strength), 1 + weights.heat * recalls / (recalls + _RECALLS_FOR_HALF_HEAT)
+
+
+def _pool(mirror: Mirror, allowed: Mask, matcher: Evidence, nominees: Nominees, extra: list[Rows]) -> Rows:
+    """The nominees, and the turns around the best of them: an answer may share no word with the query."""
+    columns = mirror.columns
+    lists = [matcher.units(rows) for rows in (nominees.keyword.rows, nominees.vector.rows, *extra)]
+    seeds = np.concatenate([rows[:_SEEDS] for rows in lists[:2]])
+    after = columns.following[seeds]
+    pool: Rows = np.unique(np.concatenate([*lists, columns.previous[seeds], after, columns.following[after]]))
+    # Facts that were merged or replaced stay in, to pass their match on.
+    kept: Mask = allowed[pool] | (columns.heir[pool] > 0)
+    return pool[kept]
+
+
+def _of_the_days(mirror: Mirror, allowed: Mask, question: Question, most: int) -> Rows:
+    if not question.days:
+        return np.empty(0, np.intp)
+    closeness = dated(mirror.columns, question, slice(None)) * allowed
+    rows = np.flatnonzero(closeness)
+    return rows[np.argpartition(closeness[rows], -most)[-most:]] if len(rows) > most else rows
+
+
+def _likeness(mirror: Mirror, pictures: Scored) -> Floats:
+    """As the evidence that, alone, gives a relevance equal to the cosine."""
+    cosines = np.clip(pictures.scores, 1e-3, 0.95)
+    likeness = np.zeros(mirror.columns.capacity, np.float32)
+    likeness[pictures.rows] = _HALF_RELEVANT * cosines / (1 - cosines)
+    return likeness

@@ -1,0 +1,126 @@
+"""Turns ranked units into distinct results. A fact and its episode are one, and the outdated follows the current."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nightfold.query.columns import EPISODE, Mask
+from nightfold.query.mirror import Mirror
+from nightfold.query.question import Question
+from nightfold.query.ranking import Ranking, decay_and_heat, relevance_of
+from nightfold.query.weights import Weights
+
+# A fact that matches this nearly as well as its turn is what the query was about.
+_ABOUT = 0.9
+_OUTDATED = 0.9
+
+
+@dataclass(slots=True)
+class Result:
+    mirror: Mirror
+    row: int
+    unit: int
+    evidence: float
+    signals: dict[str, float]
+    exact: bool
+    replaced_at: float | None = None
+    """Set for an episode that states a value which is no longer current."""
+    successor: "Result | None" = None
+    decay: float = 1.0
+    heat: float = 1.0
+    relevance: float = 0.0
+
+    @property
+    def score(self) -> float:
+        return min(self.relevance * self.decay * self.heat, 1.0)
+
+
+class Selector:
+    """For one scope and one search. Its user holds the mirror's lock."""
+
+    def __init__(self, mirror: Mirror, allowed: Mask, ranking: Ranking, at: float) -> None:
+        self._mirror, self._allowed, self._ranking, self._at = mirror, allowed, ranking, at
+        self._results: dict[int, Result] = {}
+        self._told: dict[int, Result] = {}
+        """By fact: the result that already tells it."""
+
+    def select(self, count: int, question: Question, weights: Weights) -> list[Result]:
+        ranking = self._ranking
+        decay, heat = decay_and_heat(self._mirror, ranking.units, question, weights)
+        scores = relevance_of(ranking.evidence) * decay * heat + 2 * ranking.exact
+        for place in np.argsort(-scores, kind="stable").tolist():
+            if len(self._results) >= count:
+                break
+            unit = int(ranking.units[place])
+            signals = {name: values.item(place) for name, values in ranking.signals.items()}
+            self._consider(
+                Result(self._mirror, unit, unit, ranking.evidence.item(place), signals, ranking.exact.item(place))
+            )
+        results = list(self._results.values())
+        rows = np.array([result.row for result in results], np.intp)
+        for result, *factors in zip(results, *decay_and_heat(self._mirror, rows, question, weights), strict=True):
+            result.decay, result.heat = map(float, factors)
+        return results
+
+    def _consider(self, result: Result) -> None:
+        if self._mirror.columns.kind[result.unit] != EPISODE:
+            inherited = not self._allowed[result.unit] and self._is_replaced(result.unit)
+            self._add_fact(result.unit, replace(result, evidence=result.evidence * _ABOUT) if inherited else result)
+        elif facts := self._mirror.facts_of.get(result.unit):
+            self._consider_turn(result, facts)
+        else:
+            self._results[result.row] = result
+
+    def _consider_turn(self, result: Result, facts: list[int]) -> None:
+        whole, *matches = self._ranking.matcher.match(np.array([result.unit, *facts])).tolist()
+        enough = _ABOUT * max(whole, *matches)
+        about = [fact for fact, match in zip(facts, matches, strict=True) if match >= enough]
+        replaced = [fact for fact in facts if self._is_replaced(fact)]
+        heirs = {fact: self._mirror.heir(fact, self._at) for fact in facts}
+        # Where the query is about several facts of a turn, the turn tells them all, unless part of it is outdated.
+        by_facts = (len(about) == 1 or replaced) and set(about).isdisjoint(replaced)
+        if by_facts and [fact for fact in about if self._add_fact(fact, result)]:
+            return
+        if not replaced and all(heir in self._results for heir in heirs.values()) and (about or len(facts) == 1):
+            return
+        if replaced:
+            result.replaced_at = min(self._mirror.replaced_at(fact) for fact in replaced)
+            for fact in replaced:
+                if matches[facts.index(fact)] >= _ABOUT * enough:
+                    result.successor = self._add_fact(fact, result) or result.successor
+            result.evidence *= _OUTDATED
+        self._results[result.row] = result
+        for fact in set(facts).difference(replaced):
+            self._told.setdefault(heirs[fact], result)
+
+    def _add_fact(self, fact: int, found: Result) -> Result | None:
+        """Add the fact that now stands in this one's place. Returns the result that tells it, if any may."""
+        row = self._mirror.heir(fact, self._at)
+        if not self._allowed[row]:
+            return None
+        if row not in self._told:
+            self._told[row] = self._results[row] = replace(found, row=row, replaced_at=None, successor=None)
+        return self._told[row]
+
+    def _is_replaced(self, fact: int) -> bool:
+        return self._mirror.replaced_at(fact) <= self._at
+
+
+def ordered(results: list[Result]) -> list[Result]:
+    """Give each its relevance, and sort them. An exact identifier comes first."""
+    for result in results:
+        relevance = relevance_of(result.evidence)
+        result.relevance = (1 + relevance) / 2 if result.exact else relevance
+    if exact := [result.score for result in results if result.exact]:
+        _keep_below([result for result in results if not result.exact], min(exact))
+    for result in results:
+        if result.successor:
+            _keep_below([result], result.successor.score)
+    return sorted(results, key=lambda result: -result.score)
+
+
+def _keep_below(results: list[Result], score: float) -> None:
+    highest = max((result.score for result in results), default=0)
+    if highest >= score > 0:
+        for result in results:
+            result.relevance *= 0.99 * score / highest

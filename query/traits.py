@@ -1,0 +1,50 @@
+"""A memory's own values in the ranker's columns."""
+
+import math
+from datetime import datetime
+from typing import Any
+
+from nightfold.language.cues import addressed, capitalised, count_cues
+from nightfold.query.columns import KINDS, MOST_DATES, STATUSES
+from nightfold.query.labels import OPENING_CHARACTERS
+from nightfold.schemas.settings.retention import Retention, lasting_days
+from nightfold.schemas.stored import StoredMemory
+
+_SECONDS_A_DAY = 86_400
+
+
+def life_of(memory: StoredMemory, rule: Retention) -> dict[str, Any]:
+    """What changes as it is repeated, recalled, replaced and put away."""
+    last_said = max([memory.stated_at, *(source.at for source in memory.sources)])
+    days = lasting_days(rule, memory.access_count, max(len(memory.sources) - 1, 0))
+    return {
+        "kind": KINDS.get(memory.kind, 0),
+        "status": STATUSES.get(memory.status, 0),
+        "first_said": memory.valid_from.timestamp(),
+        "last_said": last_said.timestamp(),
+        "replaced_at": _seconds(memory.valid_until),
+        "archived_at": _seconds(memory.archived_at, -math.inf),
+        "last_used": max(last_said, memory.last_accessed_at or last_said).timestamp(),
+        "half_life": math.inf if memory.pinned else days * _SECONDS_A_DAY,
+        "recalls": memory.access_count,
+        "day": memory.stated_at.toordinal(),
+    }
+
+
+def wording_of(memory: StoredMemory) -> dict[str, Any]:
+    opening = memory.text[:OPENING_CHARACTERS]
+    own, other = (count_cues(cue, opening, memory.language) for cue in ("first_person", "second_person"))
+    dates = [(first.toordinal(), last.toordinal()) for first, last in memory.dates[:MOST_DATES]]
+    return {
+        "dates": dates + [(0, 0)] * (MOST_DATES - len(dates)),
+        "by_user": memory.role in ("user", None),
+        "by_assistant": memory.role == "assistant",
+        "asks": "?" in memory.text or "？" in memory.text,
+        "ends_asking": memory.text.rstrip().endswith(("?", "？")),
+        "has_name": bool(capitalised(opening) - addressed(opening)),
+        "about_self": own / (own + other + 1),
+    }
+
+
+def _seconds(moment: datetime | None, default: float = math.inf) -> float:
+    return moment.timestamp() if moment else default
