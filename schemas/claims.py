@@ -40,4 +40,6 @@ class Claim(Output):
     slot: str | None = None
     """Claims are compared at write time only if they share this."""
     terms: list[str] = Field(default_factory=list)
-    """The value's normalised words. Unless one of them is exclusive, two claims are compared only if they share one."""
+    """Normalised words. Two claims are compared only if they share one."""
+    gist: dict[str, list[str]] = Field(default_factory=dict)
+    """The normalised words by their part (topic, verb, value, replaced value), which is what is compared."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, Field
 
-from nightfold.schemas.base import Id, Input, Json, Metadata, Text
+from nightfold.schemas.base import Id, Input, Json, Metadata, Moment, Text
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.events import Attachment
 
@@ -27,6 +27,10 @@ class NewFact(Input):
     metadata: Metadata = Field(default_factory=dict)
     pinned: bool = False
     attachments: list[Attachment] = Field(default_factory=list, max_length=100)
+    timestamp: Moment | None = None
+    """When it was true or said. Left out, now."""
+    idempotency_key: Id | None = None
+    """A call that is repeated with the same one adds nothing."""
 
 
 class Edit(Input):

@@ -78,6 +78,16 @@ class WaitTimeoutError(NightfoldError, TimeoutError):
         self.receipt = receipt
 
 
+def error_for(code: str | None, message: str) -> NightfoldError:
+    """The error that a stored code stands for."""
+    known = {kind.code: kind for kind in (InvalidInputError, LimitError, NotFoundError, ForbiddenError, SetupError)}
+    return known.get(code or "", NightfoldError)(message)
+
+
+def no_such_memory(memory_id: str) -> NotFoundError:
+    return NotFoundError(f"This user has no memory {memory_id[:64]!r}. Check the id, the user and the tenant.")
+
+
 def missing_extra(feature: str, extra: str) -> SetupError:
     return SetupError(f"{feature} needs the '{extra}' extra. In Nightfold's checkout, run: pip install '.[{extra}]'")
 

@@ -1,7 +1,7 @@
 """A conversation event, as it travels on the log."""
 
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
@@ -22,6 +22,11 @@ class Attachment(Output):
     caption: Text | None = None
     error: Text | None = None
     """Why it could not be read. The turn's text is stored all the same."""
+
+    @classmethod
+    def refused(cls, reason: str, name: str | None = None) -> Self:
+        """Stands for a file whose bytes were not kept."""
+        return cls(digest="0" * 64, media_type="application/octet-stream", name=name, error=reason)
 
 
 class Event(Input):

@@ -7,6 +7,8 @@ from pydantic import Field, JsonValue
 from nightfold.schemas.base import Output
 from nightfold.schemas.memories import HistoryEntry, Memory
 
+MOST_CHANGES = 1000
+
 
 class Change(Output):
     user_id: str

@@ -83,6 +83,9 @@ class Log(Protocol):
     def retention(self) -> timedelta | None:
         """How long an applied record stays readable: zero if it is dropped at once, None if for ever."""
 
+    def wake(self) -> None:
+        """Have a poll of this process that is waiting return now, where the back end can."""
+
     def scrub(self) -> None:
         """Where applied records are dropped at once, leave no trace of them in any file."""
 

@@ -9,6 +9,7 @@ from pydantic import Field
 from nightfold.schemas.base import ModelT, Output, Scope, digest
 from nightfold.schemas.receipts import Position
 from nightfold.schemas.reports import DeadLetter, Report
+from nightfold.schemas.stored import episode_id
 from nightfold.storage.store import Document, Ledger, Revision
 
 NEVER = 2**53
@@ -54,6 +55,7 @@ class Erasure(Output):
 
     scope_key: str
     at: datetime
+    position: str | None = None
     command_ids: list[str]
     counts: dict[str, int] = Field(default_factory=dict)
 
@@ -80,7 +82,6 @@ class Verdict(Output):
     status: str
     reason: str | None = None
     code: str | None = None
-    memory_id: str | None = None
     counts: dict[str, int] = Field(default_factory=dict)
 
 
@@ -107,6 +108,10 @@ class Extraction(Output):
     event_id: str
     at: datetime
     error: str | None = None
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.user_id)
 
 
 class Shelf(Generic[ModelT]):
@@ -136,6 +141,12 @@ class Shelf(Generic[ModelT]):
             self._ledger.delete(self.name, keys)
         return len(keys)
 
+    def remove_owned(self, owner: str) -> int:
+        return self.remove(list(self.find(owner=owner)))
+
+    def remove_up_to(self, rank: int) -> int:
+        return self.remove(list(self.find(max_rank=rank)))
+
     def find(self, **conditions: Any) -> Iterator[ModelT]:
         """Takes the conditions of `Ledger.find`."""
         return (self._model.model_validate_json(found.body) for found in self._ledger.find(self.name, **conditions))
@@ -158,7 +169,7 @@ def _letter_place(letter: DeadLetter) -> tuple[str, str, int]:
 
 
 def _extraction_place(job: Extraction) -> tuple[str, str, int]:
-    return digest(job.tenant, job.user_id, job.event_id), Scope(job.tenant, job.user_id).key, seconds(job.at)
+    return episode_id(job.scope, job.event_id), job.scope.key, seconds(job.at)
 
 
 class Shelves:
@@ -167,7 +178,7 @@ class Shelves:
         self.scopes = Shelf(ledger, "scope", ScopeState, lambda s: (s.scope.key, tenant_key(s.tenant), s.due))
         self.erasures = Shelf(ledger, "erasure", Erasure, lambda e: (e.scope_key, e.scope_key, seconds(e.at)))
         self.tombstones = Shelf(ledger, "tombstone", Tombstone, lambda t: (t.memory_id, t.scope_key, seconds(t.at)))
-        self.verdicts = Shelf(ledger, "verdict", Verdict, lambda v: (str(v.position), v.scope_key, v.position.offset))
+        self.verdicts = Shelf(ledger, "verdict", Verdict, lambda v: (str(v.position), v.scope_key, seconds(v.at)))
         self.dead_letters = Shelf(ledger, "dead_letter", DeadLetter, _letter_place)
         self.runs = Shelf(
             ledger,

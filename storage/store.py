@@ -87,6 +87,9 @@ class Ledger(Protocol):
 
     def count(self, shelf: str, *, owner: str | None = None) -> int: ...
 
+    def shelves(self) -> list[str]:
+        """The names of the shelves that hold a document."""
+
 
 class Store(Protocol):
     """Safe across threads. Connects on first use. Raises UnavailableError for outages, SetupError for the rest.

@@ -1,11 +1,20 @@
 """How large input may be."""
 
+from collections.abc import Mapping
+
 from pydantic import PositiveInt
+from pydantic_core import to_json
 
 from nightfold.schemas.errors import LimitError
 from nightfold.schemas.settings.group import Group
 
 KIB, MIB = 2**10, 2**20
+
+
+def _depth(value: object) -> int:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0
 
 
 class Limits(Group):
@@ -27,6 +36,15 @@ class Limits(Group):
     """The largest `limit` of a search."""
     max_attachment_bytes: PositiveInt = 25 * MIB
     """One picture or recording."""
+
+    def check_ids(self, **ids: str | None) -> None:
+        for name, value in ids.items():
+            self.check("max_id_length", len(value or ""), name)
+
+    def check_metadata(self, metadata: Mapping[str, object] | None) -> None:
+        if metadata:
+            self.check("max_metadata_depth", _depth(metadata), "metadata")
+            self.check("max_metadata_bytes", len(to_json(metadata)), "metadata")
 
     def check(self, limit: str, actual: int, what: str) -> None:
         if actual > (most := getattr(self, limit)):

@@ -32,6 +32,8 @@ class PipelineSettings(Group):
     """Seconds that a working value lives when its `ttl` is left out."""
     outcome_days: PositiveFloat = 14
     """Days that a duplicate or rejection stays readable from its receipt."""
+    dead_letter_days: PositiveFloat = 30
+    """Days that a dead letter is kept."""
     stuck_after: PositiveFloat = 300
     """`status` fails when the oldest pending record is this many seconds old."""
     consolidate_cron: str = "0 3 * * *"

@@ -1,6 +1,6 @@
 """How each type of memory fades, and when it is put away."""
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from nightfold.schemas.base import Input
 
@@ -15,7 +15,7 @@ class Retention(Input):
     min_recalls: NonNegativeInt = 3
     """With this many recalls it stays."""
     recent_use_days: NonNegativeFloat = 30
-    purge_after_days: NonNegativeFloat | None = Field(365)
+    purge_after_days: NonNegativeFloat | None = 365
     """Days in the archive, by the real clock. None: never."""
 
 

@@ -1,0 +1,121 @@
+"""Commands: every change other than a new turn. They share the log with events, so a scope has one writer."""
+
+from typing import Annotated, Literal
+from uuid import uuid4
+
+from pydantic import Field, PositiveInt
+
+from nightfold.schemas.base import Id, Input, Moment, Scope, digest
+from nightfold.schemas.claims import Claim
+from nightfold.schemas.edits import Edit, NewFact, WorkingValue
+from nightfold.schemas.stored import keyed_id
+
+# Raise it when a worker of the last release would misread a command. That worker then stops the partition.
+COMMAND_VERSION = 1
+
+
+class BaseCommand(Input):
+    id: Id = Field(default_factory=lambda: uuid4().hex)
+    tenant: Id
+    user_id: Id
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.user_id)
+
+
+class Remember(BaseCommand):
+    command: Literal["remember"] = "remember"
+    fact: NewFact
+
+    @property
+    def memory_id(self) -> str:
+        return keyed_id(self.scope, self.fact.key) if self.fact.key else digest(*self.scope, "remember", self.id)
+
+
+class Update(BaseCommand):
+    command: Literal["update"] = "update"
+    memory_id: Id
+    edit: Edit
+
+
+class Restore(BaseCommand):
+    command: Literal["restore"] = "restore"
+    memory_id: Id
+
+
+class Forget(BaseCommand):
+    command: Literal["forget"] = "forget"
+    memory_id: Id
+
+
+class Erase(BaseCommand):
+    command: Literal["erase"] = "erase"
+
+
+class Recalled(BaseCommand):
+    command: Literal["recalled"] = "recalled"
+    counts: dict[str, PositiveInt]
+
+
+class SetWorking(BaseCommand):
+    command: Literal["set_working"] = "set_working"
+    value: WorkingValue
+
+
+class DeleteWorking(BaseCommand):
+    command: Literal["delete_working"] = "delete_working"
+    session_id: Id
+    name: Id
+
+
+class Consolidate(BaseCommand):
+    command: Literal["consolidate"] = "consolidate"
+    run_id: Id
+    now: Moment | None = None
+
+
+class Undo(BaseCommand):
+    command: Literal["undo"] = "undo"
+    run_id: Id
+
+
+class Rebuild(BaseCommand):
+    """Extract the facts of these episodes again."""
+
+    command: Literal["rebuild"] = "rebuild"
+    episode_ids: list[str]
+
+
+class Extracted(BaseCommand):
+    """What the LLM extractor made of a turn."""
+
+    command: Literal["extracted"] = "extracted"
+    event_id: Id
+    position: str | None
+    claims: list[Claim] = Field(default_factory=list)
+    error: str | None = None
+
+
+class Repair(BaseCommand):
+    """From a worker that lost its partition while writing: have the new owner set the scope right."""
+
+    command: Literal["repair"] = "repair"
+
+
+Command = Annotated[
+    Remember
+    | Update
+    | Restore
+    | Forget
+    | Erase
+    | Recalled
+    | SetWorking
+    | DeleteWorking
+    | Consolidate
+    | Undo
+    | Rebuild
+    | Extracted
+    | Repair,
+    Field(discriminator="command"),
+]
