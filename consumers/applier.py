@@ -1,0 +1,190 @@
+"""Applies a batch of records to the store, scope by scope and in the log's order."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby, zip_longest
+from typing import Any
+from uuid import uuid4
+
+from nightfold.consumers import edits, extracting, removal, runs
+from nightfold.consumers.draft import Draft
+from nightfold.consumers.episodes import readings, store_episodes
+from nightfold.consumers.indexing import index_rows
+from nightfold.consumers.perception import picture_vectors
+from nightfold.consumers.reading import Item, dead_letter
+from nightfold.consumers.settling import settle_draft
+from nightfold.consumers.toolkit import Toolkit
+from nightfold.schemas import commands, metrics
+from nightfold.schemas.base import Scope, utc_now
+from nightfold.schemas.errors import InvalidInputError, LimitError, NotFoundError
+from nightfold.schemas.events import Event
+from nightfold.schemas.reports import DeadLetter
+from nightfold.schemas.stored import WORKING
+from nightfold.storage.shelves import ScopeState
+from nightfold.storage.store import Record, Store
+
+_HANDLERS: Mapping[type, Callable[[Toolkit, Draft, Item, Any], None]] = {
+    commands.Remember: edits.remember,
+    commands.Update: edits.update,
+    commands.Restore: edits.restore,
+    commands.Recalled: edits.recalled,
+    commands.SetWorking: edits.set_working,
+    commands.DeleteWorking: edits.delete_working,
+    commands.Forget: removal.forget,
+    commands.Erase: removal.erase,
+    commands.Repair: removal.repair,
+    commands.Consolidate: runs.consolidate,
+    commands.Undo: runs.undo,
+    commands.Rebuild: extracting.rebuild,
+    commands.Extracted: extracting.extracted,
+}
+# These only add, so a run of them can be written as one. Any other command is written before the next is read.
+_ADDING = (Event, DeadLetter, commands.Remember)
+_WHOLE_SCOPE = (commands.Consolidate, commands.Undo, commands.Repair)
+
+
+class Applier:
+    def __init__(self, kit: Toolkit, confirm: Callable[[], None]) -> None:
+        """`confirm` is called before each write, and raises if the partitions have gone to another worker."""
+        self._kit, self._confirm = kit, confirm
+        self.written: set[Scope] = set()
+
+    def apply(self, items: Sequence[Item]) -> None:
+        kit, store = self._kit, self._kit.editions.for_writing()
+        by_scope: defaultdict[Scope, list[Item]] = defaultdict(list)
+        strays, nameless = [], []
+        for item in items:
+            if item.scope is None:
+                nameless += [item.body] if isinstance(item.body, DeadLetter) else []
+            elif kit.log.home(item.scope.user_id) != item.delivery.position.partition:
+                strays.append(item)
+            else:
+                by_scope[item.scope].append(item)
+        nameless += self._forward(strays)
+        kit.shelves.dead_letters.put(*nameless)
+        if nameless:
+            metrics.OUTCOMES.labels("rejected").inc(len(nameless))
+        stored = kit.shelves.scopes.get_many([scope.key for scope in by_scope])
+        states = [stored.get(scope.key) or ScopeState(**scope._asdict()) for scope in by_scope]
+        for steps in zip_longest(*(_steps(state, by_scope[state.scope]) for state in states)):
+            for group in _groups([step for step in steps if step]):
+                try:
+                    self._apply_steps(store, group)
+                finally:
+                    kit.end_batch()
+
+    def _forward(self, strays: Sequence[Item]) -> list[DeadLetter]:
+        """Send records on to their users' partitions. Return those that are too large for it."""
+        try:
+            if strays:
+                self._kit.log.append([item.forwarded() for item in strays])
+            return []
+        except LimitError as error:
+            if len(strays) == 1:
+                return [dead_letter(strays[0].delivery, str(error))]
+            return [letter for item in strays for letter in self._forward([item])]
+
+    def _apply_steps(self, store: Store, steps: Sequence[tuple[ScopeState, list[Item]]]) -> None:
+        """One step for each of several scopes: all are planned, then encoded together, then written."""
+        kit = self._kit
+        work = [(Draft(store, state, kit.known.take(state)), items) for state, items in steps]
+        turns = []
+        for draft, items in work:
+            events = self._dispatch(draft, items)
+            episodes = store_episodes(kit, draft, events) if events else []
+            turns.append((draft, readings(draft, episodes, fresh=True), items[-1].at))
+        extracting.extract(kit, turns)
+        for draft, items in work:
+            settle_draft(draft, items[-1].at, _name(items[-1]))
+        self._write(work, self._records([draft for draft, _ in work]))
+        for draft, items in work:
+            # Other commands change rows behind the draft's back, or remove them.
+            if not draft.new_epoch and not isinstance(items[0].body, _WHOLE_SCOPE):
+                kit.known.keep(draft.state, draft.known)
+
+    def _dispatch(self, draft: Draft, items: Sequence[Item]) -> list[tuple[Item, Event]]:
+        """Carry out the commands and file the rejects. Return the events."""
+        forwarded = any(item.origin != item.position for item in items)
+        erasure = self._kit.shelves.erasures.get(draft.scope.key) if forwarded else None
+        events = []
+        for item in items:
+            if erasure and item.origin != item.position and item.at <= erasure.at:
+                draft.judge(item, "rejected", "It was published before its user was erased.")
+            elif isinstance(item.body, Event):
+                events.append((item, item.body))
+            elif isinstance(item.body, DeadLetter):
+                draft.after.append(partial(self._kit.shelves.dead_letters.put, item.body))
+                draft.judge(item, "rejected", item.body.reason, InvalidInputError.code)
+            else:
+                try:
+                    _HANDLERS[type(item.body)](self._kit, draft, item, item.body)
+                except (InvalidInputError, NotFoundError) as error:
+                    draft.judge(item, "rejected", str(error), error.code)
+        return events
+
+    def _records(self, drafts: Sequence[Draft]) -> dict[str, Record]:
+        rows = [draft.rows[row_id] for draft in drafts for row_id in draft.reworded - draft.deleted]
+        records = {row.id: Record(row, (), {}) for row in rows if row.kind == WORKING}
+        if searchable := [row for row in rows if row.kind != WORKING]:
+            pictures = picture_vectors(self._kit, searchable)
+            records |= {record.memory.id: record for record in index_rows(searchable, self._kit.encoder, pictures)}
+        return records
+
+    def _write(self, work: Sequence[tuple[Draft, list[Item]]], indexed: Mapping[str, Record]) -> None:
+        self._confirm()
+        self.written.update(draft.scope for draft, _ in work)
+        shelves = self._kit.shelves
+        with work[0][0].store.atomic():
+            for draft, items in work:
+                _write_rows(draft, indexed)
+                draft.state.watermark = items[-1].delivery.position
+            shelves.verdicts.put(*(verdict for draft, _ in work for verdict in draft.verdicts.values()))
+            shelves.scopes.put(*(draft.state for draft, _ in work))
+            for action in (action for draft, _ in work for action in draft.last):
+                action()
+        now = utc_now()
+        for draft, items in work:
+            for item in items:
+                verdict = draft.verdicts.get(item.position)
+                metrics.OUTCOMES.labels(verdict.status if verdict else "stored").inc()
+                metrics.DELAY_SECONDS.observe(max((now - item.at).total_seconds(), 0))
+
+
+def _write_rows(draft: Draft, indexed: Mapping[str, Record]) -> None:
+    state = draft.state
+    for action in draft.before:
+        action()
+    # Rises even when nothing changed now: a delivery that was cut off may have written rows of this version.
+    state.version += 1
+    if changed := sorted(draft.changed - draft.deleted):
+        state.empty = False
+        records = [indexed[row_id] if row_id in draft.reworded else Record(draft.rows[row_id]) for row_id in changed]
+        draft.store.put(draft.scope, records, state.version)
+    if draft.deleted:
+        draft.store.delete(draft.scope, draft.deleted)
+    for action in draft.after:
+        action()
+    if draft.new_epoch or not state.epoch:
+        state.epoch = uuid4().hex
+
+
+def _steps(state: ScopeState, items: Sequence[Item]) -> Iterator[tuple[ScopeState, list[Item]]]:
+    unapplied = [item for item in items if not state.has_applied(item.delivery.position)]
+    for adding, run in groupby(unapplied, key=lambda item: isinstance(item.body, _ADDING)):
+        if adding:
+            yield state, list(run)
+        else:
+            yield from ((state, [item]) for item in run)
+
+
+def _groups(steps: Sequence[tuple[ScopeState, list[Item]]]) -> Iterator[list[tuple[ScopeState, list[Item]]]]:
+    """A step that holds a whole scope in memory goes alone."""
+    whole = [isinstance(items[0].body, _WHOLE_SCOPE) for _, items in steps]
+    if small := [step for step, is_whole in zip(steps, whole, strict=True) if not is_whole]:
+        yield small
+    yield from ([step] for step, is_whole in zip(steps, whole, strict=True) if is_whole)
+
+
+def _name(item: Item) -> str:
+    return (item.body.event_id or "") if isinstance(item.body, Event) else item.body.id

@@ -1,0 +1,121 @@
+"""The changes to one scope that are not yet written. Reads through it see them."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from nightfold.consolidator.planning import DERIVED, Plan
+from nightfold.consumers.known import Known
+from nightfold.consumers.reading import Item
+from nightfold.schemas.base import Scope
+from nightfold.schemas.errors import no_such_memory
+from nightfold.schemas.stored import WORKING, StoredMemory
+from nightfold.storage.shelves import ScopeState, Verdict
+from nightfold.storage.store import Selection, Store
+
+
+@dataclass
+class Draft:
+    """Written in this order: `before`, changed rows, deletions, `after`, verdicts, the scope's state, `last`.
+
+    Every step can be done twice, so a draft that was cut off is finished when its records are delivered again.
+    """
+
+    store: Store
+    state: ScopeState
+    known: Known = field(default_factory=Known)
+    changed: set[str] = field(default_factory=set)
+    reworded: set[str] = field(default_factory=set)
+    deleted: set[str] = field(default_factory=set)
+    unsettled: list[StoredMemory] = field(default_factory=list)
+    """Facts that came, went or changed, as they were worded at the time."""
+    before: list[Callable[[], object]] = field(default_factory=list)
+    after: list[Callable[[], object]] = field(default_factory=list)
+    last: list[Callable[[], object]] = field(default_factory=list)
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    new_epoch: bool = False
+    """Readers must drop what they have cached."""
+
+    @property
+    def scope(self) -> Scope:
+        return self.state.scope
+
+    @property
+    def rows(self) -> Mapping[str, StoredMemory]:
+        return self.known.rows
+
+    def get(self, ids: Collection[str]) -> dict[str, StoredMemory]:
+        if missing := [row_id for row_id in ids if row_id not in self.rows]:
+            for row in self.store.get(self.scope, missing).values():
+                self.known.add(row)
+        return {row_id: self.rows[row_id] for row_id in ids if row_id in self.rows and row_id not in self.deleted}
+
+    def require(self, memory_id: str) -> StoredMemory:
+        row = self.get([memory_id]).get(memory_id)
+        if row is None or row.kind == WORKING:
+            raise no_such_memory(memory_id)
+        return row
+
+    def stored(self, selection: Selection) -> list[StoredMemory]:
+        found = (self.known.add(row) for row in self.store.find(self.scope, selection))
+        return [row for row in found if row.id not in self.deleted]
+
+    def tagged(self, tags: Collection[str]) -> list[StoredMemory]:
+        if tags:
+            self.stored(Selection(tags=tags))
+        return [self.rows[row_id] for row_id in sorted(self.known.tagged(tags) - self.deleted)]
+
+    def load_terms(self, tags: set[str]) -> None:
+        if missing := tags - self.known.complete:
+            self.stored(Selection(tags=missing))
+            self.known.complete |= missing
+
+    def save(self, *rows: StoredMemory, reworded: bool = False) -> None:
+        for row in rows:
+            self.known.replace(row)
+            self.changed.add(row.id)
+            if reworded:
+                self.reworded.add(row.id)
+
+    def delete(self, rows: Iterable[StoredMemory]) -> None:
+        for row in rows:
+            self.deleted.add(row.id)
+            self.unsettle(row)
+            self.new_epoch = True
+
+    def unsettle(self, row: StoredMemory) -> None:
+        self.state.due = 0
+        if row.claim and row.claim.slot:
+            self.unsettled.append(row.model_copy())
+
+    def retire_wholes(self, parts: Iterable[StoredMemory], at: datetime, by: str) -> None:
+        """A composite must not go on stating what is no longer so. The next run makes it anew."""
+        for whole in self.get({target for part in parts for target in part.linked("part_of")}).values():
+            if whole.kind in DERIVED and whole.status == "active":
+                whole.status, whole.valid_until = "superseded", at
+                whole.note(at, "superseded", "its evidence changed", by)
+                self.save(whole)
+
+    def adopt(self, plan: Plan) -> None:
+        for row_id in plan.changed - plan.deleted.keys():
+            self.save(plan.rows[row_id], reworded=row_id in plan.reworded)
+        self.deleted.update(plan.deleted)
+        self.new_epoch |= bool(plan.deleted)
+
+    def judge(
+        self,
+        item: Item,
+        status: str,
+        reason: str | None = None,
+        code: str | None = None,
+        counts: Mapping[str, int] | None = None,
+    ) -> None:
+        self.verdicts[item.position] = Verdict(
+            scope_key=self.scope.key,
+            position=item.delivery.position,
+            at=item.delivery.appended_at,
+            status=status,
+            reason=reason,
+            code=code,
+            counts=dict(counts or {}),
+        )

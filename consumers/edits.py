@@ -1,0 +1,183 @@
+"""Applies what callers ask for by name: remember, update, restore, recall counts and working values."""
+
+import json
+from datetime import datetime, timedelta
+
+from nightfold.consolidator.decay import strength
+from nightfold.consolidator.merging import collect_absorbed
+from nightfold.consolidator.timeline import claim_of
+from nightfold.consolidator.undo import bring_back
+from nightfold.consumers.draft import Draft
+from nightfold.consumers.facts import family, take_claim
+from nightfold.consumers.perception import transcripts
+from nightfold.consumers.reading import Item
+from nightfold.consumers.toolkit import Toolkit
+from nightfold.language.redaction import redact
+from nightfold.producers.prepare import clean_fact, redact_json, redact_metadata
+from nightfold.schemas.claims import Claim, MemoryType
+from nightfold.schemas.commands import DeleteWorking, Recalled, Remember, Restore, SetWorking, Update
+from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.memories import Source
+from nightfold.schemas.stored import WORKING, StoredMemory, working_id
+
+# A key that is overwritten all day is state, not a story.
+_MOST_KEYED_HISTORY = 100
+
+
+def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
+    new, memory_id = clean_fact(command.fact, kit.settings), command.memory_id
+    old = draft.get([memory_id]).get(memory_id)
+    if old and _has_seen(old, command.id):
+        draft.unsettle(old)
+        if old.position != item.position:
+            draft.judge(item, "duplicate")
+        return
+    if not new.key and kit.shelves.tombstones.get(memory_id):
+        draft.judge(item, "duplicate")
+        return
+    said_at = new.timestamp or item.at
+    text = "\n".join([new.text, *transcripts(kit, draft.scope, new.attachments)])
+    fact = StoredMemory(
+        id=memory_id,
+        tenant=command.tenant,
+        user_id=command.user_id,
+        text=text,
+        kind="fact",
+        key=new.key,
+        created_at=item.at,
+        stated_at=said_at,
+        valid_from=said_at,
+        pinned=new.pinned,
+        metadata=new.metadata,
+        sources=[Source(fact_id=memory_id, at=said_at)],
+        attachments=new.attachments,
+        position=item.position,
+        authored=True,
+    )
+    take_claim(fact, _read(kit, fact, text, new.type))
+    fact.strength = strength(fact, kit.settings.retention_of(fact), item.at)
+    if old:
+        fact.created_at, fact.history = old.created_at, old.history[-_MOST_KEYED_HISTORY:]
+        fact.access_count, fact.last_accessed_at = old.access_count, old.last_accessed_at
+        fact.note(item.at, "updated", "its key was written again", command.id, old.text)
+    else:
+        fact.note(item.at, "created", "remembered by a caller", command.id)
+    draft.save(fact, reworded=True)
+    draft.unsettle(fact)
+
+
+def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
+    row, edit = draft.require(command.memory_id), command.edit
+    if edit.text is not None or edit.type is not None:
+        _check_editable(row)
+    if row.kind not in ("fact", "episode"):
+        raise InvalidInputError(f"A {row.kind} is made from its evidence. Edit or pin that.")
+    draft.unsettle(row)
+    if _has_seen(row, command.id):
+        return
+    text = row.text if edit.text is None else redact(edit.text)
+    row.note(item.at, "updated", "edited by a caller", command.id, row.text if text != row.text else None)
+    if text != row.text:
+        _reword(kit, draft, row, text, item.at, command.id)
+    if edit.type is not None:
+        row.type, row.authored = edit.type, True
+    if edit.metadata is not None:
+        row.metadata = redact_metadata(edit.metadata)
+    if edit.pinned is not None:
+        row.pinned = edit.pinned
+    draft.save(row)
+
+
+def restore(kit: Toolkit, draft: Draft, item: Item, command: Restore) -> None:
+    row = draft.require(command.memory_id)
+    if row.kind not in ("fact", "episode"):
+        raise InvalidInputError(f"A {row.kind} is made from its evidence. Restore that, and consolidate.")
+    relatives = family(draft, [row]).values() if row.kind == "fact" else []
+    if row.status != "active":
+        bring_back(row, item.at, "restored by a caller", command.id)
+        draft.save(row, *collect_absorbed(relatives, item.at, command.id))
+    draft.unsettle(row)
+
+
+def recalled(kit: Toolkit, draft: Draft, item: Item, command: Recalled) -> None:
+    for row in draft.get(command.counts).values():
+        if row.recalled_by != command.id:
+            row.access_count += command.counts[row.id]
+            row.last_accessed_at, row.recalled_by = item.at, command.id
+            row.strength = strength(row, kit.settings.retention_of(row), item.at)
+            draft.save(row)
+            # Its next step of decay may now come before the one that the scope is waiting for.
+            draft.state.due = min(draft.state.due, int((item.at + timedelta(days=7)).timestamp()))
+
+
+def set_working(kit: Toolkit, draft: Draft, item: Item, command: SetWorking) -> None:
+    value = command.value
+    expires_at = item.at + timedelta(seconds=value.ttl or kit.settings.working_ttl)
+    text = json.dumps(redact_json(value.value, value.name), ensure_ascii=False)
+    _save_working(draft, item, value.session_id, value.name, text, expires_at)
+
+
+def delete_working(kit: Toolkit, draft: Draft, item: Item, command: DeleteWorking) -> None:
+    """Blanked and expired, and left for the next run to delete: a deletion makes readers load the scope anew."""
+    if old := draft.get([working_id(draft.scope, command.session_id, command.name)]):
+        _save_working(draft, item, command.session_id, command.name, "null", next(iter(old.values())).created_at)
+
+
+def _save_working(draft: Draft, item: Item, session_id: str, name: str, text: str, expires_at: datetime) -> None:
+    row = StoredMemory(
+        id=working_id(draft.scope, session_id, name),
+        tenant=draft.scope.tenant,
+        user_id=draft.scope.user_id,
+        text=text,
+        kind=WORKING,
+        key=name,
+        session_id=session_id,
+        created_at=item.at,
+        stated_at=item.at,
+        valid_from=item.at,
+        expires_at=expires_at,
+    )
+    draft.save(row, reworded=True)
+    draft.state.due = min(draft.state.due, int(expires_at.timestamp()))
+
+
+def _has_seen(row: StoredMemory, command_id: str) -> bool:
+    return any(entry.by == command_id and entry.action in ("created", "updated") for entry in row.history)
+
+
+def _read(kit: Toolkit, fact: StoredMemory, text: str, memory_type: MemoryType | None) -> Claim:
+    claim = kit.extractor.read(text, fact.stated_at, fact.speaker)
+    # A fact with a key is the caller's to manage: it joins no slot.
+    return claim.model_copy(
+        update={"text": text, "type": memory_type or claim.type, "slot": None if fact.key else claim.slot}
+    )
+
+
+def _check_editable(row: StoredMemory) -> None:
+    if row.kind == "episode":
+        raise InvalidInputError("An episode is what was said, and keeps its words. Edit its fact, or forget it.")
+    if row.status == "merged":
+        raise InvalidInputError(f"This fact was merged into {row.linked('merged_into')[0]}. Edit that one.")
+
+
+def _reword(kit: Toolkit, draft: Draft, fact: StoredMemory, text: str, at: datetime, by: str) -> None:
+    relatives = family(draft, [fact]).values()
+    for copy in relatives:
+        # Its copies still have the old words, and would otherwise come back as facts of their own.
+        if copy.linked("merged_into") == [fact.id] and not copy.swept:
+            copy.swept = True
+            draft.save(copy)
+    collect_absorbed(relatives, at, by)
+    kept_type = fact.type
+    span = claim_of(fact).span
+    take_claim(fact, _read(kit, fact, text, None).model_copy(update={"span": span}))
+    if fact.type != "user_constraint":
+        fact.type = kept_type
+    if not claim_of(fact).slot and fact.status == "superseded":
+        fact.status, fact.valid_until = "active", None
+        fact.relink("superseded_by")
+    fact.relink("conflicts_with")
+    fact.authored = True
+    draft.retire_wholes([fact], at, by)
+    draft.save(fact, reworded=True)
+    draft.unsettle(fact)

@@ -1,0 +1,113 @@
+"""Stores turns as episodes, and works out which turns to read for facts, and in what company."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import timedelta
+
+from nightfold.consolidator.decay import strength
+from nightfold.consumers.draft import Draft
+from nightfold.consumers.perception import transcripts
+from nightfold.consumers.reading import Item
+from nightfold.consumers.toolkit import Toolkit
+from nightfold.language.dates import resolve_dates
+from nightfold.language.detect import detect
+from nightfold.language.extraction.turn import CONTEXT_TURNS, Turn
+from nightfold.producers.episode import episode_of
+from nightfold.schemas.events import Event
+from nightfold.schemas.stored import StoredMemory, episode_id, session_tag
+from nightfold.storage.store import Selection
+
+_TICK = timedelta(microseconds=1)
+_TIES = timedelta(milliseconds=50)
+
+Reading = tuple[StoredMemory, Turn]
+
+
+def store_episodes(kit: Toolkit, draft: Draft, events: Sequence[tuple[Item, Event]]) -> list[StoredMemory]:
+    """Return the episodes that these records made, whether now or in a delivery that was cut off."""
+    ids = [episode_id(draft.scope, event.event_id or "") for _, event in events]
+    known, forgotten = draft.get(ids), kit.shelves.tombstones.get_many(ids)
+    made = []
+    for (item, event), row_id in zip(events, ids, strict=True):
+        row = known.get(row_id)
+        if row_id in forgotten or (row and row.position != item.position):
+            draft.judge(item, "duplicate")
+            continue
+        row = row or _new_episode(kit, item, event)
+        if not row.text and not row.attachments:
+            draft.judge(item, "rejected", "The turn has no text of its own.")
+            continue
+        known[row_id] = row
+        draft.save(row, reworded=True)
+        draft.unsettle(row)
+        made.append(row)
+    return made
+
+
+def _new_episode(kit: Toolkit, item: Item, event: Event) -> StoredMemory:
+    row = episode_of(event, item.at, transcripts(kit, event.scope, event.attachments))
+    row.position = item.position
+    row.language = detect(row.text)
+    row.dates = resolve_dates(row.text, row.valid_from.date())
+    row.strength = strength(row, kit.settings.retention_of(row), item.at)
+    row.note(item.at, "created", "said in conversation", event.event_id or "")
+    return row
+
+
+def readings(draft: Draft, episodes: Iterable[StoredMemory], *, fresh: bool) -> list[Reading]:
+    """The user turns to extract from, each with the turns before it.
+
+    A `fresh` turn that arrives late changes how the next few read (it may be the question to an answer), so those
+    are read again.
+    """
+    sessions: defaultdict[str | None, list[StoredMemory]] = defaultdict(list)
+    for episode in episodes:
+        sessions[episode.session_id].append(episode)
+    found = []
+    for given in sessions.values():
+        given_ids = {episode.id for episode in given}
+        others = [row for row in _surroundings(draft, given) if row.id not in given_ids]
+        if fresh:
+            _keep_arrival_order(given, others)
+        turns: list[Turn] = []
+        reach = -1
+        for place, row in enumerate(sorted([*given, *others], key=lambda row: (row.stated_at, row.id))):
+            if row.id in given_ids:
+                reach = place + CONTEXT_TURNS * fresh
+            turns.append(_turn(row))
+            # The words of a forgotten fact are gone from their turn, and what is left is not to be read anew.
+            if place <= reach and row.role == "user" and not is_redacted(row):
+                found.append((row, _turn(row, turns[-CONTEXT_TURNS - 1 : -1])))
+    return found
+
+
+def is_redacted(episode: StoredMemory) -> bool:
+    return any(entry.action == "redacted" for entry in episode.history)
+
+
+def _turn(row: StoredMemory, before: Sequence[Turn] = ()) -> Turn:
+    return Turn(
+        text=row.text[: row.spoken], role=row.role or "user", speaker=row.speaker, at=row.valid_from, before=before
+    )
+
+
+def _surroundings(draft: Draft, given: Sequence[StoredMemory]) -> list[StoredMemory]:
+    tags = [session_tag(given[0].session_id)]
+    first, last = (min(row.stated_at for row in given), ""), (max(row.stated_at for row in given) + _TIES, "")
+    newest = draft.stored(Selection(tags=tags, newest_first=True, limit=CONTEXT_TURNS + 1))
+    if len(newest) <= CONTEXT_TURNS or newest[0].stated_at < first[0]:
+        return newest
+    return [
+        *draft.stored(Selection(tags=tags, before=first, newest_first=True, limit=CONTEXT_TURNS)),
+        *draft.stored(Selection(tags=tags, after=first, before=last)),
+        *draft.stored(Selection(tags=tags, after=last, limit=CONTEXT_TURNS)),
+    ]
+
+
+def _keep_arrival_order(new: Sequence[StoredMemory], others: Sequence[StoredMemory]) -> None:
+    """Turns that carry one timestamp, as a question and its answer often do, stay in the order they came in."""
+    latest = {row.valid_from: row.stated_at for row in sorted(others, key=lambda row: row.stated_at)}
+    for row in new:
+        if row.valid_from in latest:
+            row.stated_at = latest[row.valid_from] + _TICK
+        latest[row.valid_from] = row.stated_at

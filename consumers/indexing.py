@@ -1,0 +1,68 @@
+"""Gives rows their terms and vectors."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from nightfold.language.analyzer import analyze
+from nightfold.language.encoders.base import Encoder, Vectors
+from nightfold.schemas.stored import WORKING, StoredMemory
+from nightfold.storage.store import Record, Space
+
+# Keywords cover every word of a turn. Vectors cost far more, and are spent on what people said.
+_MOST_CHUNKS_SAID = 64
+_MOST_CHUNKS_OTHER = 2
+
+
+class CachingEncoder:
+    """Encodes no text twice. It lives for one batch, in which a turn and its fact often have the same words."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.name, self._encoder = encoder.name, encoder
+        self._known: dict[str, Vectors] = {}
+
+    def passages(self, texts: Sequence[str]) -> Vectors:
+        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
+            self._known.update(zip(new, self._encoder.passages(new), strict=True))
+        return np.stack([self._known[text] for text in texts]) if texts else self._encoder.passages([])
+
+    def query(self, text: str) -> Vectors:
+        return self._encoder.query(text)
+
+    def chunks(self, text: str) -> list[str]:
+        return self._encoder.chunks(text)
+
+    def calibrated(self, cosines: Vectors, *, query: bool = False) -> Vectors:
+        return self._encoder.calibrated(cosines, query=query)
+
+    def clear(self) -> None:
+        self._known.clear()
+
+
+def searchable_text(row: StoredMemory) -> str:
+    if row.kind == WORKING:
+        return ""
+    labels = [label for item in row.attachments for label in (item.caption, item.name) if label]
+    return "\n".join([row.text, *labels]).strip()
+
+
+def index_rows(
+    rows: Sequence[StoredMemory], encoder: Encoder, image_vectors: Mapping[str, Vectors] | None = None
+) -> list[Record]:
+    """`image_vectors` holds, by row id, a matrix with a row for each picture."""
+    texts = [searchable_text(row) for row in rows]
+    chunks = [encoder.chunks(text)[: _most_chunks(row)] if text else [] for row, text in zip(rows, texts, strict=True)]
+    flat = [chunk for pieces in chunks for chunk in pieces]
+    encoded = encoder.passages(flat) if flat else np.empty((0, 0), np.float32)
+    records, start = [], 0
+    for row, text, pieces in zip(rows, texts, chunks, strict=True):
+        vectors: dict[Space, Vectors] = {"text": encoded[start : start + len(pieces)]} if pieces else {}
+        start += len(pieces)
+        if image_vectors and row.id in image_vectors:
+            vectors["image"] = image_vectors[row.id]
+        records.append(Record(row, analyze(text), vectors))
+    return records
+
+
+def _most_chunks(row: StoredMemory) -> int:
+    return _MOST_CHUNKS_SAID if row.kind == "fact" or row.role == "user" else _MOST_CHUNKS_OTHER

@@ -1,0 +1,75 @@
+"""The rows that a worker has read of a scope. As the only writer it can keep its facts from batch to batch."""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Collection, Iterable
+
+from nightfold.schemas.base import Scope
+from nightfold.schemas.stored import StoredMemory
+from nightfold.storage.shelves import ScopeState
+from nightfold.storage.store import Revision
+
+_MOST_ROWS_KEPT = 20_000
+# What an entry costs beside its rows, counted in rows.
+_OVERHEAD = 5
+
+
+class Known:
+    def __init__(self) -> None:
+        self.rows: dict[str, StoredMemory] = {}
+        self.complete: set[str] = set()
+        """Tags of which the store has no row that is not here."""
+        self._tags: dict[str, set[str]] = {}
+        self._by_tag: defaultdict[str, set[str]] = defaultdict(set)
+
+    def add(self, row: StoredMemory) -> StoredMemory:
+        """There is one object for each row: the one that is already here wins."""
+        if row.id not in self.rows:
+            self.replace(row)
+        return self.rows[row.id]
+
+    def replace(self, row: StoredMemory) -> None:
+        self.remove([row.id])
+        self.rows[row.id], self._tags[row.id] = row, row.tags()
+        for tag in self._tags[row.id]:
+            self._by_tag[tag].add(row.id)
+
+    def remove(self, ids: Iterable[str]) -> None:
+        for row_id in ids:
+            self.rows.pop(row_id, None)
+            for tag in self._tags.pop(row_id, ()):
+                self._by_tag[tag].discard(row_id)
+                if not self._by_tag[tag]:
+                    del self._by_tag[tag]
+
+    def tagged(self, tags: Collection[str]) -> set[str]:
+        return {row_id for tag in tags for row_id in self._by_tag.get(tag, ())}
+
+
+class KnownScopes:
+    """An entry is taken out for a batch, and comes back only once the batch is written whole."""
+
+    def __init__(self) -> None:
+        self._scopes: OrderedDict[Scope, tuple[Revision, Known]] = OrderedDict()
+        self._size = 0
+
+    def take(self, state: ScopeState) -> Known:
+        if state.scope in self._scopes:
+            revision, known = self._pop(state.scope)
+            if revision == state.revision:
+                return known
+        return Known()
+
+    def keep(self, state: ScopeState, known: Known) -> None:
+        # Only facts have the tags that are ever complete.
+        known.remove([row.id for row in known.rows.values() if row.kind != "fact"])
+        self._scopes[state.scope] = state.revision, known
+        if len(known.complete) > _MOST_ROWS_KEPT * 5:
+            known.complete.clear()
+        self._size += len(known.rows) + _OVERHEAD
+        while self._size > _MOST_ROWS_KEPT:
+            self._pop(next(iter(self._scopes)))
+
+    def _pop(self, scope: Scope) -> tuple[Revision, Known]:
+        revision, known = self._scopes.pop(scope)
+        self._size -= len(known.rows) + _OVERHEAD
+        return revision, known

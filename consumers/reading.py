@@ -1,0 +1,157 @@
+"""Reads a log record as an event, a command, or a reject. No record makes it raise, but for one from the future."""
+
+import hmac
+import json
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from nightfold.language.redaction import redact
+from nightfold.producers import wire
+from nightfold.producers.prepare import clean_event, redact_json
+from nightfold.schemas.base import DEFAULT_TENANT, Id, Scope, digest, parse
+from nightfold.schemas.commands import COMMAND_VERSION, Command
+from nightfold.schemas.errors import IncompatibleError, InvalidInputError, invalid_input
+from nightfold.schemas.events import Event
+from nightfold.schemas.reports import DeadLetter
+from nightfold.schemas.settings.combined import Settings
+from nightfold.storage.log import Delivery, Outgoing
+
+if TYPE_CHECKING:
+    from nightfold.storage.blobs import Blobs
+
+_NAMED = re.compile(r'"(tenant|user_id|event_id)"\s*:\s*("(?:[^"\\]|\\.){1,1024}"|\d{1,40})')
+_ID = TypeAdapter(Id)
+
+
+class NewerCommandError(IncompatibleError):
+    """Skipping it could lose an erasure, so its partition waits for a newer worker."""
+
+
+@dataclass(slots=True)
+class Item:
+    delivery: Delivery
+    body: Event | Command | DeadLetter
+    scope: Scope | None
+    origin: str
+    """Where it first entered the log, which differs from its position if it was forwarded."""
+    at: datetime
+    """When it did."""
+
+    @property
+    def position(self) -> str:
+        return str(self.delivery.position)
+
+    def forwarded(self) -> Outgoing:
+        assert self.scope
+        headers = {
+            **self.delivery.headers,
+            wire.ORIGIN_HEADER: self.origin,
+            wire.ORIGIN_TIME_HEADER: self.at.isoformat(),
+        }
+        return Outgoing(self.scope.user_id, self.delivery.payload, headers)
+
+
+def read_record(delivery: Delivery, settings: Settings, blobs: Callable[[], "Blobs"]) -> Item:
+    origin, at = _origin(delivery)
+    body: Event | Command
+    try:
+        if wire.COMMAND_HEADER in delivery.headers:
+            body = _command(delivery, settings)
+        else:
+            body = clean_event(parse(Event, _json(delivery.payload)), settings, blobs)
+            body.event_id = body.event_id or digest(origin)
+            # The broker counts milliseconds; the offset keeps apart the records of one.
+            body.timestamp = body.timestamp or at + timedelta(microseconds=delivery.position.offset % 1000)
+    except InvalidInputError as error:
+        return reject(delivery, str(error))
+    return Item(delivery, body, body.scope, origin, at)
+
+
+def reject(delivery: Delivery, reason: str) -> Item:
+    letter = dead_letter(delivery, reason)
+    scope = Scope(letter.tenant, letter.user_id) if letter.tenant and letter.user_id else None
+    return Item(delivery, letter, scope, *_origin(delivery))
+
+
+def dead_letter(delivery: Delivery, reason: str) -> DeadLetter:
+    """Even a broken record is filed under the user whom it names, so that erasing them takes it too."""
+    origin, at = _origin(delivery)
+    text = delivery.payload.decode(errors="replace")
+    names: dict[str, str] = {}
+    for name, value in _NAMED.findall(text):
+        with suppress(ValueError):
+            names.setdefault(name, _ID.validate_python(json.loads(value)))
+    scope = Scope(names.get("tenant", DEFAULT_TENANT), names["user_id"]) if "user_id" in names else None
+    return DeadLetter(
+        id=digest(origin),
+        at=at,
+        reason=redact(reason),
+        payload=_without_secrets(text),
+        headers={k: v for k, v in delivery.headers.items() if k in (wire.COMMAND_HEADER, wire.SIGNATURE_HEADER)},
+        tenant=scope and scope.tenant,
+        user_id=scope and scope.user_id,
+        event_id=names.get("event_id"),
+    )
+
+
+def _without_secrets(text: str) -> str:
+    """JSON is cleaned value by value, so that it is still JSON when it is retried."""
+    try:
+        data = json.loads(text)
+        cleaned = redact_json(data)
+    except (ValueError, RecursionError):
+        return redact(text)
+    return text if cleaned == data else json.dumps(cleaned)
+
+
+def _origin(delivery: Delivery) -> tuple[str, datetime]:
+    try:
+        at = datetime.fromisoformat(delivery.headers[wire.ORIGIN_TIME_HEADER])
+        return delivery.headers[wire.ORIGIN_HEADER], min(at, delivery.appended_at)
+    except (KeyError, ValueError, TypeError):
+        return str(delivery.position), delivery.appended_at
+
+
+def _json(payload: bytes) -> dict[str, Any]:
+    try:
+        data = json.loads(payload, parse_constant=lambda _: None)
+    except (ValueError, RecursionError) as error:
+        cause = error.msg if isinstance(error, json.JSONDecodeError) else "not UTF-8 text, or nested too deeply"
+        raise InvalidInputError(f"The record is not JSON ({cause}). Send one JSON object a record.") from None
+    if not isinstance(data, dict):
+        raise InvalidInputError("The record is not a JSON object. Send one event a record.")
+    return data
+
+
+@cache
+def _commands() -> TypeAdapter[Command]:
+    return TypeAdapter(Command)
+
+
+def _command(delivery: Delivery, settings: Settings) -> Command:
+    version = delivery.headers[wire.COMMAND_HEADER]
+    # The signature comes first, or anyone who may publish could stop a partition with a made-up version.
+    if settings.command_key:
+        expected = wire.signature(settings.command_key, version, delivery.payload)
+        if not hmac.compare_digest(expected.encode(), delivery.headers.get(wire.SIGNATURE_HEADER, "").encode()):
+            raise InvalidInputError(
+                "The command is not signed with the workers' key. Set the same NIGHTFOLD_COMMAND_KEY."
+            )
+    if not re.fullmatch("[0-9]{1,6}", version):
+        raise InvalidInputError("The command's version is not a number.")
+    if int(version) > COMMAND_VERSION:
+        raise NewerCommandError(
+            f"The command at {delivery.position} is of version {version}, and this worker reads {COMMAND_VERSION}. "
+            "Its partition is stopped. Upgrade the workers."
+        )
+    try:
+        return _commands().validate_json(delivery.payload)
+    except ValidationError as error:
+        raise invalid_input(error, "The command is malformed") from None

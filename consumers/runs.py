@@ -1,0 +1,41 @@
+"""Applies a scope's share of a consolidation run, and its undoing."""
+
+from functools import partial
+
+from nightfold.consolidator.planning import Plan, plan_run
+from nightfold.consolidator.undo import plan_undo
+from nightfold.consumers.draft import Draft
+from nightfold.consumers.reading import Item
+from nightfold.consumers.toolkit import Toolkit
+from nightfold.schemas.base import digest
+from nightfold.schemas.commands import Consolidate, Undo
+from nightfold.schemas.stored import attachment_tag
+from nightfold.storage.shelves import NEVER, RunPart, seconds
+from nightfold.storage.store import Selection
+
+
+def consolidate(kit: Toolkit, draft: Draft, item: Item, command: Consolidate) -> None:
+    if kit.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id)):
+        # A second scheduler's copy, or a delivery that was cut off before its last write.
+        draft.new_epoch = True
+        return
+    plan = Plan(draft.scope, command.run_id, command.now or item.at, item.at)
+    plan_run(plan, draft.store.scan(draft.scope, vectors=True), kit.settings, lambda c: kit.encoder.calibrated(c))
+    draft.adopt(plan)
+    draft.state.due = seconds(plan.due) if plan.due else NEVER
+    if gone := {attachment.digest for row in plan.deleted.values() for attachment in row.attachments}:
+        kept = {tag for row in plan.rows.values() for tag in row.tags()}
+        draft.after.append(partial(kit.blobs().delete, draft.scope, [d for d in gone if attachment_tag(d) not in kept]))
+    part = RunPart(tenant=command.tenant, user_id=command.user_id, report=plan.report())
+    draft.after.append(partial(kit.shelves.run_parts.put, part))
+
+
+def undo(kit: Toolkit, draft: Draft, item: Item, command: Undo) -> None:
+    rows = {row.id: row for row in draft.stored(Selection())}
+    plan = plan_undo(Plan(draft.scope, command.id, item.at, item.at, rows), command.run_id)
+    draft.adopt(plan)
+    draft.state.due = 0
+    draft.judge(item, "stored", counts={"restored": plan.report().restored})
+    if part := kit.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id)):
+        part.report.undone = True
+        draft.after.append(partial(kit.shelves.run_parts.put, part))

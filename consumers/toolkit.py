@@ -1,0 +1,46 @@
+"""What applying a record may need. Each model loads when it is first used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from nightfold.consumers.indexing import CachingEncoder
+from nightfold.consumers.known import KnownScopes
+from nightfold.language.encoders.load import load_encoder
+from nightfold.language.extraction.extractor import Extractor
+from nightfold.schemas.settings.combined import Settings
+from nightfold.storage.header import Editions
+from nightfold.storage.log import Log
+from nightfold.storage.shelves import Shelves
+
+if TYPE_CHECKING:
+    from nightfold.language.media.senses import Senses
+    from nightfold.storage.blobs import Blobs
+
+
+@dataclass
+class Toolkit:
+    settings: Settings
+    log: Log
+    editions: Editions
+    shelves: Shelves
+    blobs: Callable[[], "Blobs"]
+    senses: Callable[[], "Senses"]
+    known: KnownScopes = field(default_factory=KnownScopes)
+    partitions: set[int] = field(default_factory=set)
+    """Those that this worker has had records from since partitions last moved."""
+
+    @cached_property
+    def encoder(self) -> CachingEncoder:
+        encoder = CachingEncoder(load_encoder(self.settings))
+        self.editions.claim()
+        return encoder
+
+    @cached_property
+    def extractor(self) -> Extractor:
+        return Extractor(self.encoder)
+
+    def end_batch(self) -> None:
+        if "encoder" in vars(self):
+            self.encoder.clear()

@@ -1,0 +1,170 @@
+"""The worker's loop: poll, apply, and only then commit."""
+
+import logging
+import threading
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+
+from nightfold.consumers.applier import Applier
+from nightfold.consumers.reading import Item, NewerCommandError, read_record, reject
+from nightfold.consumers.toolkit import Toolkit
+from nightfold.producers.wire import encode_command
+from nightfold.schemas import metrics
+from nightfold.schemas.base import Scope, utc_now
+from nightfold.schemas.commands import Erase, Forget, Repair
+from nightfold.schemas.errors import NightfoldError, UnavailableError
+from nightfold.storage.log import Delivery, OwnershipLostError, Subscription
+from nightfold.storage.shelves import seconds
+
+logger = logging.getLogger(__name__)
+
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 5.0
+# More faults of our own in a row than this is a bad release, which must not divert the whole topic.
+_MOST_FAULTS_IN_A_ROW = 20
+_TIDY_SECONDS = 3600.0
+
+
+class Worker:
+    def __init__(self, kit: Toolkit, on_progress: Callable[[], None] = lambda: None) -> None:
+        self._kit, self._on_progress = kit, on_progress
+        self._stop = threading.Event()
+        self._to_repair: set[Scope] = set()
+        self._faults_in_a_row = 0
+        self._next_tidy = 0.0
+        self.trouble: NightfoldError | None = None
+        """What holds it up at present, if anything does."""
+        self.halted: dict[int, NewerCommandError] = {}
+
+    def stop(self) -> None:
+        """Have `run` return once the batch in hand is committed."""
+        self._stop.set()
+        self._kit.log.wake()
+
+    def run(self) -> None:
+        """Outages are waited out. A SetupError ends it, with every record still in the log."""
+        subscription = self._kit.log.subscribe()
+        side = self._start_llm()
+        backoff, rewind = _FIRST_BACKOFF, False
+        try:
+            while not self._stop.is_set():
+                try:
+                    if rewind:
+                        subscription.rewind()
+                    rewind = False
+                    self._turn(subscription)
+                    self.trouble, backoff = None, _FIRST_BACKOFF
+                except OwnershipLostError:
+                    logger.info("Partitions moved during a batch; it will be delivered again")
+                    self._kit.partitions.clear()
+                    rewind = True
+                except UnavailableError as error:
+                    logger.warning("Waiting out an outage", extra={"reason": str(error)})
+                    metrics.RETRIES.inc()
+                    self.trouble, rewind = error, True
+                    self._stop.wait(backoff)
+                    backoff = min(backoff * 2, _LONGEST_BACKOFF)
+        finally:
+            self._stop.set()
+            subscription.close()
+            if side:
+                side.join(_LONGEST_BACKOFF)
+
+    def _start_llm(self) -> threading.Thread | None:
+        if not self._kit.settings.llm_url:
+            return None
+        from nightfold.consumers.llm_queue import LlmQueue
+
+        thread = threading.Thread(target=LlmQueue(self._kit, self._stop).run, name="nightfold-llm", daemon=True)
+        thread.start()
+        return thread
+
+    def _turn(self, subscription: Subscription) -> None:
+        self._request_repairs()
+        items = self._read(subscription, subscription.poll(self._kit.settings.batch_size))
+        if not items:
+            return
+        self._kit.partitions.update(item.delivery.position.partition for item in items)
+        applier = Applier(self._kit, subscription.confirm)
+        try:
+            with metrics.BATCH_SECONDS.time():
+                self._apply(applier, items)
+            self._on_progress()
+            subscription.commit([item.delivery for item in items])
+        except (OwnershipLostError, UnavailableError) as error:
+            # Kafka fences a stale worker's commits, but nothing fences its writes to the store.
+            if isinstance(error, OwnershipLostError) or not _still_owns(subscription):
+                self._to_repair |= applier.written
+            raise
+        if any(isinstance(item.body, Forget | Erase) for item in items):
+            self._kit.editions.for_reading().scrub()
+            self._kit.log.scrub()
+        self._on_progress()
+        self._tidy()
+
+    def _read(self, subscription: Subscription, deliveries: Sequence[Delivery]) -> list[Item]:
+        items, stopped = [], set[int]()
+        for delivery in deliveries:
+            partition = delivery.position.partition
+            if partition in stopped:
+                continue
+            try:
+                items.append(read_record(delivery, self._kit.settings, self._kit.blobs))
+            except NewerCommandError as error:
+                logger.error("A partition is stopped", extra={"reason": str(error)})
+                stopped.add(partition)
+                self.halted[partition] = error
+                subscription.halt(partition)
+                metrics.HALTED.set(len(self.halted))
+            except NightfoldError:
+                raise
+            except Exception as error:  # noqa: BLE001
+                items.append(self._fault(delivery, error))
+        return items
+
+    def _apply(self, applier: Applier, items: Sequence[Item]) -> None:
+        """A fault of ours that one record sets off must not block the rest: halve the batch until it is found."""
+        try:
+            applier.apply(items)
+            self._faults_in_a_row = 0
+        except NightfoldError:
+            raise
+        except Exception as error:  # noqa: BLE001
+            if len(items) == 1:
+                applier.apply([self._fault(items[0].delivery, error)])
+            else:
+                self._apply(applier, items[: len(items) // 2])
+                self._apply(applier, items[len(items) // 2 :])
+
+    def _fault(self, delivery: Delivery, error: Exception) -> Item:
+        # An exception's own message may quote the conversation, so only its type and place are told.
+        frames = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
+        fault = f"{type(error).__name__} at {frames[-1]}"
+        logger.error("A record set off a fault", extra={"fault": fault, "frames": frames[-6:]})
+        self._faults_in_a_row += 1
+        if self._faults_in_a_row > _MOST_FAULTS_IN_A_ROW:
+            raise NightfoldError(f"The worker fails on every record ({fault}) and has stopped. The log keeps them.")
+        return reject(delivery, f"Nightfold failed on this record ({fault}). Report it, and retry after an upgrade.")
+
+    def _request_repairs(self) -> None:
+        if self._to_repair:
+            key = self._kit.settings.command_key
+            self._kit.log.append([encode_command(Repair(**scope._asdict()), key) for scope in self._to_repair])
+            self._to_repair.clear()
+
+    def _tidy(self) -> None:
+        if time.monotonic() < self._next_tidy:
+            return
+        self._next_tidy = time.monotonic() + _TIDY_SECONDS
+        settings, shelves = self._kit.settings, self._kit.shelves
+        shelves.verdicts.remove_up_to(seconds(utc_now() - timedelta(days=settings.outcome_days)))
+        shelves.dead_letters.remove_up_to(seconds(utc_now() - timedelta(days=settings.dead_letter_days)))
+
+
+def _still_owns(subscription: Subscription) -> bool:
+    try:
+        subscription.confirm()
+    except (OwnershipLostError, UnavailableError):
+        return False
+    return True
