@@ -89,4 +89,5 @@ class Service(Protocol):
 
     def retry(self, tenant: str | None, letter_id: str) -> Receipt: ...
 
-    def close(self) -> None: ...
+    def close(self, drain: bool = True) -> None:
+        """Without `drain`, wait for nothing: the log keeps what is pending."""

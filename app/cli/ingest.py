@@ -1,0 +1,53 @@
+"""The command that imports files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nightfold.cli import output
+from nightfold.cli.session import Session, command
+from nightfold.cli.tree import START, app
+
+_BAD_ROWS_SHOWN = 100
+
+
+@command(app, "ingest", panel=START, example="ingest chatgpt-export.zip --user emma")
+def ingest(
+    session: Session,
+    file: Annotated[Path, typer.Argument(help="A file, a Chroma folder, or - for standard input.")],
+    user: Annotated[
+        str | None, typer.Option("--user", "-u", help="For rows that name none.", envvar="NIGHTFOLD_USER")
+    ] = None,
+    layout: Annotated[str | None, typer.Option("--format", help="jsonl, json, csv, log or chroma.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="For times without an offset, such as Europe/Berlin.")] = None,
+    date_order: Annotated[str | None, typer.Option(help="day-first or month-first.")] = None,
+    assistant: Annotated[list[str] | None, typer.Option(help="A speaker who is an assistant. Repeatable.")] = None,
+    me: Annotated[str | None, typer.Option(help="The speaker who is the user.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="Such as cp1252.")] = None,
+    wait: Annotated[bool, typer.Option(help="Wait until it is all searchable.")] = True,
+) -> None:
+    """Import conversations: JSONL, JSON, CSV, logs, and ChatGPT, Claude, mem0 or Chroma exports."""
+    from nightfold.importing import Import
+    from nightfold.producers.importers.items import BadRow
+    from nightfold.producers.importers.options import ImportOptions
+    from nightfold.producers.importers.reader import read_file
+    from nightfold.schemas.base import parse
+
+    given = {"user_id": user, "format": layout, "timezone": timezone, "date_order": date_order, "encoding": encoding}
+    options = parse(ImportOptions, given | {"tenant": session.settings.tenant, "assistants": assistant or (), "me": me})
+    bad_rows: list[dict[str, object]] = []
+
+    def report(row: BadRow) -> None:
+        output.errors.print(output.plain(f"{file.name}: {row}"))
+        if len(bad_rows) < _BAD_ROWS_SHOWN:
+            bad_rows.append({"line": row.place.line, "place": str(row.place), "reason": row.reason})
+
+    work = Import(session.memory, report, wait)
+    with output.progress("Importing") as advance:
+        work.run(read_file(file, options, advance))
+    session.show(
+        {**work.counts, "bad_rows": bad_rows}, lambda _: f"{output.counted(work.counts) or 'Nothing to import'}."
+    )
+    if bad_rows:
+        raise typer.Exit(1)

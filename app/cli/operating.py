@@ -1,0 +1,96 @@
+"""Commands for the people who run it."""
+
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from nightfold.cli import output
+from nightfold.cli.session import Session, command
+from nightfold.cli.tree import OPERATE, app, dead_letters, keys
+
+
+@command(app, "status", panel=OPERATE, example="status --json")
+def status(session: Session) -> None:
+    """Show lag and failures. Exits with 1 when the pipeline is stuck."""
+    found = (session.memory if session.settings.url else session.engine).status()
+    shown = {name.replace("_", " "): value for name, value in found} | {"problems": "\n".join(found.problems)}
+    session.show(found, lambda _: output.fields(shown | {"healthy": "yes" if found.healthy else "no"}))
+    raise typer.Exit(not found.healthy)
+
+
+@command(app, "schema", panel=OPERATE, example="schema > event.schema.json", without="data url tenant json")
+def schema(session: Session) -> None:
+    """Print the JSON Schema of an event."""
+    from importlib.resources import files
+
+    typer.echo((files("nightfold.schemas") / "event.schema.json").read_text(encoding="utf-8"), nl=False)
+
+
+@command(keys, "create", example="keys create --tenant acme --rights write --name support-bot", without="url")
+def create_key(
+    session: Session,
+    rights: Annotated[str, typer.Option(help="read, write or admin.")] = "write",
+    user: Annotated[str | None, typer.Option("--user", "-u", help="Bind it to one user.")] = None,
+    name: Annotated[str | None, typer.Option(help="What it is for.")] = None,
+) -> None:
+    """Make a key. It is shown once; from then on the service asks for one."""
+    from nightfold.keys import Keys
+
+    key, secret = Keys(session.engine.base_store.ledger).create(session.settings.tenant, rights, user, name)
+    if session.json:
+        return output.print_json(key.model_dump() | {"key": secret})
+    output.errors.print(output.plain(f"Key {key.id}: {key.rights} on tenant {key.tenant}. It is not shown again."))
+    return typer.echo(secret)
+
+
+@command(keys, "list", example="keys list", without="url tenant")
+def list_keys(session: Session) -> None:
+    """List the keys of all tenants."""
+    from nightfold.keys import Keys
+
+    found = Keys(session.engine.base_store.ledger).list()
+    rows = [(k.id, k.tenant, k.user_id, k.rights, k.name, k.created_at, k.revoked_at) for k in found]
+    headings = ["Id", "Tenant", "User", "Rights", "Name", "Made", "Revoked"]
+    session.show(found, lambda _: output.table(headings, rows, "No keys: the service is open, on loopback only."))
+
+
+@command(keys, "revoke", example="keys revoke ID", without="url tenant")
+def revoke_key(
+    session: Session, key_id: Annotated[str, typer.Argument(metavar="ID", help="From `keys list`.")]
+) -> None:
+    """Revoke a key. Running services refuse it within seconds."""
+    from nightfold.keys import Keys
+
+    session.show(Keys(session.engine.base_store.ledger).revoke(key_id), lambda key: f"Key {key.id} is revoked.")
+
+
+def _sees_all(session: Session) -> bool:
+    return not session.settings.url and "tenant" not in session.settings.model_fields_set
+
+
+@command(dead_letters, "list", example="dead-letters list")
+def list_letters(session: Session, limit: Annotated[int, typer.Option("--limit", "-n", help="How many.")] = 50) -> None:
+    """List them with their reasons, newest first."""
+    letters = session.memory.dead_letters(limit, all_tenants=_sees_all(session))
+    rows = [(item.id[:8], item.at, item.user_id, item.reason, output.shortened(item.payload)) for item in letters]
+    session.show(letters, lambda _: output.table(["Id", "When", "User", "Reason", "Record"], rows, "No dead letters."))
+
+
+@command(dead_letters, "retry", example="dead-letters retry --all")
+def retry_letters(
+    session: Session,
+    ids: Annotated[list[str] | None, typer.Argument(help="Ids, or their first characters.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every one.")] = False,
+) -> None:
+    """Publish them again, once the cause is put right."""
+    if bool(ids) == everything:
+        raise typer.BadParameter("give ids, or --all")
+    memory, sees_all = session.memory, _sees_all(session)
+    held = [letter.id for letter in reversed(memory.dead_letters(1_000_000, all_tenants=sees_all))]
+    chosen = [next((known for known in held if known.startswith(given)), given) for given in ids] if ids else held
+    receipts = [memory.retry(letter_id, all_tenants=sees_all) for letter_id in chosen]
+    statuses = [o.status for receipt in receipts for o in memory.wait(receipt, session.settings.command_timeout)]
+    counts = Counter(statuses) + Counter(published=len(receipts) - len(statuses))
+    session.show(counts, lambda _: f"{output.counted(counts) or 'No dead letters'}.")
+    raise typer.Exit(bool(counts["rejected"]))

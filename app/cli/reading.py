@@ -1,0 +1,146 @@
+"""Commands that read memories."""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nightfold.cli import output
+from nightfold.cli.parsing import Kinds, SessionId, pairs, time_option
+from nightfold.cli.session import MemoryId, Session, User, command
+from nightfold.cli.tree import READ, app
+
+Users = Annotated[list[str], typer.Option("--user", "-u", help="Whose memories. Repeatable.", envvar="NIGHTFOLD_USER")]
+Where = Annotated[
+    list[str] | None, typer.Option(metavar="NAME=VALUE", help="Match metadata, agent_id or session_id. Repeatable.")
+]
+Rerank = Annotated[bool, typer.Option("--rerank", help="Have a cross-encoder reread the best hits.")]
+
+
+@command(app, "search", panel=READ, example='search "Where do I live?" --user emma --explain')
+def search(
+    session: Session,
+    user: Users,
+    query: Annotated[str, typer.Argument(help="A question or keywords.")] = "",
+    limit: Annotated[int, typer.Option("--limit", "-n", help="The most hits.")] = 10,
+    kind: Kinds = None,
+    types: Annotated[list[str] | None, typer.Option("--type", help="Such as user_preference. Repeatable.")] = None,
+    where: Where = None,
+    since: Annotated[datetime | None, time_option("Only what was said from then on.")] = None,
+    until: Annotated[datetime | None, time_option("Only what was said up to then.")] = None,
+    as_of: Annotated[datetime | None, time_option("Answer with what was current then.")] = None,
+    now: Annotated[datetime | None, time_option("The time that decay and relative dates count from.")] = None,
+    min_score: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
+    archived: Annotated[bool, typer.Option("--archived", help="Search the archive too.")] = False,
+    rerank: Rerank = False,
+    track: Annotated[bool, typer.Option(help="Count the hits as recalled.")] = True,
+    image: Annotated[Path | None, typer.Option(help="Find pictures like this one.")] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show what each score is made of.")] = False,
+) -> None:
+    """Find the best memories for a query."""
+    if not query and not image:
+        raise typer.BadParameter("give a query, or --image")
+    hits = session.memory.search(
+        query,
+        user_id=user,
+        limit=limit,
+        kinds=kind,
+        types=types,
+        where=pairs(where),
+        since=since,
+        until=until,
+        as_of=as_of,
+        now=now,
+        min_score=min_score,
+        archived=archived,
+        rerank=rerank,
+        track=track,
+        image=image,
+    )
+    session.show(hits, lambda found: output.hits(found, explain))
+
+
+@command(app, "context", panel=READ, example='context "Suggest a dinner" --user emma --max-tokens 200')
+def context(
+    session: Session,
+    query: Annotated[str, typer.Argument(help="What the user has just asked.")],
+    user: Users,
+    session_id: SessionId = None,
+    max_tokens: Annotated[int, typer.Option(help="The size of the block.")] = 800,
+    where: Where = None,
+    rerank: Rerank = False,
+) -> None:
+    """Print a block of memories that is ready for a prompt."""
+    block = session.memory.context(
+        query, user_id=user, session_id=session_id, max_tokens=max_tokens, where=pairs(where), rerank=rerank
+    )
+    if session.json:
+        output.print_json(block)
+    else:
+        output.console.print(output.plain(block.text), soft_wrap=True)
+
+
+@command(app, "list", panel=READ, example="list --user emma --kind fact --status superseded")
+def list_memories(
+    session: Session,
+    user: User,
+    kind: Kinds = None,
+    status: Annotated[str, typer.Option(help="active, merged, superseded, archived or any.")] = "active",
+) -> None:
+    """List a user's memories, oldest first."""
+    rows = session.memory.memories(user_id=user, kinds=kind, status=None if status == "any" else status)
+    session.show(list(rows), output.memories)
+
+
+@command(app, "get", panel=READ, example="get 3f9a1c20 --user emma")
+def get(session: Session, memory_id: MemoryId, user: User) -> None:
+    """Show one memory."""
+    session.show(session.memory.get(session.full_id(memory_id, user), user_id=user), output.memory)
+
+
+@command(app, "history", panel=READ, example="history 3f9a1c20 --user emma")
+def history(session: Session, memory_id: MemoryId, user: User) -> None:
+    """Show what happened to a memory, and why."""
+    session.show(session.memory.history(session.full_id(memory_id, user), user_id=user), output.history)
+
+
+@command(app, "turns", panel=READ, example="turns --user emma --session trip")
+def turns(
+    session: Session,
+    user: User,
+    session_id: SessionId = None,
+    last: Annotated[int, typer.Option(help="How many.")] = 10,
+) -> None:
+    """Show a conversation's last turns."""
+    session.show(session.memory.turns(user_id=user, session_id=session_id, last=last), output.memories)
+
+
+@command(app, "outcome", panel=READ, example="outcome e1 --user emma")
+def outcome(session: Session, event_id: Annotated[str, typer.Argument(help="The event's id.")], user: User) -> None:
+    """Say what became of an event."""
+    found = session.memory.outcome(event_id, user_id=user)
+    session.show(found, lambda _: output.plain(f"{found.status}: {found.reason}" if found.reason else found.status))
+
+
+@command(app, "users", panel=READ, example="users")
+def users(session: Session) -> None:
+    """List the users who have memories."""
+    session.show(list(session.memory.users()), lambda names: output.plain("\n".join(names) or "No users."))
+
+
+@command(app, "export", panel=READ, example="export --user emma > emma.json")
+def export(session: Session, user: User) -> None:
+    """Print everything that is held about a user, as JSON."""
+    output.print_json(session.memory.export(user_id=user))
+
+
+@command(app, "download", panel=READ, example="download DIGEST --user emma > picture.png", without="json")
+def download(
+    session: Session, digest: Annotated[str, typer.Argument(help="From `nightfold get`.")], user: User
+) -> None:
+    """Write an attachment's bytes to standard output."""
+    if sys.stdout.isatty():
+        raise typer.BadParameter("the bytes would garble this terminal; redirect them to a file")
+    sys.stdout.buffer.write(session.memory.download(digest, user_id=user))

@@ -1,0 +1,155 @@
+"""Commands that change one user's memories."""
+
+import sys
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nightfold.cli import output
+from nightfold.cli.parsing import Metadata, SessionId, json_or_text, pairs, time_option
+from nightfold.cli.session import MemoryId, Session, User, Yes, command
+from nightfold.cli.tree import WRITE, app, working
+from nightfold.schemas.errors import InvalidInputError, NotFoundError
+
+Attachments = Annotated[
+    list[Path] | None, typer.Option("--attach", exists=True, dir_okay=False, help="A picture or recording. Repeatable.")
+]
+Type = Annotated[str | None, typer.Option("--type", help="Such as user_preference or task_result.")]
+Conversation = Annotated[str, typer.Option("--session", "-s", help="The conversation.")]
+Name = Annotated[str, typer.Argument(help="The value's name.")]
+
+
+@command(app, "add", panel=WRITE, example='add "I moved to Lisbon last week." --user emma')
+def add(
+    session: Session,
+    text: Annotated[str, typer.Argument(help="What was said.")],
+    user: User,
+    session_id: SessionId = None,
+    role: Annotated[str, typer.Option(help="user, assistant, system or tool.")] = "user",
+    speaker: Annotated[str | None, typer.Option(help="Who said it, where several people talk.")] = None,
+    at: Annotated[datetime | None, time_option("When it was said.")] = None,
+    meta: Metadata = None,
+    attach: Attachments = None,
+    wait: Annotated[bool, typer.Option(help="Wait until it is stored. Otherwise print the receipt.")] = True,
+) -> None:
+    """Publish one turn, and show the facts that it gave."""
+    memory, message = session.memory, {"role": role, "speaker": speaker, "content": text}
+    receipt = memory.add(
+        message, user_id=user, session_id=session_id, timestamp=at, metadata=pairs(meta), attachments=attach or ()
+    )
+    if not receipt.tickets:
+        raise InvalidInputError("The turn is empty. Give a text, or --attach a file.")
+    if not wait:
+        return output.print_json(receipt)
+    (outcome,) = memory.wait(receipt, session.settings.command_timeout)
+    made = [row for row in memory.memories(user_id=user, status=None) if outcome.event_id in row.event_ids]
+    shown = [row for row in made if row.status != "merged"]
+    session.show({"outcome": outcome, "memories": shown}, lambda _: output.memories(shown))
+    return _fail_on([outcome.reason, *(item.error for row in made for item in row.attachments)])
+
+
+def _fail_on(problems: list[str | None]) -> None:
+    if problem := next(filter(None, problems), None):
+        output.errors.print(output.plain("error:", "bold red"), output.plain(problem))
+        raise typer.Exit(1)
+
+
+@command(app, "wait", panel=WRITE, example="add Hello --user emma --no-wait | nightfold wait")
+def wait(session: Session, timeout: Annotated[float, typer.Option(help="Seconds.")] = 60) -> None:
+    """Wait for the events of the receipt on standard input."""
+    outcomes = session.memory.wait(sys.stdin.read(), timeout)
+    session.show(outcomes, lambda found: output.counted(Counter(outcome.status for outcome in found)))
+
+
+@command(app, "remember", panel=WRITE, example='remember "Prefers window seats." --user emma --pin')
+def remember(
+    session: Session,
+    text: Annotated[str, typer.Argument(help="The fact.")],
+    user: User,
+    memory_type: Type = None,
+    key: Annotated[str | None, typer.Option(help="A later fact with this key overwrites it.")] = None,
+    pin: Annotated[bool, typer.Option("--pin", help="Never archive it.")] = False,
+    meta: Metadata = None,
+    attach: Attachments = None,
+) -> None:
+    """Store a fact as it is given."""
+    fact = session.memory.remember(
+        text, user_id=user, type=memory_type, key=key, pinned=pin, metadata=pairs(meta), attachments=attach or ()
+    )
+    session.show(fact, output.memory)
+    _fail_on([item.error for item in fact.attachments])
+
+
+@command(app, "update", panel=WRITE, example='update 3f9a1c20 --text "I live in Porto." --user emma')
+def update(
+    session: Session,
+    memory_id: MemoryId,
+    user: User,
+    text: Annotated[str | None, typer.Option(help="The new wording.")] = None,
+    memory_type: Type = None,
+    pin: Annotated[bool | None, typer.Option("--pin/--unpin", help="A pinned memory is never archived.")] = None,
+    meta: Metadata = None,
+) -> None:
+    """Edit or pin a memory."""
+    full_id = session.full_id(memory_id, user)
+    changed = session.memory.update(
+        full_id, user_id=user, text=text, type=memory_type, pinned=pin, metadata=pairs(meta)
+    )
+    session.show(changed, output.memory)
+
+
+@command(app, "reactivate", panel=WRITE, example="reactivate 3f9a1c20 --user emma")
+def reactivate(session: Session, memory_id: MemoryId, user: User) -> None:
+    """Bring back an archived, merged or superseded memory."""
+    session.show(session.memory.restore(session.full_id(memory_id, user), user_id=user), output.memory)
+
+
+@command(app, "forget", panel=WRITE, example="forget 3f9a1c20 --user emma")
+def forget(session: Session, memory_id: MemoryId, user: User) -> None:
+    """Delete a memory, its copies and its words in the conversation."""
+    session.show(session.memory.forget(session.full_id(memory_id, user), user_id=user), output.removal)
+
+
+@command(app, "erase", panel=WRITE, example="erase --user emma --yes")
+def erase(session: Session, user: User, yes: Yes = False) -> None:
+    """Delete everything about a user. On a terminal it asks first."""
+    if not yes and sys.stdin.isatty():
+        typer.confirm(f"Erase everything about {user!r}? This cannot be undone.", abort=True, err=True)
+    session.show(session.memory.erase(user_id=user), output.removal)
+
+
+@command(working, "set", example="working set destination Lisbon --user emma --session trip --ttl 3600")
+def set_value(
+    session: Session,
+    name: Name,
+    value: Annotated[str, typer.Argument(help="JSON, or plain text.")],
+    user: User,
+    session_id: Conversation,
+    ttl: Annotated[float | None, typer.Option(help="Seconds until it expires.")] = None,
+) -> None:
+    """Set a value."""
+    session.memory.working(user_id=user, session_id=session_id).set(name, json_or_text(value), ttl)
+
+
+@command(working, "get", example="working get destination --user emma --session trip", without="json")
+def get_value(session: Session, name: Name, user: User, session_id: Conversation) -> None:
+    """Print a value as JSON."""
+    if name not in (values := session.memory.working(user_id=user, session_id=session_id).items()):
+        raise NotFoundError(f"This conversation has no value {name!r}. It may have expired.")
+    output.print_json(values[name])
+
+
+@command(working, "list", example="working list --user emma --session trip")
+def list_values(session: Session, user: User, session_id: Conversation) -> None:
+    """Show the values that have not expired."""
+    values = session.memory.working(user_id=user, session_id=session_id).items()
+    session.show(values, lambda found: output.table(["Name", "Value"], found.items(), "No values."))
+
+
+@command(working, "delete", example="working delete destination --user emma --session trip")
+def delete_value(session: Session, name: Name, user: User, session_id: Conversation) -> None:
+    """Delete a value."""
+    session.memory.working(user_id=user, session_id=session_id).delete(name)

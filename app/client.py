@@ -1,0 +1,329 @@
+"""The Python API. It checks arguments and leaves the work to a local engine or a remote service."""
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from types import TracebackType
+from typing import Any, Self
+
+from nightfold.arguments import Media, checked_count, checked_id, listed, media_bytes, media_name, read_receipt
+from nightfold.producers.messages import to_events
+from nightfold.schemas.base import Scope, parse
+from nightfold.schemas.edits import Edit, NewFact, RunRequest
+from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.events import Attachment, Event
+from nightfold.schemas.memories import HistoryEntry, Memory
+from nightfold.schemas.receipts import Outcome, Receipt, Ticket
+from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Removal, Report
+from nightfold.schemas.search import Context, ContextRequest, Hit, SearchRequest
+from nightfold.schemas.settings.combined import Settings
+from nightfold.service import Service
+from nightfold.working import Working
+
+logger = logging.getLogger(__name__)
+
+_PAGE = 500
+# An agent that never waits must not grow for ever. Older events are applied before newer ones anyway.
+_MOST_TICKETS_KEPT = 100_000
+
+
+class Client:
+    """Safe across threads. Every verb takes the user; the tenant is the connection's."""
+
+    def __init__(self, service: Service, settings: Settings) -> None:
+        self.service, self.settings, self.tenant = service, settings, settings.tenant
+        self._unawaited: deque[Ticket] = deque(maxlen=_MOST_TICKETS_KEPT)
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self.service.close(drain=kind is not KeyboardInterrupt)
+
+    def close(self) -> None:
+        """Flush recall counts. On a folder, first apply what this client published."""
+        self.service.close()
+
+    def publish(self, events: Iterable[Event | Mapping[str, Any]] | Event | Mapping[str, Any]) -> Receipt:
+        """Publish events. They are durable on return; if one is invalid, none is sent."""
+        given = [events] if isinstance(events, Event | Mapping | str) else events
+        receipt = self.service.publish([self._event(event, place) for place, event in enumerate(given)])
+        with self._lock:
+            self._unawaited += receipt.tickets
+        return receipt
+
+    def add(
+        self,
+        messages: object,
+        *,
+        user_id: str,
+        session_id: str | None = None,
+        agent_id: str | None = None,
+        idempotency_key: str | None = None,
+        transcript: bool = False,
+        metadata: Mapping[str, Any] | None = None,
+        timestamp: datetime | str | None = None,
+        attachments: Sequence[Media | Attachment] = (),
+    ) -> Receipt:
+        """Publish a string, or OpenAI, Anthropic or LangChain messages.
+
+        Pass only the new messages, or the whole conversation each time with `transcript=True`. A call that is repeated
+        with the same `idempotency_key` adds nothing. `attachments` go with the last message.
+        """
+        scope = self._scope(user_id)
+        events = to_events(
+            messages,
+            user_id=scope.user_id,
+            tenant=scope.tenant,
+            session_id=session_id,
+            agent_id=agent_id,
+            idempotency_key=idempotency_key,
+            transcript=transcript,
+            metadata=metadata,
+            timestamp=timestamp,
+            attachments=self._attached(attachments, user_id),
+        )
+        return self.publish(events)
+
+    def wait(self, receipt: Receipt | Mapping[str, Any] | str | None = None, timeout: float = 60) -> list[Outcome]:
+        """Return once the events are searchable. With no receipt: all that were published since the last such call."""
+        if receipt is not None:
+            return self.service.wait(read_receipt(receipt), timeout)
+        with self._lock:
+            tickets = list(self._unawaited)
+        outcomes = self.service.wait(Receipt(tickets=tickets), timeout)
+        awaited = set(map(id, tickets))
+        with self._lock:
+            while self._unawaited and id(self._unawaited[0]) in awaited:
+                self._unawaited.popleft()
+        return outcomes
+
+    def outcomes(self, receipt: Receipt | Mapping[str, Any] | str) -> list[Outcome]:
+        """Each event's outcome as it stands now."""
+        return self.service.outcomes(read_receipt(receipt))
+
+    def outcome(self, event_id: str, *, user_id: str) -> Outcome:
+        """The outcome of an event without its receipt. One that is not known counts as pending."""
+        return self.service.outcome(self._scope(user_id), checked_id("event_id", event_id))
+
+    def search(
+        self,
+        query: str = "",
+        *,
+        user_id: str | Sequence[str],
+        limit: int = 10,
+        kinds: Sequence[str] | None = None,
+        types: Sequence[str] | None = None,
+        where: Mapping[str, Any] | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        as_of: datetime | str | None = None,
+        min_score: float | None = None,
+        archived: bool = False,
+        rerank: bool = False,
+        track: bool = True,
+        now: datetime | None = None,
+        image: Media | None = None,
+    ) -> list[Hit]:
+        """The best memories for a query or an example picture, of one user or several."""
+        request = {
+            "query": query,
+            "user_id": user_id,
+            "limit": limit,
+            "kinds": listed(kinds),
+            "types": listed(types),
+            "where": where,
+            "since": since,
+            "until": until,
+            "as_of": as_of,
+            "min_score": min_score,
+            "archived": archived,
+            "rerank": rerank,
+            "track": track,
+            "now": now,
+        }
+        picture = None if image is None else media_bytes(image, self.settings)
+        return self.service.search(self.tenant, parse(SearchRequest, request), picture)
+
+    def context(
+        self,
+        query: str,
+        *,
+        user_id: str | Sequence[str],
+        session_id: str | None = None,
+        max_tokens: int = 800,
+        where: Mapping[str, Any] | None = None,
+        rerank: bool = False,
+        track: bool = True,
+        now: datetime | None = None,
+        template: str | None = None,
+        count_tokens: Callable[[str], int] | None = None,
+    ) -> Context:
+        """A block for the prompt: constraints, what is relevant, working memory and the last turns."""
+        from nightfold.query.context import pack
+
+        fields = {"query": query, "user_id": user_id, "session_id": session_id, "max_tokens": max_tokens}
+        request = parse(ContextRequest, fields | {"where": where, "rerank": rerank, "track": track, "now": now})
+        context = pack(self.service.context_parts(self.tenant, request), request.max_tokens, template, count_tokens)
+        for user in request.user_ids if track else ():
+            self.service.recalled(self._scope(user), [m.id for m in context.memories if m.user_id == user])
+        return context
+
+    def turns(self, *, user_id: str, session_id: str | None = None, last: int = 10) -> list[Memory]:
+        """A conversation's last turns, oldest first."""
+        session = None if session_id is None else checked_id("session_id", session_id)
+        return self.service.turns(self._scope(user_id), session, checked_count("last", last))
+
+    def working(self, *, user_id: str, session_id: str) -> Working:
+        """A conversation's named JSON values, each with a time to live."""
+        return Working(self.service, self._scope(user_id), checked_id("session_id", session_id))
+
+    def remember(
+        self,
+        text: str,
+        *,
+        user_id: str,
+        type: str | None = None,
+        key: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        pinned: bool = False,
+        timestamp: datetime | str | None = None,
+        idempotency_key: str | None = None,
+        attachments: Sequence[Media | Attachment] = (),
+    ) -> Memory:
+        """Store a fact as it is given. The same `key` overwrites; a repeat returns the fact that it reinforced."""
+        fields = {"text": text, "type": type, "key": key, "metadata": metadata or {}, "pinned": pinned}
+        fact = parse(NewFact, fields | {"timestamp": timestamp, "idempotency_key": idempotency_key})
+        fact.attachments = self._attached(attachments, user_id)
+        return self.service.remember(self._scope(user_id), fact)
+
+    def get(self, memory_id: str, *, user_id: str) -> Memory:
+        """One memory, of any status."""
+        return self.service.get(self._scope(user_id), checked_id("memory_id", memory_id))
+
+    def get_by_key(self, key: str, *, user_id: str) -> Memory:
+        """The fact that was remembered under this key."""
+        return self.service.keyed(self._scope(user_id), checked_id("key", key))
+
+    def history(self, memory_id: str, *, user_id: str) -> list[HistoryEntry]:
+        """What happened to a memory, when and why, oldest first."""
+        return self.service.history(self._scope(user_id), checked_id("memory_id", memory_id))
+
+    def update(
+        self,
+        memory_id: str,
+        *,
+        user_id: str,
+        text: str | None = None,
+        type: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+        pinned: bool | None = None,
+    ) -> Memory:
+        """Change what is given, and keep the id."""
+        edit = parse(Edit, {"text": text, "type": type, "metadata": metadata, "pinned": pinned})
+        return self.service.update(self._scope(user_id), checked_id("memory_id", memory_id), edit)
+
+    def restore(self, memory_id: str, *, user_id: str) -> Memory:
+        """Make an archived, merged or superseded memory active, until there is new evidence."""
+        return self.service.restore(self._scope(user_id), checked_id("memory_id", memory_id))
+
+    def forget(self, memory_id: str, *, user_id: str) -> Removal:
+        """Delete a memory, with its copies, its history, what was made from it and its words in the episodes."""
+        return self.service.forget(self._scope(user_id), checked_id("memory_id", memory_id))
+
+    def memories(
+        self, *, user_id: str, kinds: Sequence[str] | None = None, status: str | None = "active"
+    ) -> Iterator[Memory]:
+        """All of a user's memories, oldest first. A status of None means any."""
+        scope = self._scope(user_id)
+        return _paged(lambda cursor: self.service.page(scope, listed(kinds), status, cursor, _PAGE))
+
+    def users(self) -> Iterator[str]:
+        """The ids of the tenant's users who have memories."""
+        return _paged(lambda cursor: self.service.users(self.tenant, cursor, _PAGE))
+
+    def export(self, *, user_id: str) -> Export:
+        """Everything that is held about a user."""
+        return self.service.export(self._scope(user_id))
+
+    def erase(self, *, user_id: str) -> Removal:
+        """Delete everything that is held about a user."""
+        return self.service.erase(self._scope(user_id))
+
+    def attach(self, media: Media, *, user_id: str, caption: str | None = None) -> Attachment:
+        """Store a picture or recording, from bytes or a path, for an event or fact to cite."""
+        attachment = self.service.upload(self._scope(user_id), media_bytes(media, self.settings), media_name(media))
+        return parse(Attachment, attachment.model_dump() | {"caption": caption})
+
+    def download(self, digest: str, *, user_id: str) -> bytes:
+        """An attachment's bytes."""
+        return self.service.download(self._scope(user_id), digest)
+
+    def consolidate(self, user_id: str | None = None, now: datetime | None = None, dry_run: bool = False) -> Report:
+        """Merge, decay and prune one user's memories, or those of everyone in the tenant who changed or is due."""
+        return self.service.consolidate(
+            self.tenant, parse(RunRequest, {"user_id": user_id, "now": now, "dry_run": dry_run})
+        )
+
+    def runs(self, limit: int = 20) -> list[Report]:
+        """The latest consolidation runs, with their counts."""
+        return self.service.runs(self.tenant, checked_count("limit", limit))
+
+    def run(self, run_id: str) -> Report:
+        """One run, with each change and its reason."""
+        return self.service.run(self.tenant, checked_id("run_id", run_id))
+
+    def undo(self, run_id: str) -> Report:
+        """Take back what a run merged, superseded, archived or composed."""
+        return self.service.undo(self.tenant, checked_id("run_id", run_id))
+
+    def status(self) -> PipelineStatus:
+        """Lag, dead letters, and what is wrong if anything is."""
+        return self.service.status()
+
+    def dead_letters(self, limit: int = 100, *, all_tenants: bool = False) -> list[DeadLetter]:
+        """Records that were set aside, newest first. `all_tenants` includes those too broken to name one."""
+        return self.service.dead_letters(None if all_tenants else self.tenant, checked_count("limit", limit))
+
+    def retry(self, letter_id: str, *, all_tenants: bool = False) -> Receipt:
+        """Publish a dead letter again."""
+        return self.service.retry(None if all_tenants else self.tenant, checked_id("letter_id", letter_id))
+
+    def _scope(self, user_id: str) -> Scope:
+        return Scope(self.tenant, checked_id("user_id", user_id))
+
+    def _event(self, given: object, place: int) -> Event:
+        event = given if isinstance(given, Event) else parse(Event, given, f"Event {place}")
+        if "tenant" not in event.model_fields_set:
+            return event.model_copy(update={"tenant": self.tenant})
+        if event.tenant != self.tenant and "tenant" in self.settings.model_fields_set:
+            raise InvalidInputError(
+                f"Event {place} is for the tenant {event.tenant!r}, and this connection for {self.tenant!r}."
+            )
+        return event
+
+    def _attached(self, attachments: Sequence[Media | Attachment], user_id: str) -> list[Attachment]:
+        attached = []
+        for item in attachments:
+            if isinstance(item, Attachment):
+                attached.append(item)
+                continue
+            try:
+                attached.append(self.attach(item, user_id=user_id))
+            except InvalidInputError as error:
+                logger.warning("An attachment was refused; its text is stored without it: %s", type(error).code)
+                attached.append(Attachment.refused(str(error), media_name(item)))
+        return attached
+
+
+def _paged(fetch: Callable[[str | None], Any]) -> Iterator[Any]:
+    page = fetch(None)
+    yield from page.items
+    while page.next_cursor:
+        page = fetch(page.next_cursor)
+        yield from page.items

@@ -1,0 +1,1 @@
+"""The verbs carried out in this process, over whichever back ends the settings name."""

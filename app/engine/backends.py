@@ -1,0 +1,120 @@
+"""Opens the back ends and models that the settings name, each when it is first used."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from nightfold.schemas.settings.combined import Settings
+from nightfold.storage.header import Editions
+from nightfold.storage.log import Log
+from nightfold.storage.shelves import Shelves
+from nightfold.storage.store import Store
+
+if TYPE_CHECKING:
+    from nightfold.consumers.toolkit import Toolkit
+    from nightfold.language.encoders.base import Encoder, Reranker
+    from nightfold.language.media.senses import Senses
+    from nightfold.query.searcher import Searcher
+    from nightfold.storage.blobs import Blobs
+
+Made = TypeVar("Made")
+
+
+class _Once(Generic[Made]):
+    """`functools.cached_property`, but made only once even when threads race for it."""
+
+    def __init__(self, make: Callable[[Any], Made]) -> None:
+        self._make, self._name = make, make.__name__
+
+    def __get__(self, backends: "Backends", owner: type) -> Made:
+        with backends.lock:
+            if self._name not in vars(backends):
+                vars(backends)[self._name] = self._make(backends)
+            made: Made = vars(backends)[self._name]
+            return made
+
+
+class Backends:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.lock = settings, threading.RLock()
+        self.folder = settings.data.expanduser().absolute()
+
+    @_Once
+    def log(self) -> Log:
+        if self.settings.kafka_servers:
+            from nightfold.storage.kafka.log import KafkaLog
+
+            return KafkaLog(self.settings)
+        from nightfold.storage.sqlite.log import SqliteLog
+
+        return SqliteLog(self.folder)
+
+    @_Once
+    def base_store(self) -> Store:
+        """Not checked against the store's model. For the ledger, and for maintenance."""
+        if self.settings.weaviate_url:
+            from nightfold.storage.weaviate.store import WeaviateStore
+
+            return WeaviateStore(self.settings)
+        from nightfold.storage.sqlite.store import SqliteStore
+
+        return SqliteStore(self.folder, self.settings)
+
+    @_Once
+    def shelves(self) -> Shelves:
+        return Shelves(self.base_store.ledger)
+
+    @_Once
+    def editions(self) -> Editions:
+        from nightfold.language.analyzer import VERSION
+        from nightfold.language.encoders.load import model_identity
+
+        return Editions(self.base_store, model_identity(self.settings), VERSION)
+
+    @property
+    def store(self) -> Store:
+        """The current edition. Raises IncompatibleError if it was made with another model."""
+        return self.editions.for_reading()
+
+    @_Once
+    def blobs(self) -> "Blobs":
+        from nightfold.storage.blobs import Blobs
+
+        return Blobs(self.settings.blob_url or self.folder / "blobs")
+
+    @_Once
+    def senses(self) -> "Senses":
+        from nightfold.language.media.senses import Senses
+
+        return Senses(self.settings)
+
+    def encoder(self) -> "Encoder":
+        from nightfold.language.encoders.load import load_encoder
+
+        return load_encoder(self.settings)
+
+    def reranker(self) -> "Reranker":
+        from nightfold.language.encoders.load import load_reranker
+
+        return load_reranker(self.settings)
+
+    _searching: "tuple[Store, Searcher] | None" = None
+
+    @property
+    def searcher(self) -> "Searcher":
+        store = self.store
+        if self._searching is None or self._searching[0] is not store:
+            from nightfold.query.searcher import Searcher
+
+            self._searching = store, Searcher(store, self.shelves, self.settings, self.encoder, self.reranker)
+        return self._searching[1]
+
+    def toolkit(self) -> "Toolkit":
+        from nightfold.consumers.toolkit import Toolkit
+
+        return Toolkit(self.settings, self.log, self.editions, self.shelves, lambda: self.blobs, lambda: self.senses)
+
+    def close(self) -> None:
+        for name in "log", "base_store":
+            if opened := vars(self).get(name):
+                opened.close()

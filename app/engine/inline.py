@@ -1,0 +1,67 @@
+"""The worker that runs inside a process which opened a folder."""
+
+import logging
+import threading
+from typing import TYPE_CHECKING
+
+from nightfold.engine.backends import Backends
+from nightfold.schemas.errors import NightfoldError
+
+if TYPE_CHECKING:
+    from nightfold.consumers.worker import Worker
+
+logger = logging.getLogger(__name__)
+
+
+class InlineWorker:
+    """Started by the first write, so that a process which only searches never loads the extractor."""
+
+    def __init__(self, backends: Backends) -> None:
+        self._backends = backends
+        self.enabled = backends.settings.inline_worker or not backends.settings.kafka_servers
+        self._lock, self._progress = threading.Lock(), threading.Event()
+        self._thread: threading.Thread | None = None
+        self._worker: Worker | None = None
+        self._failure: NightfoldError | None = None
+        self._closed = False
+
+    def start(self) -> None:
+        with self._lock:
+            if self.enabled and not self._closed and not (self._thread and self._thread.is_alive()):
+                self._failure = None
+                self._thread = threading.Thread(target=self._run, name="nightfold-worker", daemon=True)
+                self._thread.start()
+
+    def pause(self, seconds: float) -> None:
+        """Sleep until the worker has applied something. Raises whatever has stopped it."""
+        if self._progress.wait(seconds):
+            self._progress.clear()
+        if failure := self._failure or next(iter(self._worker.halted.values() if self._worker else ()), None):
+            raise type(failure)(f"{failure} What was published is kept in the log.")
+
+    @property
+    def trouble(self) -> NightfoldError | None:
+        return self._failure or (self._worker.trouble if self._worker else None)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if self._worker:
+                self._worker.stop()
+        if self._thread:
+            self._thread.join()
+
+    def _run(self) -> None:
+        from nightfold.consumers.worker import Worker
+
+        try:
+            with self._lock:
+                if self._closed:
+                    return
+                self._worker = Worker(self._backends.toolkit(), self._progress.set)
+            self._worker.run()
+        except NightfoldError as error:
+            logger.info("The worker has stopped", extra={"reason": str(error)})
+            self._failure = error
+        finally:
+            self._progress.set()

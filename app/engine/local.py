@@ -1,0 +1,230 @@
+"""`Service`, carried out in this process: reads go to the store, and every change goes through the log."""
+
+import json
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from pydantic import JsonValue
+
+from nightfold.engine import health, listing
+from nightfold.engine.backends import Backends
+from nightfold.engine.pipeline import Pipeline
+from nightfold.engine.runs import Runs
+from nightfold.language.redaction import redact
+from nightfold.producers.prepare import clean_fact, redact_json, redact_metadata, store_attachment
+from nightfold.schemas import commands
+from nightfold.schemas.base import Scope, digest, utc_now
+from nightfold.schemas.edits import Edit, NewFact, RunRequest, WorkingValue
+from nightfold.schemas.errors import InvalidInputError, NotFoundError, no_such_memory
+from nightfold.schemas.events import Attachment, Event
+from nightfold.schemas.memories import HistoryEntry, Memory, Page
+from nightfold.schemas.receipts import Outcome, Receipt
+from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Removal, Report, UserPage
+from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
+from nightfold.schemas.settings.combined import Settings
+from nightfold.schemas.stored import WORKING, StoredMemory, keyed_id, session_tag
+from nightfold.storage.store import Selection
+
+if TYPE_CHECKING:
+    from nightfold.language.encoders.base import Vectors
+
+
+class Engine(Backends):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.pipeline = Pipeline(self)
+        self.consolidation = Runs(self, self.pipeline)
+
+    def open(self) -> None:
+        """Refuse an unusable folder at once, and take up what an earlier process left in its log."""
+        if not self.settings.kafka_servers:
+            self.editions.for_reading()
+            if self.log.backlog().pending or (self.settings.llm_url and self.shelves.extractions.count()):
+                self.pipeline.inline.start()
+
+    def warm(self) -> None:
+        """Load what a search needs, and start the worker where this process is to run one."""
+        self.editions.for_reading()
+        self.encoder()
+        self.pipeline.inline.start()
+
+    def close(self, drain: bool = True) -> None:
+        self.pipeline.close(drain)
+        super().close()
+
+    def publish(self, events: Sequence[Event]) -> Receipt:
+        return self.pipeline.publish(events)
+
+    def outcomes(self, receipt: Receipt) -> list[Outcome]:
+        return self.pipeline.outcomes.of(receipt)
+
+    def wait(self, receipt: Receipt, timeout: float) -> list[Outcome]:
+        self.pipeline.wait(receipt, timeout)
+        return self.outcomes(receipt)
+
+    def outcome(self, scope: Scope, event_id: str) -> Outcome:
+        return self.pipeline.outcomes.of_event(self.store, scope, event_id)
+
+    def search(self, tenant: str, request: SearchRequest, image: bytes | None = None) -> list[Hit]:
+        self._check_query(request)
+        self.settings.check("max_hits", request.limit, "limit")
+        hits = self.searcher.search(tenant, request, self._image_vector(request.query, image))
+        if request.track:
+            for user_id in request.user_ids:
+                self.recalled(Scope(tenant, user_id), [hit.id for hit in hits if hit.user_id == user_id])
+        return hits
+
+    def context_parts(self, tenant: str, request: ContextRequest) -> ContextParts:
+        self._check_query(request)
+        pending = self.pipeline.unapplied_turns(Scope(tenant, request.user_ids[0]), request.session_id)
+        return self.searcher.context_parts(tenant, request, pending)
+
+    def recalled(self, scope: Scope, memory_ids: Sequence[str]) -> None:
+        if memory_ids:
+            self.pipeline.recalls.add(scope, memory_ids)
+
+    def turns(self, scope: Scope, session_id: str | None, last: int) -> list[Memory]:
+        pending = self.pipeline.unapplied_turns(scope, session_id)
+        rows = self.store.find(scope, Selection(tags=[session_tag(session_id)], newest_first=True, limit=last))
+        turns = {row.id: row.public() for row in reversed(list(rows))}
+        turns.update({turn.id: turn for turn in pending if turn.id not in turns})
+        return sorted(turns.values(), key=lambda turn: turn.valid_from)[-last:] if last else []
+
+    def working_items(self, scope: Scope, session_id: str) -> dict[str, JsonValue]:
+        rows = self.store.find(scope, Selection(tags=[session_tag(session_id, WORKING)]))
+        return {row.key or "": json.loads(row.text) for row in rows if row.expires_at and row.expires_at > utc_now()}
+
+    def working_set(self, scope: Scope, value: WorkingValue) -> None:
+        self.settings.check_ids(session_id=value.session_id, name=value.name)
+        value = value.model_copy(update={"value": redact_json(value.value, value.name)})
+        self.pipeline.execute(commands.SetWorking(**scope._asdict(), value=value))
+
+    def working_delete(self, scope: Scope, session_id: str, name: str) -> None:
+        self.pipeline.execute(commands.DeleteWorking(**scope._asdict(), session_id=session_id, name=name))
+
+    def remember(self, scope: Scope, fact: NewFact) -> Memory:
+        """A repeat returns the fact that it was merged into."""
+        command = commands.Remember(**scope._asdict(), fact=clean_fact(fact, self.settings))
+        command.fact.timestamp = fact.timestamp or self.pipeline.now()
+        if fact.idempotency_key:
+            command.id = digest(fact.idempotency_key)
+        self.pipeline.execute(command)
+        row = self._row(scope, command.memory_id)
+        while survivors := row.linked("merged_into"):
+            row = self._row(scope, survivors[0])
+        return row.public()
+
+    def get(self, scope: Scope, memory_id: str) -> Memory:
+        return self._row(scope, memory_id).public()
+
+    def keyed(self, scope: Scope, key: str) -> Memory:
+        for row in self.store.get(scope, [keyed_id(scope, key)]).values():
+            return row.public()
+        raise NotFoundError("This user has no fact with that key.")
+
+    def history(self, scope: Scope, memory_id: str) -> list[HistoryEntry]:
+        return self._row(scope, memory_id).history
+
+    def update(self, scope: Scope, memory_id: str, edit: Edit) -> Memory:
+        if not edit.model_dump(exclude_none=True):
+            raise InvalidInputError("There is nothing to change. Give a text, a type, metadata or pinned.")
+        self.settings.check_metadata(edit.metadata)
+        cleaned = {
+            "text": edit.text and redact(edit.text),
+            "metadata": edit.metadata and redact_metadata(edit.metadata),
+        }
+        self._row(scope, memory_id)
+        self.pipeline.execute(
+            commands.Update(**scope._asdict(), memory_id=memory_id, edit=edit.model_copy(update=cleaned))
+        )
+        return self.get(scope, memory_id)
+
+    def restore(self, scope: Scope, memory_id: str) -> Memory:
+        self._row(scope, memory_id)
+        self.pipeline.execute(commands.Restore(**scope._asdict(), memory_id=memory_id))
+        return self.get(scope, memory_id)
+
+    def forget(self, scope: Scope, memory_id: str) -> Removal:
+        self._row(scope, memory_id)
+        return self._remove(commands.Forget(**scope._asdict(), memory_id=memory_id))
+
+    def erase(self, scope: Scope) -> Removal:
+        return self._remove(commands.Erase(**scope._asdict()))
+
+    def page(
+        self, scope: Scope, kinds: Sequence[str] | None, status: str | None, cursor: str | None, limit: int
+    ) -> Page:
+        return listing.page(self.store, scope, kinds, status, cursor, limit)
+
+    def users(self, tenant: str, cursor: str | None, limit: int) -> UserPage:
+        return listing.users(self.shelves, tenant, cursor, limit)
+
+    def export(self, scope: Scope) -> Export:
+        return listing.export(self, scope)
+
+    def upload(self, scope: Scope, data: bytes, name: str | None) -> Attachment:
+        return store_attachment(self.blobs, self.settings, scope, data, name)
+
+    def download(self, scope: Scope, digest: str) -> bytes:
+        return self.blobs.get(scope, digest)
+
+    def consolidate(self, tenant: str, request: RunRequest, wait: bool = True) -> Report:
+        return self.consolidation.consolidate(tenant, request, wait=wait)
+
+    def run(self, tenant: str, run_id: str) -> Report:
+        return self.consolidation.report(tenant, run_id)
+
+    def runs(self, tenant: str, limit: int) -> list[Report]:
+        return self.consolidation.latest(tenant, limit)
+
+    def undo(self, tenant: str, run_id: str) -> Report:
+        return self.consolidation.undo(tenant, run_id)
+
+    def status(self) -> PipelineStatus:
+        return health.pipeline_status(self, self.pipeline, self.consolidation)
+
+    def dead_letters(self, tenant: str | None, limit: int) -> list[DeadLetter]:
+        return health.dead_letters(self, tenant, limit)
+
+    def retry(self, tenant: str | None, letter_id: str) -> Receipt:
+        return health.retry(self, self.pipeline, tenant, letter_id)
+
+    def _row(self, scope: Scope, memory_id: str) -> StoredMemory:
+        row = self.store.get(scope, [memory_id]).get(memory_id)
+        if row is None or row.kind == WORKING:
+            raise no_such_memory(memory_id)
+        return row
+
+    def _check_query(self, request: SearchRequest | ContextRequest) -> None:
+        self.settings.check("max_query_bytes", len(request.query.encode()), "The query")
+        self.settings.check_metadata(request.where)
+        for user_id in request.user_ids:
+            self.settings.check_ids(user_id=user_id)
+
+    def _image_vector(self, query: str, image: bytes | None) -> "Vectors | None":
+        if image is not None:
+            self.settings.check("max_attachment_bytes", len(image), "The picture")
+            self.editions.check_image_model(self.senses.image_model)
+            return self.senses.image_vector(image)
+        # Only a store that holds pictures pays for asking whether their model reads text too.
+        return self.senses.text_vector(query) if self.editions.holds_pictures else None
+
+    def _remove(self, command: commands.Forget | commands.Erase) -> Removal:
+        removal = Removal(counts=self.pipeline.execute(command))
+        if isinstance(command, commands.Erase):
+            self.pipeline.drop_turns(command.scope)
+        self.pipeline.scrub()
+        notes, retention = [], self.log.retention()
+        if retention is None:
+            notes.append("Kafka keeps the original events for ever: set retention.ms on the topic.")
+        elif retention > timedelta(0):
+            removal.remains_until = utc_now() + retention
+            notes.append(
+                f"Kafka keeps the original events until about {removal.remains_until:%Y-%m-%d %H:%M} UTC, "
+                "when their retention ends. A replay does not bring them back."
+            )
+        if self.settings.weaviate_url and (isinstance(command, commands.Forget) or removal.counts.get("dead_letter")):
+            notes.append("Weaviate's files hold deleted text until it compacts them.")
+        removal.remains = " ".join(notes) or "Nothing remains, but for backups made earlier."
+        return removal

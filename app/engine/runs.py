@@ -1,0 +1,145 @@
+"""Consolidation runs over a tenant's users: starting, previewing, reading and undoing them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from uuid import uuid4
+
+from nightfold.engine.backends import Backends
+from nightfold.engine.pipeline import Pipeline, Progress
+from nightfold.schemas.base import Scope, digest, utc_now
+from nightfold.schemas.commands import BaseCommand, Consolidate, Undo
+from nightfold.schemas.edits import RunRequest
+from nightfold.schemas.errors import NotFoundError, error_for
+from nightfold.schemas.receipts import Receipt
+from nightfold.schemas.reports import MOST_CHANGES, Change, Report
+from nightfold.storage.shelves import Run, seconds, tenant_key
+
+_COUNTS = ("scopes", "merged", "superseded", "decayed", "archived", "purged", "composed", "restored")
+_RUNS_LOOKED_AT = 20
+
+
+class Runs:
+    def __init__(self, backends: Backends, pipeline: Pipeline) -> None:
+        self._backends, self._pipeline = backends, pipeline
+
+    def due(self, tenant: str | None, request: RunRequest) -> list[Scope]:
+        """Only the scopes that have changed, or in which something is about to fade or expire."""
+        self._backends.editions.for_reading()
+        if tenant and request.user_id:
+            return [Scope(tenant, request.user_id)]
+        latest = seconds(max(request.now or utc_now(), utc_now()))
+        states = self._backends.shelves.scopes.find(owner=tenant and tenant_key(tenant), max_rank=latest)
+        return [state.scope for state in states]
+
+    def consolidate(
+        self,
+        tenant: str,
+        request: RunRequest,
+        *,
+        wait: bool = True,
+        run_id: str | None = None,
+        scopes: Sequence[Scope] | None = None,
+        progress: Progress | None = None,
+    ) -> Report:
+        scopes = self.due(tenant, request) if scopes is None else scopes
+        run = Run(tenant=tenant, run_id=run_id or uuid4().hex[:16], at=utc_now(), scopes=len(scopes))
+        if request.dry_run:
+            return self._with_texts(
+                tenant, _summed(run, (self._preview(s, run, request) for s in scopes), dry_run=True)
+            )
+        receipt = self._pipeline.send([Consolidate(**s._asdict(), run_id=run.run_id, now=request.now) for s in scopes])
+        if not self._backends.shelves.runs.get(digest(tenant, run.run_id)):
+            self._backends.shelves.runs.put(run)
+        if wait:
+            self._finish(receipt, progress)
+        return self.report(tenant, run.run_id)
+
+    def consolidate_all(self, run_id: str | None = None, progress: Progress | None = None) -> list[Report]:
+        """Every tenant's users, as the scheduler does. A run that has finished under this id is not made again."""
+        by_tenant: defaultdict[str, list[Scope]] = defaultdict(list, {self._backends.settings.tenant: []})
+        for scope in self.due(None, RunRequest()):
+            by_tenant[scope.tenant].append(scope)
+        reports = []
+        for tenant, scopes in by_tenant.items():
+            known = run_id and self._backends.shelves.runs.get(digest(tenant, run_id))
+            if not known or self._read(known).pending:
+                reports.append(self.consolidate(tenant, RunRequest(), run_id=run_id, scopes=scopes, progress=progress))
+        return reports
+
+    def report(self, tenant: str, run_id: str) -> Report:
+        return self._with_texts(tenant, self._read(self._run(tenant, run_id)))
+
+    def latest(self, tenant: str | None, limit: int) -> list[Report]:
+        runs = list(self._backends.shelves.runs.find(owner=tenant and tenant_key(tenant), descending=True, limit=limit))
+        return [self._read(run).model_copy(update={"changes": []}) for run in runs]
+
+    def last_finished(self) -> datetime | None:
+        shelves = self._backends.shelves
+        runs = shelves.runs.find(descending=True, limit=_RUNS_LOOKED_AT)
+        return next((r.at for r in runs if shelves.run_parts.count(digest(r.tenant, r.run_id)) >= r.scopes), None)
+
+    def undo(self, tenant: str, run_id: str) -> Report:
+        run = self._run(tenant, run_id)
+        parts = self._backends.shelves.run_parts.find(owner=digest(tenant, run_id))
+        commands: list[BaseCommand] = [
+            Undo(tenant=tenant, user_id=p.user_id, run_id=run_id) for p in parts if p.report.changes
+        ]
+        restored = sum(counts.get("restored", 0) for counts in self._finish(self._pipeline.send(commands)))
+        return Report(run_id=run.run_id, at=utc_now(), undone=True, scopes=len(commands), restored=restored)
+
+    def _finish(self, receipt: Receipt, progress: Progress | None = None) -> list[dict[str, int]]:
+        self._pipeline.follow(receipt, progress)
+        verdicts = self._backends.shelves.verdicts.get_many(
+            [str(ticket.position) for ticket in receipt.tickets]
+        ).values()
+        if rejected := next((verdict for verdict in verdicts if verdict.status == "rejected"), None):
+            raise error_for(rejected.code, rejected.reason or "The run was rejected.")
+        return [verdict.counts for verdict in verdicts]
+
+    def _preview(self, scope: Scope, run: Run, request: RunRequest) -> Report:
+        from nightfold.consolidator.planning import Plan, plan_run
+
+        backends = self._backends
+        plan = Plan(scope, run.run_id, request.now or run.at, run.at)
+        records = backends.store.scan(scope, vectors=True)
+        plan_run(plan, records, backends.settings, lambda cosines: backends.encoder().calibrated(cosines))
+        report = plan.report()
+        for change in report.changes:
+            if change.action == "composed":
+                change.text = plan.rows[change.memory_id].text
+        return report
+
+    def _run(self, tenant: str, run_id: str) -> Run:
+        if run := self._backends.shelves.runs.get(digest(tenant, run_id)):
+            return run
+        raise NotFoundError(f"There is no run {run_id!r}. `nightfold runs` lists them; a dry run is not kept.")
+
+    def _read(self, run: Run) -> Report:
+        parts = self._backends.shelves.run_parts.find(owner=digest(run.tenant, run.run_id))
+        return _summed(run, (part.report for part in parts))
+
+    def _with_texts(self, tenant: str, report: Report) -> Report:
+        by_user: defaultdict[str, list[Change]] = defaultdict(list)
+        for change in report.changes:
+            by_user[change.user_id].append(change)
+        for user_id, changes in by_user.items():
+            ids = {i for change in changes for i in (change.memory_id, change.target_id) if i}
+            texts = {row.id: row.text for row in self._backends.store.get(Scope(tenant, user_id), ids).values()}
+            for change in changes:
+                change.text, change.target_text = (
+                    change.text or texts.get(change.memory_id),
+                    texts.get(change.target_id or ""),
+                )
+        return report
+
+
+def _summed(run: Run, parts: Iterable[Report], dry_run: bool = False) -> Report:
+    total = Report(run_id=run.run_id, at=run.at, dry_run=dry_run)
+    for part in parts:
+        for name in _COUNTS:
+            setattr(total, name, getattr(total, name) + getattr(part, name))
+        total.changes += part.changes[: MOST_CHANGES - len(total.changes)]
+        total.undone |= part.undone
+    total.pending = max(run.scopes - total.scopes, 0)
+    return total

@@ -1,0 +1,41 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import nightfold
+
+pytest_plugins = ["tests.servers.fixtures"]
+
+os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+for name in list(os.environ):
+    if name.startswith("NIGHTFOLD_") and not name.startswith("NIGHTFOLD_TEST_"):
+        del os.environ[name]
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _away_from_the_checkout(tmp_path_factory, monkeypatch):
+    """No test reads a developer's .env, or leaves a data folder behind."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+
+
+@pytest.fixture
+def memory(tmp_path):
+    with nightfold.connect(tmp_path / "data") as client:
+        yield client
+
+
+@pytest.fixture(params=["embedded", pytest.param("servers", marks=pytest.mark.servers)])
+def any_memory(request, tmp_path):
+    """A client on a folder, and one on real Kafka + Weaviate with a worker in this process."""
+    overrides = {}
+    if request.param == "servers":
+        overrides = request.getfixturevalue("kafka_settings") | request.getfixturevalue("weaviate_settings")
+        overrides["inline_worker"] = True
+    with nightfold.connect(tmp_path / "data", **overrides) as client:
+        yield client
