@@ -8,7 +8,7 @@ from kafka import errors
 from nightfold.schemas.errors import LimitError, NightfoldError, SetupError, UnavailableError
 from nightfold.schemas.settings.kafka import KafkaSettings
 
-_WRONG_MECHANISM = (errors.UnsupportedSaslMechanismError, errors.IllegalSaslStateError)
+_NO_LOGIN = (errors.SaslAuthenticationFailedError, errors.UnsupportedSaslMechanismError, errors.IllegalSaslStateError)
 _TOO_LARGE = (errors.MessageSizeTooLargeError, errors.RecordListTooLargeError)
 _REFUSED = (
     errors.IncompatibleBrokerVersion,
@@ -35,15 +35,10 @@ def translated(settings: KafkaSettings) -> Iterator[None]:
 
 def _translate(error: Exception, settings: KafkaSettings) -> NightfoldError:
     kafka = f"Kafka at {settings.kafka_servers}"
-    if isinstance(error, errors.SaslAuthenticationFailedError):
+    if isinstance(error, _NO_LOGIN):
         return SetupError(
-            f"{kafka} refused the password of {settings.kafka_username!r}. "
-            "Check NIGHTFOLD_KAFKA_USERNAME and NIGHTFOLD_KAFKA_PASSWORD."
-        )
-    if isinstance(error, _WRONG_MECHANISM):
-        return SetupError(
-            f"{kafka} does not offer SASL {settings.kafka_sasl_mechanism} on that port. "
-            "Check NIGHTFOLD_KAFKA_SASL_MECHANISM and NIGHTFOLD_KAFKA_SECURITY."
+            f"{kafka} refused the login of {settings.kafka_username!r} by SASL {settings.kafka_sasl_mechanism}. "
+            "Check NIGHTFOLD_KAFKA_USERNAME, NIGHTFOLD_KAFKA_PASSWORD and NIGHTFOLD_KAFKA_SASL_MECHANISM."
         )
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return SetupError(

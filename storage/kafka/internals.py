@@ -33,16 +33,37 @@ async def _greet_any(manager: Any, timeout_ms: float) -> None:
     deadline = time.monotonic() + timeout_ms / 1000
     for index, broker in enumerate(brokers):
         share_ms = 1000 * (deadline - time.monotonic()) / (len(brokers) - index)
-        connection = manager.get_connection(broker.node_id, timeout_ms=share_ms, refresh_metadata_on_err=False)
         try:
-            await connection
+            await _greet(manager, broker.node_id, share_ms)
+            return
         except (errors.KafkaError, OSError) as failure:
             failures.append(failure)
+    # A refusal says more than a broker that is merely down.
+    raise max(failures, key=lambda failure: isinstance(failure, errors.SaslAuthenticationFailedError))
+
+
+async def _greet(manager: Any, node: str, timeout_ms: float) -> None:
+    """The library drops a refusal that arrives together with the hang-up, so two hang-ups at the login count as one."""
+    for _ in range(2):
+        manager.reset_backoff(node)
+        connection = manager.get_connection(node, timeout_ms=timeout_ms, refresh_metadata_on_err=False)
+        try:
+            await connection
+        except errors.KafkaConnectionError:
+            if not connection.sasl_enabled or connection.broker_version_data is None:
+                raise
         else:
             connection.close()
             return
-    # A refusal says more than a broker that is merely down.
-    raise max(failures, key=lambda failure: isinstance(failure, errors.BrokerResponseError))
+    raise errors.SaslAuthenticationFailedError("The broker hung up at the login")
+
+
+def await_metadata(consumer: KafkaConsumer, timeout_ms: float) -> None:
+    """A consumer that joins before it knows the partitions makes the whole group rebalance twice."""
+    (topic,) = consumer.subscription()
+    for _ in range(2):  # The first answer may be to a question from before the subscription.
+        if consumer._cluster.partitions_for_topic(topic) is None:
+            consumer._manager.run(consumer._manager.wait_for, consumer._cluster.request_update(), timeout_ms)
 
 
 def abandon(producer: KafkaProducer) -> None:

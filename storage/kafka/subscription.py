@@ -104,6 +104,7 @@ class KafkaSubscription:
         with self._leaving_on_error():
             self._consumer = consumer = clients.new_consumer(self._settings)
             consumer.subscribe([self._settings.kafka_topic], listener=_Listener(self._revoked, self._assigned))
+            internals.await_metadata(consumer, self._settings.kafka_timeout * 1000)
         self._steady_at = self._checked_in_at = time.monotonic()
         return consumer
 

@@ -14,7 +14,11 @@ WEAVIATE_VERSION = "1.39.0"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nightfold-servers"
 
 # Without a logger the broker fails silently.
-_KAFKA_ARTIFACTS = [("org.apache.kafka", "kafka_2.13", KAFKA_VERSION), ("org.slf4j", "slf4j-simple", "1.7.36")]
+_KAFKA_ARTIFACTS = [
+    ("org.apache.kafka", "kafka_2.13", KAFKA_VERSION),
+    ("org.apache.kafka", "kafka-tools", KAFKA_VERSION),
+    ("org.slf4j", "slf4j-simple", "1.7.36"),
+]
 
 
 class MissingToolError(Exception):

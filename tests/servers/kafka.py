@@ -2,6 +2,7 @@
 
 import datetime
 import ipaddress
+import shlex
 import socket
 import struct
 import subprocess
@@ -12,13 +13,17 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.servers.install import kafka_libraries
-from tests.servers.runners import Container, Native, Server, free_port
+from tests.servers.runners import Container, Native, Server, docker_runs, free_port
 
 CLUSTER_ID = "bmlnaHRmb2xkLXRlc3RzLg"
 PASSWORDS = {"admin": "admin-password", "limited": "limited-password"}
 _PROTOCOLS = {"OPEN": "PLAINTEXT", "SASL": "SASL_PLAINTEXT", "SECURE": "SASL_SSL", "CONTROLLER": "PLAINTEXT"}
 # Quick to start and small, rather than fast after minutes of warming up.
 _JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+_TOOLS = {
+    "kafka-topics.sh": "org.apache.kafka.tools.TopicCommand",
+    "kafka-acls.sh": "org.apache.kafka.tools.AclCommand",
+}
 
 
 class Kafka(Server):
@@ -43,6 +48,14 @@ class Kafka(Server):
             "kafka_password": PASSWORDS[user],
             "kafka_ca_file": self.ca_file if tls else None,
         }
+
+    def run_tool(self, command):
+        """Run a command line of Kafka's own tools."""
+        script, *arguments = shlex.split(command)
+        if docker_runs():
+            self._runner.execute([f"/opt/kafka/bin/{script}", *arguments])
+        else:
+            subprocess.run([*_java(), _TOOLS[script], *arguments], check=True)
 
     def _address(self, listener):
         return f"127.0.0.1:{self._ports[listener]}"
@@ -82,7 +95,7 @@ class Kafka(Server):
         }
 
     def _natively(self):
-        java = [*_JAVA, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{kafka_libraries()}/*"]
+        java = _java()
         properties = self._properties("127.0.0.1") | {"log.dirs": (self.folder / "data").as_posix()}
         file = self.folder / "server.properties"
         file.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
@@ -104,6 +117,10 @@ class Kafka(Server):
                 return bool(connection.recv(4))
         except OSError:
             return False
+
+
+def _java():
+    return [*_JAVA, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{kafka_libraries()}/*"]
 
 
 def _self_signed():

@@ -100,6 +100,10 @@ class Container:
         self._created.kill()
         self._created.wait()
 
+    def execute(self, command):
+        status, output = self._created.exec_run(command)
+        assert status == 0, output
+
     def output(self):
         return self._created.logs().decode(errors="replace")
 
