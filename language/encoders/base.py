@@ -39,4 +39,4 @@ class Reranker(Protocol):
 
 def unit(vectors: Vectors) -> Vectors:
     lengths = np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True))
-    return (vectors / np.maximum(lengths, 1e-12)).astype(np.float32, copy=False)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)

@@ -33,7 +33,7 @@ ROWS_AT_ONCE = 8192
 class Weights:
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
-        self._keys = {_bert_name(key): key for key in list(self._open().keys())}
+        self._keys: dict[str, str] = {_bert_name(key): key for key in list(self._open().keys())}
 
     def __contains__(self, name: str) -> bool:
         return name in self._keys

@@ -43,7 +43,9 @@ class Transcriber:
                 return ""
             most = min(int(len(stretch) / RATE * TOKENS_PER_SECOND) + 10, MOST_TOKENS)
             tokens = self._model.generate(encoder_outputs=heard, max_length=most + 4, **self._task(first, language))
-        return str(self._processor.batch_decode(tokens, skip_special_tokens=True)[0]).strip()
+        return str(
+            self._processor.decode(tokens[0], skip_special_tokens=True, clean_up_tokenization_spaces=False)
+        ).strip()
 
     def _task(self, first: Any, language: str | None) -> dict[str, str]:
         """The first token that Whisper predicts names the language."""
