@@ -18,7 +18,8 @@ _BRACKETED = re.compile(r"[\[【(](?P<time>[^\]】)]{1,80})[\]】)]\s*(?:[-–]\
 _BARE = re.compile(rf"(?P<time>{_DATE}[T,\s]{{1,3}}{_CLOCK})(?<!\s)\s+(?:[-–|]\s+)?(?P<rest>.*)", re.IGNORECASE)
 _TIME_LIKE = re.compile(rf"\d:\d\d|{_DATE}|^\d{{10,13}}(\.\d+)?$|^\d\d?\.? \w+\.? \d{{4}}$|^\w+\.? \d\d?, \d{{4}}$")
 _SAID = re.compile(r"(?:<(?P<nick>[^<>]{1,60})>|(?P<name>[^:：]{1,60}?)\s?[:：](?!//|(?<=\d:)\d))\s*(?P<text>.*)")
-_LABEL = re.compile(r"(?P<name>[^\W\d_][\w.'-]{0,30}(?: [\w.'-]{1,30}){0,2})[:：](?!//)\s*(?P<text>.*)")
+_NAME = r"[^\W\d_][\w.'-]{0,30}(?: [\w.'-]{1,30}){0,2}"
+_LABEL = re.compile(rf"(?P<bold>\*\*)?(?P<name>{_NAME})(?(bold)(?:\*\*[:：]|[:：]\*\*)|[:：])(?!//)\s*(?P<text>.*)")
 _DAY = re.compile(
     rf"[-=—#*\s]{{0,40}}(?P<date>(?:\w+,? )?(?:{_DATE}|\d\d?\.? \w+ \d{{4}}|\w+ \d\d?, \d{{4}}))[-=—*\s]*"
 )

@@ -24,16 +24,16 @@ def recognise(text: TextIO) -> Format:
     if first.startswith("{"):
         spans_lines = first.endswith(("{", "[")) or not any(line.startswith("{") for line in lines[1:])
         return "json" if spans_lines else "jsonl"
-    header = find_header(head)
+    header, speakers = find_header(head), speakers_without_times(head)
     # One known word alone on a line may be a title, or a line of a long message.
     for line in head[: header.line] if header and header.known_columns > 1 else head:
         if is_stamped(line):
             return "log"
-        if line.startswith('{"') and not speakers_without_times(head):
+        if line.startswith('{"') and not speakers:
             return "jsonl"
-    if header and (header.known_columns > 1 or not speakers_without_times(head)):
+    if header and (header.known_columns > 1 or not speakers):
         return "csv"
-    if speakers_without_times(head):
+    if speakers:
         return "log"
     raise InvalidInputError(
         "The format is not recognised. Nightfold reads JSON, JSON Lines, CSV with a header that names a content, "

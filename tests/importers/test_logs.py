@@ -55,4 +55,5 @@ def test_a_log_without_times():
         ("assistant", "Dal.\nNote: soak it\nNote: salt it"),
         ("user", "Thanks"),
     ]
+    assert said("**You:** Hi\n\n**ChatGPT**: **Hello**") == [("user", "Hi"), ("assistant", "**Hello**")]
     assert [event.speaker for event in events("Emma: Hi\nMax: Hi\nEmma: Bye\nMax: Bye")] == ["Emma", "Max"] * 2
