@@ -1,12 +1,12 @@
 """The sweep: folds facts that say the same in other words, which their slots did not bring together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 import numpy as np
 
-from nightfold.consolidator.judge import LEAST_COSINE, same_meaning
+from nightfold.consolidator.judge import LEAST_COSINE, Judge, words_of
 from nightfold.consolidator.neighbours import near_pairs
 from nightfold.consolidator.timeline import claim_of, gather_evidence, is_held, worth
 from nightfold.language.encoders.base import Vectors
@@ -16,7 +16,7 @@ from nightfold.schemas.stored import StoredMemory
 def sweep(
     facts: Mapping[str, StoredMemory],
     vectors: Mapping[str, Vectors],
-    calibrated: Callable[[Vectors], Vectors],
+    judge: Judge,
     at: datetime,
     run_id: str,
 ) -> list[StoredMemory]:
@@ -27,20 +27,22 @@ def sweep(
         return []
     rows.sort(key=lambda fact: fact.id)
     nominees: defaultdict[str, list[tuple[StoredMemory, float]]] = defaultdict(list)
-    for pair, cosine in sorted(near_pairs(np.stack([vectors[f.id] for f in rows]), calibrated, LEAST_COSINE).items()):
+    for pair, cosine in sorted(
+        near_pairs(np.stack([vectors[f.id] for f in rows]), judge.calibrated, LEAST_COSINE).items()
+    ):
         lesser, greater = sorted((rows[pair[0]], rows[pair[1]]), key=_precedence)
         nominees[greater.id].append((lesser, cosine))
 
     def also_covers(survivor: StoredMemory, copy_id: str) -> bool:
         if copy_id not in facts or copy_id not in vectors or not facts[copy_id].swept:
             return True
-        cosine = calibrated(vectors[survivor.id][None] @ vectors[copy_id])[0]
-        return same_meaning(survivor, facts[copy_id], float(cosine))
+        cosine = judge.calibrated(vectors[survivor.id][None] @ vectors[copy_id])[0]
+        return judge.covers(survivor, facts[copy_id], float(cosine))
 
     folded = []
     for survivor in sorted((facts[fact_id] for fact_id in nominees), key=_precedence, reverse=True):
         for fact, cosine in nominees[survivor.id]:
-            if not (_may_fold(fact, survivor) and same_meaning(survivor, fact, cosine)):
+            if not (_may_fold(fact, survivor) and judge.covers(survivor, fact, cosine)):
                 continue
             # No chains: A like B and B like C does not make A like C.
             if all(also_covers(survivor, source.fact_id) for source in fact.absorbed):
@@ -81,9 +83,9 @@ def collect_absorbed(facts: Iterable[StoredMemory], at: datetime, by: str) -> li
     return changed
 
 
-def _precedence(fact: StoredMemory) -> tuple[bool, tuple[bool, bool, float, float, str]]:
-    """A fact that a later value can replace must be the survivor, or the old value would stay current for ever."""
-    return claim_of(fact).exclusive, worth(fact)
+def _precedence(fact: StoredMemory) -> tuple[bool, int, tuple[bool, bool, float, float, str]]:
+    """The fuller wording survives, unless a later value can replace only the other: it must not lose its heir."""
+    return claim_of(fact).exclusive, len(words_of(fact).words), worth(fact)
 
 
 def _may_fold(fact: StoredMemory, survivor: StoredMemory) -> bool:

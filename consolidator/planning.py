@@ -7,10 +7,11 @@ from datetime import datetime
 
 from nightfold.consolidator import decay
 from nightfold.consolidator.composites import Derived, composites
+from nightfold.consolidator.judge import Judge
 from nightfold.consolidator.merging import collect_absorbed, sweep
 from nightfold.consolidator.patterns import patterns
 from nightfold.consolidator.timeline import claim_of, settle
-from nightfold.language.encoders.base import Vectors
+from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.schemas.base import Scope, digest
 from nightfold.schemas.reports import MOST_CHANGES, Change, Report
 from nightfold.schemas.settings.pipeline import PipelineSettings
@@ -67,9 +68,7 @@ class Plan:
         return Change(user_id=self.scope.user_id, memory_id=row.id, action=action, reason=reason, target_id=target)
 
 
-def plan_run(
-    plan: Plan, records: Iterable[Record], settings: PipelineSettings, calibrated: Callable[[Vectors], Vectors]
-) -> Plan:
+def plan_run(plan: Plan, records: Iterable[Record], settings: PipelineSettings, encoder: Callable[[], Encoder]) -> Plan:
     vectors: dict[str, Vectors] = {}
     terms: dict[str, str] = {}
     for record in records:
@@ -82,7 +81,7 @@ def plan_run(
     facts = {row.id: row for row in plan.of_kind("fact")}
     plan.touch(settle_slots(facts.values(), plan.at, plan.run_id))
     plan.touch(collect_absorbed(facts.values(), plan.at, plan.run_id))
-    if folded := sweep(facts, vectors, calibrated, plan.at, plan.run_id):
+    if folded := sweep(facts, vectors, Judge(encoder), plan.at, plan.run_id):
         plan.touch([*folded, *collect_absorbed(facts.values(), plan.at, plan.run_id)])
     _decay_and_prune(plan, settings)
     turns = ((row, terms[row.id].split()) for row in plan.of_kind("episode") if row.id in terms and _is_active(row))

@@ -21,7 +21,9 @@ def transcripts(kit: Toolkit, scope: Scope, attachments: Sequence[Attachment]) -
     for item in attachments:
         if item.error is None and not _is_picture(item):
             try:
-                heard.append(redact(kit.senses().transcribe(kit.blobs().get(scope, item.digest))))
+                if (scope, item.digest) not in kit.heard:
+                    kit.heard[scope, item.digest] = redact(kit.senses().transcribe(kit.blobs().get(scope, item.digest)))
+                heard.append(kit.heard[scope, item.digest])
             except _UNREADABLE as error:
                 item.error = str(error)
     return heard

@@ -122,6 +122,11 @@ def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
 
 def repair(kit: Toolkit, draft: Draft, item: Item, command: Repair) -> None:
     """Undo whatever a worker wrote after it had lost the partition: it may have brought back removed rows."""
+    enforce_removals(kit, draft, command.id)
+
+
+def enforce_removals(kit: Toolkit, draft: Draft, by: str) -> None:
+    """Carry out the scope's erasure and all its tombstones once more."""
     erasure = kit.shelves.erasures.get(draft.scope.key)
     for row in draft.stored(Selection()):
         if erasure and row.created_at < erasure.at:
@@ -131,5 +136,5 @@ def repair(kit: Toolkit, draft: Draft, item: Item, command: Repair) -> None:
     for stone in kit.shelves.tombstones.find(owner=draft.scope.key):
         # A key that was written again since then, or a composite that was made again, is new.
         lasting = [row.id for row in draft.get(stone.memory_ids).values() if row.created_at <= stone.at]
-        _carry_out(kit, draft, stone.model_copy(update={"memory_ids": lasting, "attachments": []}), command.id)
+        _carry_out(kit, draft, stone.model_copy(update={"memory_ids": lasting, "attachments": []}), by)
     draft.new_epoch = True

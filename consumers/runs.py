@@ -20,7 +20,7 @@ def consolidate(kit: Toolkit, draft: Draft, item: Item, command: Consolidate) ->
         draft.new_epoch = True
         return
     plan = Plan(draft.scope, command.run_id, command.now or item.at, item.at)
-    plan_run(plan, draft.store.scan(draft.scope, vectors=True), kit.settings, lambda c: kit.encoder.calibrated(c))
+    plan_run(plan, draft.store.scan(draft.scope, vectors=True), kit.settings, lambda: kit.encoder)
     draft.adopt(plan)
     draft.state.due = seconds(plan.due) if plan.due else NEVER
     if gone := {attachment.digest for row in plan.deleted.values() for attachment in row.attachments}:

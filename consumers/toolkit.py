@@ -9,6 +9,7 @@ from nightfold.consumers.indexing import CachingEncoder
 from nightfold.consumers.known import KnownScopes
 from nightfold.language.encoders.load import load_encoder
 from nightfold.language.extraction.extractor import Extractor
+from nightfold.schemas.base import Scope
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.header import Editions
 from nightfold.storage.log import Log
@@ -28,6 +29,8 @@ class Toolkit:
     blobs: Callable[[], "Blobs"]
     senses: Callable[[], "Senses"]
     known: KnownScopes = field(default_factory=KnownScopes)
+    heard: dict[tuple[Scope, str], str] = field(default_factory=dict)
+    """Transcripts of the batch in hand. A recording that outlasts Kafka's patience is quick on its redelivery."""
     partitions: set[int] = field(default_factory=set)
     """Those that this worker has had records from since partitions last moved."""
 

@@ -97,6 +97,7 @@ class Worker:
             if isinstance(error, OwnershipLostError) or not _still_owns(subscription):
                 self._to_repair |= applier.written
             raise
+        self._kit.heard.clear()
         if any(isinstance(item.body, Forget | Erase) for item in items):
             self._kit.editions.for_reading().scrub()
             self._kit.log.scrub()
