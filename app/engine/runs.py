@@ -103,7 +103,7 @@ class Runs:
         backends = self._backends
         plan = Plan(scope, run.run_id, request.now or run.at, run.at)
         records = backends.store.scan(scope, vectors=True)
-        plan_run(plan, records, backends.settings, lambda cosines: backends.encoder().calibrated(cosines))
+        plan_run(plan, records, backends.settings, backends.encoder)
         report = plan.report()
         for change in report.changes:
             if change.action == "composed":

@@ -1,0 +1,60 @@
+# Each target does its own set-up. Only Python 3.11+ is needed.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+REFERENCE := .venv-reference
+UV := $(BIN)/uv --quiet pip install
+export ORT_DISABLE_TELEMETRY := 1
+export HF_HUB_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test lint format generate servers reference install develop clean
+
+demo: install ## Show the main job
+	@$(BIN)/nightfold demo
+
+test: lint ## Lint, type-check and test. PYTEST="tests/query -x" narrows it
+	@if [ -x $(REFERENCE)/bin/python ]; then export NIGHTFOLD_TEST_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/bin/python; fi; \
+	$(BIN)/python -m pytest $(PYTEST)
+ifeq ($(PYTEST),)
+	@if [ -x $(REFERENCE)/bin/python ]; then \
+		$(MAKE) --no-print-directory reference && $(REFERENCE)/bin/python -m pytest -m reference tests/encoders tests/media; \
+	else echo "SKIPPED: the tests that need torch (several GB). Run 'make reference' once to include them."; fi
+endif
+
+lint: develop
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p nightfold
+	$(BIN)/lint-imports
+
+format: develop
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+generate: develop ## Write the event schema and the generated pages anew
+	$(BIN)/python -m tests.project.generated
+
+servers: develop ## Start Kafka and Weaviate on this machine, and print their settings
+	@$(BIN)/python -m tests.servers
+
+reference: $(BIN)/uv ## A second environment, with the extras that bring torch
+	@test -x $(REFERENCE)/bin/python || $(BIN)/uv --quiet venv --python $(BIN)/python $(REFERENCE)
+	@$(UV) --python $(REFERENCE) --reinstall-package nightfold --group test '.[sentence-transformers,audio,images]'
+
+# A strict editable install is a tree of links, which editors and mypy can follow. It is redone to take in new files.
+EDITABLE = @$(UV) --python $(VENV) --reinstall-package nightfold --config-settings-package nightfold:editable_mode=strict
+
+install: $(BIN)/uv
+	$(EDITABLE) --editable .
+
+develop: $(BIN)/uv
+	$(EDITABLE) --group dev --editable '.[chroma,langchain,langgraph,mcp]'
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Nightfold needs Python 3.11+. Try: make PYTHON=python3.12")'
+	@echo "Setting up $(VENV) ..."
+	@$(PYTHON) -m venv $(VENV)
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check 'uv>=0.13,<1'
+
+clean:
+	rm -rf $(VENV) $(REFERENCE) build dist *.egg-info .*_cache
