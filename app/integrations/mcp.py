@@ -1,0 +1,92 @@
+"""One user's memory as an MCP server, over standard input and output or streamable HTTP."""
+
+import inspect
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+from importlib.metadata import version
+from typing import Any
+
+from nightfold.client import Client
+from nightfold.http.loopback import is_loopback
+from nightfold.integrations.actions import Actions
+from nightfold.schemas.errors import NightfoldError, SetupError, missing_extra
+
+try:
+    from mcp.server.mcpserver import MCPServer
+    from mcp.server.mcpserver.exceptions import ToolError
+    from mcp.server.transport_security import TransportSecuritySettings
+    from mcp.types import ToolAnnotations
+except ImportError:
+    raise missing_extra("The MCP server", "mcp") from None
+
+
+_INSTRUCTIONS = (
+    "This is the user's long-term memory. Call context at the start of a conversation and when the topic changes, "
+    "and remember when the user tells you something that will still matter another day."
+)
+_READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+_ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+_DELETES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False)
+_DRAIN_SECONDS = 5
+
+
+def create_server(client: Client, user_id: str) -> MCPServer[Any]:
+    server = MCPServer[Any]("nightfold", instructions=_INSTRUCTIONS, version=version("nightfold"), log_level=None)
+    actions = Actions(client, lambda: user_id)
+    tools: dict[Callable[..., object], ToolAnnotations] = {
+        actions.remember: _ADDS,
+        actions.search: _READS,
+        actions.context: _READS,
+        actions.forget: _DELETES,
+    }
+    for action, hints in tools.items():
+        server.add_tool(_explaining(action), description=inspect.getdoc(action), annotations=hints)
+    return server
+
+
+def serve(client: Client, user_id: str, *, http: bool = False, host: str = "127.0.0.1", port: int = 8421) -> None:
+    """Answer until the client closes standard input or, over HTTP, until SIGINT or SIGTERM."""
+    server = create_server(client, user_id)
+    with suppress(KeyboardInterrupt):
+        if http:
+            _serve_http(server, host, port)
+        else:
+            server.run("stdio")
+
+
+def _explaining(action: Callable[..., object]) -> Callable[..., object]:
+    """The SDK hides the message of any error but its own, and ours tell the model what to do."""
+
+    @wraps(action)
+    def call(**arguments: object) -> object:
+        try:
+            return action(**arguments)
+        except NightfoldError as error:
+            raise ToolError(str(error)) from None
+
+    return call
+
+
+def _serve_http(server: MCPServer[Any], host: str, port: int) -> None:
+    if not is_loopback(host):
+        raise SetupError(
+            f"The MCP server has no log-in, so it listens on loopback only, not on {host}. "
+            "For other machines, run `nightfold serve` with API keys and an MCP server on each of them."
+        )
+    import uvicorn
+
+    from nightfold.http.server import listen, url_of
+
+    # A web page can reach loopback too: it gives itself away by its Host or Origin.
+    hosts = [f"{name}:*" for name in ("127.0.0.1", "localhost", "[::1]", host)]
+    security = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=[f"http://{name}" for name in hosts])
+    app = server.streamable_http_app(stateless_http=True, transport_security=security)
+    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS)
+    # Uvicorn raises the signal again once it has stopped: as an interrupt, it lets the caller close the client.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with listen(host, port) as listener:
+        print(f"MCP is served at {url_of(listener)}/mcp", file=sys.stderr, flush=True)
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,95 @@
+"""The SDK's own client against the real command."""
+
+import asyncio
+import os
+import re
+import subprocess
+import sys
+
+import httpx
+import pytest
+from mcp import Client, StdioServerParameters
+
+from nightfold.integrations.mcp import create_server, serve
+from nightfold.schemas.errors import SetupError
+
+
+def command(folder, user):
+    return ["-m", "nightfold", "mcp", "--data", str(folder), "--user", user]
+
+
+def over_stdio(folder, user, **options):
+    return Client(
+        StdioServerParameters(command=sys.executable, args=command(folder, user), env=dict(os.environ)), **options
+    )
+
+
+async def call(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    return result
+
+
+async def texts(client, query):
+    return [found["text"] for found in (await call(client, "search", query=query)).structured_content["memories"]]
+
+
+def test_three_servers_share_a_folder_and_outlive_each_other(tmp_path):
+    async def scenario():
+        # The older handshake is what most hosts still speak.
+        async with over_stdio(tmp_path, "emma", mode="legacy") as editor, over_stdio(tmp_path, "jonas") as other:
+            async with over_stdio(tmp_path, "emma") as desktop:
+                await call(desktop, "remember", text="I'm allergic to peanuts.")
+                saved, _ = await asyncio.gather(
+                    call(editor, "remember", text="Ich wohne in Köln."), call(other, "remember", text="I live in Oslo.")
+                )
+                assert (await texts(desktop, "Where do I live?"))[0] == "Ich wohne in Köln."
+            assert "peanuts" in (await call(editor, "context", query="dinner")).content[0].text
+            assert await texts(other, "Where do I live?") == ["I live in Oslo."]
+            assert (await other.call_tool("forget", {"memory_id": saved.structured_content["id"]})).is_error
+            await call(editor, "forget", memory_id=saved.structured_content["id"])
+            assert "Ich wohne in Köln." not in await texts(editor, "Where do I live?")
+
+    asyncio.run(scenario())
+
+
+def test_streamable_http_answers_clients_and_no_web_page(tmp_path):
+    async def scenario(url):
+        async with Client(url) as one, Client(url, mode="legacy") as two:
+            await call(one, "remember", text="I play the cello.")
+            assert await texts(two, "instrument") == ["I play the cello."]
+
+    arguments = [sys.executable, *command(tmp_path, "emma"), "--http", "--port", "0"]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(found[0] for line in server.stderr if (found := re.search(r"http://127\S+/mcp", line)))
+            asyncio.run(scenario(url))
+            ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+            with httpx.Client(headers={"Accept": "application/json, text/event-stream"}, trust_env=False) as http:
+                sent = [{}, {"Host": "other.example"}, {"Origin": "http://other.example"}]
+                assert [http.post(url, json=ping, headers=headers).status_code for headers in sent] == [200, 421, 403]
+        finally:
+            server.terminate()
+        assert "Traceback" not in server.stderr.read()
+    assert server.returncode == 0
+
+
+def test_the_tools_describe_themselves_and_explain_their_errors(memory):
+    async def scenario():
+        async with Client(create_server(memory, "emma")) as client:
+            tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+            required = {name: tool.input_schema.get("required", []) for name, tool in tools.items()}
+            assert required == {"remember": ["text"], "search": ["query"], "context": [], "forget": ["memory_id"]}
+            assert [name for name, tool in tools.items() if tool.annotations.read_only_hint] == ["search", "context"]
+            assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["forget"]
+            assert "Nothing is remembered" in (await call(client, "context")).content[0].text
+            blank = await client.call_tool("remember", {"text": " "})
+            assert blank.is_error
+            assert "must not be blank" in blank.content[0].text
+
+    asyncio.run(scenario())
+
+
+def test_only_loopback_is_served(memory):
+    with pytest.raises(SetupError, match="loopback only"):
+        serve(memory, "emma", http=True, host="0.0.0.0")
