@@ -35,7 +35,7 @@ class CompiledModel:
     def __init__(self, model: str, task: Task, settings: ModelSettings) -> None:
         source = local_folder(model)
         name = f"{source.resolve().name}@{fingerprint(source)}" if source else model
-        folder = cached_folder(settings.model_folder, name, f"{task} {FORMAT}", partial(_compile, model, task))
+        folder = cached_folder(settings.model_folder, name, f"{task} v{FORMAT}", partial(_compile, model, task))
         try:
             facts = json.loads((folder / FACTS).read_text())
             self._tokenizer = Tokenizer(folder)

@@ -14,7 +14,7 @@ from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.checkpoint import Checkpoint
 from nightfold.language.encoders.weights import Weights, quantized_matrix
 
-FUSED = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention", "SkipLayerNormalization"}
+FUSED = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
 FUSED_DOMAIN = "com.microsoft"
 TENSORS = "tensors.bin"
 # Tensors from this size on go to their own file, aligned so that the runtime maps them and reads only what it uses.
@@ -139,9 +139,9 @@ class _Bert:
         return self._linear(self._op("Mul", states, 1 / excess), matrix * excess, bias)
 
     def _add_and_norm(self, states: str, skip: str, norm: str) -> str:
-        return self._op(
-            "SkipLayerNormalization", states, skip, *self._weights.pair(norm), epsilon=self._checkpoint.epsilon
-        )
+        # Not the fused SkipLayerNormalization: on a CPU it makes the whole model an eighth slower.
+        summed = self._op("Add", states, skip)
+        return self._op("LayerNormalization", summed, *self._weights.pair(norm), epsilon=self._checkpoint.epsilon)
 
     def _leading(self, tokens: str | Vectors, count: str | NDArray[np.int64]) -> str:
         return self._op("Slice", tokens, np.array([0], np.int64), count, np.array([1], np.int64))
