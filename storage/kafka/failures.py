@@ -52,9 +52,11 @@ def _translate(error: Exception, settings: KafkaSettings) -> NightfoldError:
         return LimitError(f"A record is over the max.message.bytes of {settings.kafka_topic}. Send less, or raise it.")
     if isinstance(error, _REFUSED):
         return SetupError(f"{kafka} cannot be used as set up: {_cause(error)}. Check the NIGHTFOLD_KAFKA_ settings.")
+    # A broker that wants a client certificate may just hang up.
+    mutual = " It may want NIGHTFOLD_KAFKA_CERT_FILE." if settings.kafka_security == "SSL" else ""
     return UnavailableError(
         f"{kafka} is unavailable ({_cause(error)}). Check that it runs, that NIGHTFOLD_KAFKA_SERVERS is right, "
-        f"and that the port speaks {settings.kafka_security} (NIGHTFOLD_KAFKA_SECURITY)."
+        f"and that the port speaks {settings.kafka_security} (NIGHTFOLD_KAFKA_SECURITY).{mutual}"
     )
 
 

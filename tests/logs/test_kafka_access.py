@@ -4,9 +4,17 @@ import logging
 import threading
 
 import pytest
-from kafka.admin import ACL, ACLOperation, ACLPermissionType, ResourcePattern, ResourceType
+from kafka.admin import (
+    ACL,
+    ACLOperation,
+    ACLPermissionType,
+    ResourcePattern,
+    ResourceType,
+    ScramMechanism,
+    UserScramCredentialUpsertion,
+)
 
-from nightfold.schemas.errors import SetupError, UnavailableError
+from nightfold.schemas.errors import NightfoldError, SetupError, UnavailableError
 from nightfold.schemas.settings.combined import load_settings
 from nightfold.storage.kafka import access
 from nightfold.storage.kafka.log import KafkaLog
@@ -42,11 +50,28 @@ def test_sasl_with_and_without_tls_and_no_secret_in_a_debug_log(tls, kafka, open
 
 
 @servers
+def test_scram(kafka, open_kafka, admin, closing):
+    admin.alter_user_scram_credentials([UserScramCredentialUpsertion("admin", ScramMechanism.SCRAM_SHA_512, "salted")])
+    scram = kafka.sasl_settings(tls=True) | {"kafka_sasl_mechanism": "SCRAM-SHA-512"}
+    open_kafka().layout()  # Creating topics also outwaits the credential's way to the broker.
+    round_trip(open_kafka(**scram | {"kafka_password": "salted"}), closing)
+    with pytest.raises(SetupError, match="refused the login"):
+        open_kafka(**scram).layout()
+
+
+@servers
+def test_a_client_certificate(kafka, open_kafka, closing):
+    round_trip(open_kafka(**kafka.mutual_tls_settings()), closing)
+    with pytest.raises(NightfoldError, match="NIGHTFOLD_KAFKA_CERT_FILE"):
+        open_kafka(**kafka.mutual_tls_settings() | {"kafka_cert_file": None}).layout()
+
+
+@servers
 @pytest.mark.parametrize(
     ("change", "message"),
     [
         ({"kafka_password": "mistyped"}, "refused the login of 'admin'"),
-        ({"kafka_sasl_mechanism": "SCRAM-SHA-512"}, "refused the login .* by SASL SCRAM-SHA-512"),
+        ({"kafka_sasl_mechanism": "SCRAM-SHA-256"}, "refused the login .* by SASL SCRAM-SHA-256"),
         ({"kafka_ca_file": None}, "not trusted"),
         ({"kafka_ca_file": "absent.pem"}, "Cannot read Kafka's TLS files"),
     ],

@@ -1,4 +1,4 @@
-"""One KRaft node with an open listener, a SASL one and a SASL + TLS one. Named users have only the ACLs given them."""
+"""One KRaft node with a listener for each kind of security. The user `limited` has only the ACLs that it is given."""
 
 import datetime
 import ipaddress
@@ -17,7 +17,9 @@ from tests.servers.runners import Container, Native, Server, docker_runs, free_p
 
 CLUSTER_ID = "bmlnaHRmb2xkLXRlc3RzLg"
 PASSWORDS = {"admin": "admin-password", "limited": "limited-password"}
-_PROTOCOLS = {"OPEN": "PLAINTEXT", "SASL": "SASL_PLAINTEXT", "SECURE": "SASL_SSL", "CONTROLLER": "PLAINTEXT"}
+_FOR_CLIENTS = {"OPEN": "PLAINTEXT", "SASL": "SASL_PLAINTEXT", "SECURE": "SASL_SSL", "MUTUAL": "SSL"}
+_PROTOCOLS = _FOR_CLIENTS | {"CONTROLLER": "PLAINTEXT"}
+_NAME = "nightfold-test"
 # Quick to start and small, rather than fast after minutes of warming up.
 _JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
 _TOOLS = {
@@ -49,6 +51,13 @@ class Kafka(Server):
             "kafka_ca_file": self.ca_file if tls else None,
         }
 
+    def mutual_tls_settings(self):
+        """The broker's own certificate serves as the client's too."""
+        key_file = self.folder / "key.pem"
+        key_file.write_text(self._key)
+        files = {"kafka_ca_file": self.ca_file, "kafka_cert_file": self.ca_file, "kafka_key_file": key_file}
+        return {"kafka_servers": self._address("MUTUAL"), "kafka_security": "SSL", **files}
+
     def run_tool(self, command):
         """Run a command line of Kafka's own tools."""
         script, *arguments = shlex.split(command)
@@ -62,7 +71,8 @@ class Kafka(Server):
 
     def _properties(self, host):
         users = " ".join(f'user_{name}="{password}"' for name, password in PASSWORDS.items())
-        login = f"org.apache.kafka.common.security.plain.PlainLoginModule required {users};"
+        modules = "org.apache.kafka.common.security"
+        login = f"{modules}.plain.PlainLoginModule required {users};"
         return {
             "process.roles": "broker,controller",
             "node.id": "1",
@@ -70,16 +80,21 @@ class Kafka(Server):
             "controller.listener.names": "CONTROLLER",
             "inter.broker.listener.name": "OPEN",
             "listeners": ",".join(f"{name}://{host}:{port}" for name, port in self._ports.items()),
-            "advertised.listeners": ",".join(f"{name}://{self._address(name)}" for name in ("OPEN", "SASL", "SECURE")),
+            "advertised.listeners": ",".join(f"{name}://{self._address(name)}" for name in _FOR_CLIENTS),
             "listener.security.protocol.map": ",".join(f"{name}:{kind}" for name, kind in _PROTOCOLS.items()),
             "sasl.enabled.mechanisms": "PLAIN",
             "listener.name.sasl.plain.sasl.jaas.config": login,
             "listener.name.secure.plain.sasl.jaas.config": login,
+            "listener.name.secure.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+            "listener.name.secure.scram-sha-512.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
+            "listener.name.mutual.ssl.client.auth": "required",
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.certificates": self._certificate.replace("\n", " "),
             "ssl.keystore.type": "PEM",
             "ssl.keystore.key": self._key.replace("\n", " "),
             "ssl.keystore.certificate.chain": self._certificate.replace("\n", " "),
             "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            "super.users": "User:ANONYMOUS;User:admin",
+            "super.users": f"User:ANONYMOUS;User:admin;User:CN={_NAME}",
             "auto.create.topics.enable": "false",
             "offsets.topic.num.partitions": "1",
             "offsets.topic.replication.factor": "1",
@@ -104,8 +119,8 @@ class Kafka(Server):
         return Native([*java, "kafka.Kafka", file], {}, self.folder)
 
     def _in_container(self):
-        properties = self._properties("0.0.0.0")
-        environment = {f"KAFKA_{name.replace('.', '_').upper()}": value for name, value in properties.items()}
+        properties = self._properties(host="")
+        environment = {_variable(name): value for name, value in properties.items()}
         return Container("kafka", environment | {"CLUSTER_ID": CLUSTER_ID}, self._ports.values())
 
     def _answers(self):
@@ -119,13 +134,17 @@ class Kafka(Server):
             return False
 
 
+def _variable(name):
+    return "KAFKA_" + name.replace("-", "___").replace(".", "_").upper()
+
+
 def _java():
     return [*_JAVA, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{kafka_libraries()}/*"]
 
 
 def _self_signed():
     key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "nightfold-test-broker")])
+    name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, _NAME)])
     now, month = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=30)
     certificate = (
         x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), now - month, now + month)

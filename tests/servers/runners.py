@@ -62,6 +62,9 @@ class Native:
         self._process.kill()
         self._process.wait()
 
+    def signal(self, number):
+        self._process.send_signal(number)
+
     def output(self):
         return (self._folder / "server.log").read_text(errors="replace")
 
@@ -99,6 +102,9 @@ class Container:
     def kill(self):
         self._created.kill()
         self._created.wait()
+
+    def signal(self, number):
+        self._created.kill(int(number))
 
     def execute(self, command):
         status, output = self._created.exec_run(command)
@@ -140,6 +146,9 @@ class Server:
 
     def kill(self):
         self._runner.kill()
+
+    def signal(self, number):
+        self._runner.signal(number)
 
     def close(self):
         if self._runner is not None:

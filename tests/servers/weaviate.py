@@ -1,5 +1,6 @@
 """One Weaviate node, with telemetry off. Natively its gRPC and cluster ports cannot be bound to loopback alone."""
 
+import contextlib
 import secrets
 import uuid
 
@@ -21,6 +22,21 @@ class Weaviate(Server):
 
     def fresh_settings(self):
         return self.settings | {"weaviate_prefix": f"Test{uuid.uuid4().hex[:12]}"}
+
+    @contextlib.contextmanager
+    def read_only(self, prefix):
+        """Put these collections' shards into the state that Weaviate itself gives them on a full disk."""
+        with httpx.Client(base_url=f"{self.url}/v1/schema", trust_env=False, timeout=60) as schema:
+            classes = schema.get(f"{self.url}/v1/schema").json()["classes"]
+            names = [found["class"] for found in classes if found["class"].startswith(prefix)]
+            shards = [f"/{n}/shards/{shard['name']}" for n in names for shard in schema.get(f"/{n}/shards").json()]
+            for shard in shards:
+                schema.put(shard, json={"status": "READONLY"}).raise_for_status()
+            try:
+                yield
+            finally:
+                for shard in shards:
+                    schema.put(shard, json={"status": "READY"}).raise_for_status()
 
     def _environment(self):
         ports = self._ports

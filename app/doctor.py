@@ -1,0 +1,137 @@
+"""Checks a set-up by using each part of it once, and says what to change or to ask for."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from typing import Literal
+
+from pydantic import Field
+
+from nightfold.connection import open_service
+from nightfold.engine.backends import Backends
+from nightfold.schemas.base import Output
+from nightfold.schemas.errors import NightfoldError, SetupError
+from nightfold.schemas.settings.combined import Settings
+from nightfold.storage.store import Document
+
+_LITTLE_ROOM = 2**30
+
+
+class Finding(Output):
+    subject: str
+    status: Literal["ok", "warning", "failed", "note"]
+    message: str
+    commands: list[str] = Field(default_factory=list)
+    """Shell commands for whoever runs the servers."""
+
+
+def examine(settings: Settings) -> list[Finding]:
+    """Like any first use, this downloads the model, and creates the folder, topics and collections where it may."""
+    if settings.url:
+        return _attempt("service", partial(_service, settings))
+    with closing(Backends(settings)) as backends:
+        findings = [
+            finding
+            for subject, check in _checks(settings).items()
+            for finding in _attempt(subject, partial(check, backends))
+        ]
+    return findings + list(_kafka_needs(settings) if settings.kafka_servers else ())
+
+
+def _checks(settings: Settings) -> dict[str, Callable[[Backends], Iterator[Finding]]]:
+    folder = {} if settings.kafka_servers and settings.weaviate_url else {"folder": _folder}
+    return folder | {"model": _model, "log": _kafka if settings.kafka_servers else _file_log, "store": _store}
+
+
+def _attempt(subject: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]:
+    findings: list[Finding] = []
+    try:
+        findings.extend(check())
+    except NightfoldError as error:
+        findings.append(Finding(subject=subject, status="failed", message=str(error)))
+    return findings
+
+
+def _ok(subject: str, message: str) -> Finding:
+    return Finding(subject=subject, status="ok", message=message)
+
+
+def _warning(subject: str, message: str) -> Finding:
+    return Finding(subject=subject, status="warning", message=message)
+
+
+def _service(settings: Settings) -> Iterator[Finding]:
+    with closing(open_service(settings)) as service:
+        status = service.status()
+    yield _ok("service", "It answers. Run `nightfold doctor` with its settings to check its back ends.")
+    yield from (_warning("service", problem) for problem in status.problems)
+
+
+def _folder(backends: Backends) -> Iterator[Finding]:
+    try:
+        backends.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=backends.folder, buffering=0) as probe:
+            probe.write(b"nightfold")
+    except OSError as error:
+        raise SetupError(
+            f"Cannot write to {backends.folder}: {error.strerror}. Choose another with --data or NIGHTFOLD_DATA."
+        ) from error
+    free = shutil.disk_usage(backends.folder).free
+    if free < _LITTLE_ROOM:
+        yield _warning("folder", f"{backends.folder} has only {free / 2**20:,.0f} MiB free. A full disk stops writes.")
+    else:
+        yield _ok("folder", f"{backends.folder} is writable, with {free / 2**30:,.0f} GiB free.")
+
+
+def _model(backends: Backends) -> Iterator[Finding]:
+    encoder = backends.encoder()
+    yield _ok("model", f"{encoder.name} gives {len(encoder.query('hello'))} dimensions.")
+
+
+def _file_log(backends: Backends) -> Iterator[Finding]:
+    yield _ok("log", f"{backends.log.describe()} has {backends.log.backlog().pending:,} records pending.")
+    if backends.settings.weaviate_url:
+        yield _warning("log", "Weaviate is shared but the log is this folder's: no other folder may write to it.")
+
+
+def _kafka(backends: Backends) -> Iterator[Finding]:
+    from nightfold.storage.kafka.log import KafkaLog
+
+    log, settings = backends.log, backends.settings
+    assert isinstance(log, KafkaLog)
+    layout, backlog, stay = log.layout(), log.backlog(), log.retention()
+    kept = "for ever" if stay is None else f"for up to {stay.total_seconds() / 86_400:.3g} days"
+    yield _ok(
+        "log",
+        f"{log.describe()}: users on {layout.homes} of {len(layout.topic.leaders)} partitions, "
+        f"replication factor {layout.topic.replicas}, records kept {kept}, {backlog.pending:,} pending.",
+    )
+    warnings = {
+        "This client may not publish: it lacks Write on the topic.": "WRITE" not in layout.topic.rights,
+        "This client cannot be a worker: it lacks Read on the topic.": "READ" not in layout.topic.rights,
+        "No worker is running. Start `nightfold worker`.": not backlog.workers,
+        "Erased users' events stay in Kafka for ever. Set retention.ms on the topic.": stay is None,
+        "The topic's max.message.bytes is too small for the largest event. Raise it, or lower "
+        "NIGHTFOLD_MAX_EVENT_BYTES.": layout.max_record_bytes <= settings.max_event_bytes,
+        "Whoever may write to the topic may also erase. Set NIGHTFOLD_COMMAND_KEY.": settings.command_key is None,
+        "Kafka is shared but the store is this folder's: all workers must use it.": not settings.weaviate_url,
+    }
+    yield from (_warning("log", message) for message, applies in warnings.items() if applies)
+
+
+def _store(backends: Backends) -> Iterator[Finding]:
+    store = backends.editions.for_writing()
+    # Only a write shows a key without rights, a full disk or, while the store is empty, a wrong gRPC address.
+    store.ledger.put("doctor", [Document("probe", "{}")])
+    store.ledger.delete("doctor", ["probe"])
+    yield _ok("store", f"{store.describe()} holds {backends.shelves.scopes.count():,} users.")
+
+
+def _kafka_needs(settings: Settings) -> Iterator[Finding]:
+    from nightfold.storage.kafka.access import acl_commands, topic_commands
+
+    topics, rights = topic_commands(settings), acl_commands(settings)
+    yield Finding(subject="topics", status="note", message="Where Nightfold may not create them:", commands=topics)
+    yield Finding(subject="rights", status="note", message="Where Kafka checks rights:", commands=rights)

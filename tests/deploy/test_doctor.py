@@ -1,0 +1,72 @@
+import pytest
+
+from nightfold.doctor import examine
+from nightfold.schemas.settings.combined import load_settings
+from tests.faults.workload import MODEL
+from tests.servers.runners import free_port
+
+
+def findings(**overrides):
+    return examine(load_settings(**{"embedding_model": MODEL} | overrides))
+
+
+def said(found, status):
+    return {
+        subject: " ".join(f.message for f in found if (f.subject, f.status) == (subject, status))
+        for subject in {finding.subject for finding in found if finding.status == status}
+    }
+
+
+def test_a_new_folder_is_in_order(tmp_path):
+    found = findings(data=tmp_path / "new")
+    assert [finding.subject for finding in found] == ["folder", "model", "log", "store"]
+    assert not said(found, "failed")
+    assert "384 dimensions" in said(found, "ok")["model"]
+
+
+def test_every_fault_is_told_and_not_only_the_first(tmp_path):
+    (tmp_path / "file").touch()
+    failed = said(findings(data=tmp_path / "file" / "data", embedding_model=str(tmp_path / "absent")), "failed")
+    assert failed.keys() == {"folder", "model", "log", "store"}
+    assert "NIGHTFOLD_DATA" in failed["folder"]
+    assert "does not exist" in failed["model"]
+
+
+def test_with_no_server_up_it_still_prints_what_to_ask_for():
+    found = findings(
+        kafka_servers=f"127.0.0.1:{free_port()}",
+        kafka_topic="acme.memory",
+        kafka_group="it's ours",
+        kafka_security="SASL_PLAINTEXT",
+        kafka_username="agent",
+        kafka_password="hunter2",
+        weaviate_url=f"http://127.0.0.1:{free_port()}",
+        weaviate_grpc=f"127.0.0.1:{free_port()}",
+    )
+    assert said(found, "failed").keys() == {"log", "store"}
+    commands = "\n".join(command for finding in found for command in finding.commands)
+    for part in ("--topic acme.memory.meta", "LogAppendTime", "User:agent", "--group 'it'\"'\"'s ours'"):
+        assert part in commands
+    assert "hunter2" not in repr(found)
+
+
+def test_a_service_that_is_down_is_named():
+    assert said(findings(url=f"http://127.0.0.1:{free_port()}"), "failed").keys() == {"service"}
+
+
+@pytest.mark.servers
+def test_real_servers_pass_with_warnings_of_what_is_missing(kafka_settings, weaviate_settings):
+    found = findings(**kafka_settings, **weaviate_settings)
+    assert said(found, "ok").keys() == {"model", "log", "store"}
+    assert "users on 12 of 12 partitions" in said(found, "ok")["log"]
+    assert "No worker is running" in said(found, "warning")["log"]
+    assert "NIGHTFOLD_COMMAND_KEY" in said(found, "warning")["log"]
+
+    signed = findings(**kafka_settings, **weaviate_settings, command_key="key")
+    assert "NIGHTFOLD_COMMAND_KEY" not in said(signed, "warning")["log"]
+
+
+@pytest.mark.servers
+def test_a_wrong_grpc_port_is_found(weaviate_settings, tmp_path):
+    found = findings(**weaviate_settings | {"weaviate_grpc": f"127.0.0.1:{free_port()}"}, data=tmp_path)
+    assert "NIGHTFOLD_WEAVIATE_GRPC" in said(found, "failed")["store"]
