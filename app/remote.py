@@ -13,8 +13,8 @@ from pydantic import BaseModel, JsonValue
 
 from nightfold.http import bodies
 from nightfold.http.transport import Transport
+from nightfold.producers.prepare import check_event
 from nightfold.schemas.base import Scope
-from nightfold.schemas.content import read_content
 from nightfold.schemas.edits import Edit, NewFact, RunRequest, WorkingValue
 from nightfold.schemas.errors import NightfoldError, NotFoundError, WaitTimeoutError
 from nightfold.schemas.events import Attachment, Event
@@ -46,13 +46,6 @@ def _json(model: BaseModel, **more: str) -> str:
     if not more:
         return model.model_dump_json(exclude_defaults=True)
     return json.dumps(model.model_dump(mode="json", exclude_defaults=True) | more)
-
-
-def _check(event: Event, limits: Limits) -> None:
-    limits.check_ids(**event.model_dump(include={"event_id", "tenant", "user_id", "session_id", "agent_id", "speaker"}))
-    limits.check_metadata(event.metadata)
-    parts = read_content(event.content)
-    limits.check("max_event_bytes", sum(len(text.encode()) for text in parts.speech + parts.other), "The event")
 
 
 def _arrays(documents: Sequence[str], limits: Limits) -> Iterator[str]:
@@ -88,7 +81,7 @@ class RemoteService:
         if len(batches) > 1:
             # The service takes a request whole or not at all. Keep that promise across requests where we can.
             for event in events:
-                _check(event, self._limits)
+                check_event(event, self._limits)
         # The service holds a bulk call back until the workers have caught up.
         bulk = len(events) >= self.settings.batch_size
         receipts = [self._http.read(Receipt, "POST /v1/events", {}, batch, patient=bulk) for batch in batches]

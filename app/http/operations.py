@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import warnings
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any, Literal, TypeVar
 from fastapi import FastAPI, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 
 from nightfold.http.bodies import ErrorBody
 from nightfold.http.gate import admitted_key
@@ -64,6 +66,13 @@ class _Operation:
         return in_thread
 
 
+def _build_validators(route: APIRoute) -> None:
+    """Our models build on first use. FastAPI mutes this warning about its own aliases only while it adds a route."""
+    with warnings.catch_warnings(action="ignore", category=UnsupportedFieldAttributeWarning):
+        for parameter in route.dependant.body_params:
+            parameter.validate({})
+
+
 class _GuardedRoute(APIRoute):
     """Refuses before the body is read, which the framework's dependencies cannot."""
 
@@ -72,6 +81,7 @@ class _GuardedRoute(APIRoute):
         operation: _Operation = self.endpoint.operation  # type: ignore[attr-defined]
         takers = (self.dependant, *self.dependant.dependencies)
         parameters = {parameter.alias for taker in takers for parameter in taker.query_params}
+        _build_validators(self)
         limit = "max_request_bytes" if operation.payload == "json" else "max_attachment_bytes"
 
         async def guarded(original: Request) -> Response:

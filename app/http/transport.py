@@ -1,7 +1,11 @@
 """The Python client's connection to a service: requests out, models or Nightfold's own errors back."""
 
 import time
+from contextlib import closing
+from functools import lru_cache
 from typing import Any
+from urllib.parse import urlencode
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 from pydantic import ValidationError
@@ -27,22 +31,36 @@ def _base_url(url: str) -> httpx.URL:
     return parsed
 
 
+def _proxy_for(url: httpx.URL) -> str | None:
+    """The environment's proxy. It cannot reach this machine's loopback, and must not see the key on the way there."""
+    if is_loopback(url.host) or proxy_bypass(url.host):
+        return None
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
+
+
+# Parsing a URL is slow, and searches all go to the same one.
+_parsed_url = lru_cache(maxsize=256)(httpx.URL)
+
+
 class Transport:
     def __init__(self, url: str, api_key: str | None, patience: float) -> None:
         """`patience` is the seconds that an answer may take."""
         base = _base_url(url)
         self._url = str(base).rstrip("/").removesuffix("/v1")
-        self._headers = {"Host": base.netloc.decode()}
+        self._headers = {"User-Agent": "nightfold"}
         if api_key := (api_key or "").strip():
             if not (api_key.isascii() and api_key.isprintable()):
                 raise SetupError("The API key holds characters that no key has. Copy it again.")
             self._headers["Authorization"] = f"Bearer {api_key}"
         self._patience = patience
-        self._client = httpx.Client(
+        self._closed = False
+        # httpx's Client adds cookies, redirects and a log line with the URL: a third of the cost, and none is wanted.
+        self._pool = httpx.HTTPTransport(
             # Loading the certificates takes longer than a search, and plain HTTP has no use for them.
             verify=base.scheme == "https",
-            # A proxy from the environment cannot reach this machine's loopback, and must not see the key.
-            trust_env=not is_loopback(base.host),
+            proxy=_proxy_for(base),
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=30),
         )
 
@@ -77,7 +95,8 @@ class Transport:
             raise SetupError(f"{self._url} did not answer as Nightfold does. Check the URL and any proxy.") from None
 
     def close(self) -> None:
-        self._client.close()
+        self._closed = True
+        self._pool.close()
 
     def _request(
         self, route: str, query: dict[str, Any], body: str | bytes | None, patience: float | None
@@ -86,25 +105,20 @@ class Transport:
         headers = self._headers
         if body is not None:
             headers = headers | {"Content-Type": f"application/{'json' if isinstance(body, str) else 'octet-stream'}"}
-        given = {name: value for name, value in query.items() if value is not None}
-        timeout = httpx.Timeout(patience, connect=_CONNECT_SECONDS).as_dict()
+        timeout = {"connect": _CONNECT_SECONDS, "read": patience, "write": patience}
         try:
-            return httpx.Request(
-                method,
-                self._url + path,
-                params=given or None,
-                headers=headers,
-                content=body,
-                extensions={"timeout": timeout},
-            )
+            given = urlencode({name: value for name, value in query.items() if value is not None}, doseq=True)
+            url = _parsed_url(f"{self._url}{path}?{given}".removesuffix("?"))
         except (httpx.InvalidURL, UnicodeEncodeError):
             raise InvalidInputError("An id is far too long, or is not valid Unicode.") from None
+        return httpx.Request(method, url, headers=headers, content=body, extensions={"timeout": timeout})
 
     def _exchange(self, request: httpx.Request) -> bytes:
-        if self._client.is_closed:
+        if self._closed:
             raise SetupError("This connection is closed. Call connect() again.")
         try:
-            response = self._client.send(request)
+            with closing(self._pool.handle_request(request)) as response:
+                response.read()
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise UnavailableError(
                 f"Cannot reach Nightfold at {self._url} ({error}). Start it with `nightfold serve`, or check the URL."

@@ -9,6 +9,8 @@ from nightfold.http.caller import Caller, UserId
 from nightfold.http.operations import Operations
 from nightfold.schemas.base import Id
 from nightfold.schemas.edits import WorkingValue
+from nightfold.schemas.errors import InvalidInputError
+from nightfold.storage.store import Selection
 
 operation = Operations("Sessions", "A conversation's last turns, and its named values.")
 SessionId = Annotated[Id, Query(description="The conversation.", examples=["s1"])]
@@ -18,11 +20,18 @@ SessionId = Annotated[Id, Query(description="The conversation.", examples=["s1"]
 def list_turns(
     caller: Caller,
     user_id: UserId,
-    session_id: Annotated[Id | None, Query(description="Left out, the turns of all conversations.")] = None,
+    session_id: Annotated[Id | None, Query(description="Left out, the turns that name none.")] = None,
+    all_sessions: Annotated[bool, Query(description="The stored turns of every conversation.")] = False,
     last: Annotated[int, Query(ge=0, le=100_000)] = 10,
 ) -> Turns:
     """The last turns, oldest first."""
-    return Turns(items=caller.engine.turns(caller.scope(user_id), session_id, last))
+    scope = caller.scope(user_id)
+    if not all_sessions:
+        return Turns(items=caller.engine.turns(scope, session_id, last))
+    if session_id is not None:
+        raise InvalidInputError("Give either session_id or all_sessions.")
+    rows = caller.engine.store.find(scope, Selection(kinds=["episode"], newest_first=True, limit=last))
+    return Turns(items=[row.public() for row in rows][::-1])
 
 
 @operation("GET /v1/working", "read")

@@ -1,0 +1,81 @@
+// Pictures and recordings. They are fetched with the key and shown from memory, since <img> cannot send a header.
+
+import { api, request, session } from "./api.js";
+import { fill, h, icon } from "./dom.js";
+import { button } from "./widgets.js";
+
+const fetched = new Map();
+
+/** Frees the files of the page that is being left. */
+export function releaseAttachments() {
+  for (const url of fetched.values()) url.then(URL.revokeObjectURL, () => {});
+  fetched.clear();
+}
+
+function objectUrl(user, digest) {
+  const name = `${digest}${user}`;
+  if (!fetched.has(name)) {
+    const response = request("GET", `v1/attachments/${digest}`, { user_id: user });
+    fetched.set(name, response.then((file) => file.blob()).then(URL.createObjectURL));
+  }
+  return fetched.get(name);
+}
+
+function figure(user, attachment) {
+  const name = attachment.caption ?? attachment.name ?? "Attachment";
+  const element = h("figure.attachment");
+  const failed = (reason) => fill(element, h("p.problem", `${name}: ${reason}`));
+  if (attachment.error) return failed(attachment.error);
+  const media = attachment.media_type.startsWith("image/")
+    ? h("img", { alt: name })
+    : h("audio", { controls: true, preload: "metadata", "aria-label": name });
+  objectUrl(user, attachment.digest).then(
+    (url) => (media.src = url),
+    (error) => failed(error.message),
+  );
+  return fill(element, media, h("figcaption", name));
+}
+
+export const attachments = (memory) =>
+  memory.attachments.length > 0 &&
+  h(
+    "div.attachments",
+    memory.attachments.map((one) => figure(memory.user_id, one)),
+  );
+
+export function checkSize(file) {
+  const most = session.identity.limits.max_attachment_bytes;
+  if (file.size > most) throw new Error(`${file.name} is over the limit of ${most.toLocaleString()} bytes.`);
+}
+
+/** A button that opens the file dialog, and the chosen files as chips that remove them. */
+export function filePicker({ text, symbol, accept, multiple, needs, onchange = () => {} }) {
+  const chips = h("span.row");
+  const choose = (files) => {
+    picker.files = files;
+    fill(chips, files.map(chip));
+    onchange();
+  };
+  const drop = (file) => {
+    choose(picker.files.filter((other) => other !== file));
+    open.focus();
+  };
+  const chip = (file) =>
+    button([file.name, icon("close")], () => drop(file), { style: "chip", "aria-label": `Remove ${file.name}` });
+  const input = h("input", { type: "file", accept, multiple, hidden: true });
+  input.addEventListener("change", () => {
+    choose([...(multiple ? picker.files : []), ...input.files]);
+    input.value = "";
+  });
+  const open = button([icon(symbol), text], () => input.click(), { needs });
+  const picker = { element: h("span.row", open, input, chips), files: [], clear: () => choose([]) };
+  return picker;
+}
+
+export const mediaPicker = () =>
+  filePicker({ text: "Attach", symbol: "attach", accept: "image/*,audio/*", multiple: true, needs: "write" });
+
+export function upload(user, files) {
+  files.forEach(checkSize);
+  return Promise.all(files.map((file) => api("POST", "attachments", { user_id: user, name: file.name }, file)));
+}
