@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from nightfold.storage.paging import paged
+from nightfold.storage.paging import batched
 from nightfold.storage.sqlite import cells
 from nightfold.storage.sqlite.conditions import Conditions
 from nightfold.storage.sqlite.database import Database
@@ -14,7 +14,11 @@ class SqliteLedger:
         self._database = database
 
     def get(self, shelf: str, keys: Collection[str]) -> dict[str, Document]:
-        return {document.key: document for document in self._select(_on(shelf).any_of("key", keys))}
+        where = _on(shelf).any_of("key", keys)
+        query = f"SELECT key, content, owner, rank FROM documents CROSS JOIN cells ON cells.id = body WHERE {where}"
+        with self._database.read() as connection:
+            rows = connection.execute(query, where.values).fetchall()
+        return {key: Document(key, cells.unpadded(body).decode(), owner, rank) for key, body, owner, rank in rows}
 
     def put(self, shelf: str, documents: Sequence[Document]) -> None:
         with self._database.write() as connection:
@@ -42,17 +46,16 @@ class SqliteLedger:
         descending: bool = False,
         limit: int | None = None,
     ) -> Iterator[Document]:
-        direction, beyond = ("DESC", "<") if descending else ("ASC", ">")
-        index = "INDEXED BY documents_by_rank" if owner is None else "INDEXED BY documents_by_owner"
-
-        def page(last: Document | None, size: int) -> list[Document]:
-            where = _on(shelf).add("owner = ?", owner)
-            if last:
-                where.add(f"(rank, key) {beyond} (?, ?)", last.rank, last.key)
-            where.add("rank >= ?", min_rank).add("rank <= ?", max_rank)
-            return self._select(where, index, f"ORDER BY rank {direction}, key {direction} LIMIT {size:d}")
-
-        return paged(page, limit)
+        """Lists the keys first, so that a document whose rank changes meanwhile is neither missed nor seen twice."""
+        where = _on(shelf).add("owner = ?", owner).add("rank >= ?", min_rank).add("rank <= ?", max_rank)
+        index = "documents_by_rank" if owner is None else "documents_by_owner"
+        direction = "DESC" if descending else "ASC"
+        query = f"SELECT key FROM documents INDEXED BY {index} WHERE {where} ORDER BY rank {direction}, key {direction}"
+        with self._database.read() as connection:
+            rows = connection.execute(f"{query} LIMIT ?", [*where.values, -1 if limit is None else limit]).fetchall()
+        for keys in batched(key for (key,) in rows):
+            found = self.get(shelf, keys)
+            yield from (found[key] for key in keys if key in found)
 
     def count(self, shelf: str, *, owner: str | None = None) -> int:
         where = _on(shelf).add("owner = ?", owner)
@@ -62,12 +65,6 @@ class SqliteLedger:
     def shelves(self) -> list[str]:
         with self._database.read() as connection:
             return [shelf for (shelf,) in connection.execute("SELECT DISTINCT shelf FROM documents ORDER BY shelf")]
-
-    def _select(self, where: Conditions, index: str = "", order: str = "") -> list[Document]:
-        query = f"SELECT key, content, owner, rank FROM documents {index} CROSS JOIN cells ON cells.id = body"
-        with self._database.read() as connection:
-            rows = connection.execute(f"{query} WHERE {where} {order}", where.values).fetchall()
-        return [Document(key, cells.unpadded(body).decode(), owner, rank) for key, body, owner, rank in rows]
 
 
 def _on(shelf: str) -> Conditions:

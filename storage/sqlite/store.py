@@ -207,6 +207,8 @@ def _write(connection: sqlite3.Connection, place: _Place, record: Record, versio
             "= (?, ?, ?, ?, ?, ?, ?) WHERE number = ?",
             (*values, number),
         )
+    tags = {(*place, tag, stated_at, memory.id, number) for tag in memory.tags()}
+    # Tags are hashes, so each one written dirties a page of its own. Most updates change none.
+    if tags != set(connection.execute("SELECT * FROM tags WHERE number = ?", (number,))):
         connection.execute("DELETE FROM tags WHERE number = ?", (number,))
-    tags = [(*place, tag, stated_at, memory.id, number) for tag in memory.tags()]
-    connection.executemany("INSERT INTO tags VALUES (?, ?, ?, ?, ?, ?)", tags)
+        connection.executemany("INSERT INTO tags VALUES (?, ?, ?, ?, ?, ?)", tags)

@@ -7,7 +7,7 @@ from typing import Any
 from weaviate.proto.v1 import aggregate_pb2, batch_delete_pb2, batch_pb2, search_get_pb2
 
 from nightfold.schemas.base import digest
-from nightfold.storage.paging import batched, paged
+from nightfold.storage.paging import batched
 from nightfold.storage.weaviate.errors import NoCollectionError, NoTenantError, TooLargeError, refusal, refused_writes
 from nightfold.storage.weaviate.filters import Filter, Match, any_of
 from nightfold.storage.weaviate.schema import Schema
@@ -83,10 +83,12 @@ class Table:
         yield from self.fetch((key for _, key in keys[:limit]), properties, vectors)
 
     def walk(self, properties: Sequence[str]) -> Iterator[Found]:
-        def page(last: Found | None, size: int) -> Sequence[Found]:
-            return self._objects(properties, (), after=last.metadata.id if last else str(uuid.UUID(int=0)), limit=size)
-
-        return paged(page, page=MOST)
+        last = str(uuid.UUID(int=0))
+        while True:
+            yield from (page := self._objects(properties, (), after=last, limit=MOST))
+            if len(page) < MOST:
+                return
+            last = page[-1].metadata.id
 
     def count(self, match: Match) -> int:
         request = aggregate_pb2.AggregateRequest(**self._address, objects_count=True, filters=match.filter())

@@ -1,0 +1,60 @@
+"""Makes this process the store's only writer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from nightfold.engine.backends import Backends
+from nightfold.schemas.errors import IncompatibleError, SetupError
+from nightfold.storage.header import FORMAT
+from nightfold.storage.shelves import Header
+from nightfold.storage.sqlite.log import SqliteLog
+
+RESTORING = "restore"
+"""`Header.reindexing_to` during a restore."""
+
+
+@contextmanager
+def sole_writer(engine: Backends) -> Iterator[Header | None]:
+    """Gives the store's header, read once no worker is at work."""
+    if isinstance(engine.log, SqliteLog):
+        with engine.log.exclusive(engine.settings.command_timeout):
+            yield _header(engine)
+    else:
+        _refuse_workers(engine)
+        yield _header(engine)
+
+
+def hold(engine: Backends, header: Header, purpose: str) -> None:
+    """Have workers wait until the header is written without this mark, even if this process dies."""
+    shelf = engine.shelves.header
+    before, marked = shelf.get("header"), header.model_copy(update={"reindexing_to": purpose})
+    shelf.put(marked)
+    try:
+        # One that joined just now may have read the header before the mark.
+        _refuse_workers(engine)
+    except SetupError:
+        release(engine, before)
+        raise
+
+
+def release(engine: Backends, header: Header | None) -> None:
+    """Write this header. None leaves the store bound to no model."""
+    if header:
+        engine.shelves.header.put(header)
+    else:
+        engine.base_store.ledger.delete(engine.shelves.header.name, ["header"])
+
+
+def _header(engine: Backends) -> Header | None:
+    header = engine.shelves.header.get("header")
+    if header and (header.format > FORMAT or header.analyzer > engine.editions.wanted.analyzer):
+        raise IncompatibleError("The store was written by a newer Nightfold. Upgrade this one to open it.")
+    return header
+
+
+def _refuse_workers(engine: Backends) -> None:
+    if workers := engine.log.backlog().workers:
+        raise SetupError(
+            f"{workers} worker{' is' if workers == 1 else 's are'} in the consumer group, and this must be the only "
+            "writer. Stop every worker and run it again. Publishing and searching can go on."
+        )

@@ -1,0 +1,119 @@
+"""Moves the store to the configured models and analyzer, by filling its next edition beside the current one."""
+
+import logging
+import time
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from nightfold.consumers.indexing import index_rows, searchable_text
+from nightfold.engine.backends import Backends
+from nightfold.engine.pipeline import Progress
+from nightfold.language.analyzer import analyze
+from nightfold.language.encoders.base import Vectors
+from nightfold.maintenance.holding import RESTORING, hold, release, sole_writer
+from nightfold.schemas.base import Output
+from nightfold.schemas.errors import InvalidInputError, NotFoundError, SetupError
+from nightfold.schemas.stored import StoredMemory
+from nightfold.storage.paging import batched
+from nightfold.storage.shelves import Header
+from nightfold.storage.store import Record, Selection
+
+logger = logging.getLogger(__name__)
+
+# Other processes trust the header that they have read for a second, and would find the old edition empty.
+_GRACE_SECONDS = 2.0
+
+
+class ReindexSummary(Output):
+    embedding_model: str
+    changed: bool = False
+    """False if the store was on these models and this analyzer already."""
+    memories: int = 0
+    resumed: int = 0
+    """Those of the memories that a run which was cut off had done."""
+
+
+def reindex(engine: Backends, *, progress: Progress | None = None) -> ReindexSummary:
+    """Run again, it resumes; set to the store's own model, it abandons what was begun. Progress counts memories."""
+    summary = ReindexSummary(embedding_model=engine.editions.wanted.embedding_model)
+    with sole_writer(engine) as old:
+        if old is None:
+            return summary
+        if old.reindexing_to == RESTORING:
+            raise SetupError("A restore holds the store. If it was cut off, run it again to finish, then reindex.")
+        new = engine.editions.wanted.model_copy(
+            update={"edition": old.edition + 1, "image_model": old.image_model and engine.settings.image_model}
+        )
+        if _purpose(new) != _purpose(old):
+            _Move(engine, old, new).run(summary, progress or (lambda done, total: None))
+            _finish(engine, new)
+        elif old.reindexing_to:
+            _finish(engine, old)
+    return summary
+
+
+def _purpose(header: Header) -> str:
+    pictures = f", pictures by {header.image_model}" if header.image_model else ""
+    return f"{header.embedding_model}, analyzer {header.analyzer}{pictures}"
+
+
+def _finish(engine: Backends, current: Header) -> None:
+    """The mark stays until the other editions are gone, since no erasure would reach their copy of the text."""
+    time.sleep(_GRACE_SECONDS)
+    for number in (current.edition - 1, current.edition + 1):
+        engine.base_store.edition(number).discard()
+    engine.base_store.scrub()
+    release(engine, current.model_copy(update={"reindexing_to": None}))
+
+
+class _Move:
+    def __init__(self, engine: Backends, old: Header, new: Header) -> None:
+        self._engine, self._old, self._new = engine, old, new
+        self._source, self._target = (engine.base_store.edition(header.edition) for header in (old, new))
+
+    def run(self, summary: ReindexSummary, progress: Progress) -> None:
+        engine, purpose = self._engine, _purpose(self._new)
+        # A model that cannot be had fails here, before workers are held up.
+        if self._new.embedding_model != self._old.embedding_model:
+            engine.encoder().passages(["Is the model there?"])
+        if self._old.reindexing_to != purpose:
+            engine.base_store.edition(self._old.edition - 1).discard()
+            self._target.discard()
+        hold(engine, self._old, purpose)
+        states = list(engine.shelves.scopes.find())
+        total = sum(1 for state in states for _ in self._source.find(state.scope, Selection()))
+        for state in states:
+            for records in batched(self._source.scan(state.scope, vectors=True), engine.settings.batch_size):
+                done = self._target.get(state.scope, [record.memory.id for record in records])
+                if left := [record for record in records if done.get(record.memory.id) != record.memory]:
+                    self._target.put(state.scope, self._indexed(left), state.version)
+                summary.memories += len(records)
+                summary.resumed += len(records) - len(left)
+                progress(summary.memories, total)
+        release(engine, self._new.model_copy(update={"reindexing_to": purpose}))
+        summary.changed = True
+
+    def _indexed(self, records: Sequence[Record]) -> list[Record]:
+        """Vectors of a model that stays are kept."""
+        rows = [record.memory for record in records]
+        if self._new.embedding_model == self._old.embedding_model:
+            indexed = [Record(r.memory, analyze(searchable_text(r.memory)), r.vectors) for r in records]
+        else:
+            indexed = index_rows(rows, self._engine.encoder())
+        for old, new in zip(records, indexed, strict=True):
+            vectors = dict(new.vectors or {})
+            vectors.pop("image", None)
+            if old.vectors and "image" in old.vectors:
+                stays = self._new.image_model == self._old.image_model
+                vectors["image"] = old.vectors["image"] if stays else np.array(list(self._pictures(old.memory)))
+            new.vectors = vectors
+        return indexed
+
+    def _pictures(self, row: StoredMemory) -> Iterator[Vectors]:
+        for item in row.attachments:
+            if item.error is None and item.media_type.startswith("image/"):
+                try:
+                    yield self._engine.senses.image_vector(self._engine.blobs.get(row.scope, item.digest))
+                except (InvalidInputError, NotFoundError) as error:
+                    logger.warning("A picture gets no vector", extra={"memory_id": row.id, "reason": str(error)})
