@@ -61,8 +61,15 @@ def statement_for(question: str, text: str, clauses: list[Clause], words: Vocabu
     for pattern, replacement in words.lexicon["answers"]["persons"]:
         own = re.sub(rf"\b(?:{pattern})\b" if words.spaced else pattern, replacement, own, flags=re.IGNORECASE)
     opening = text[clauses[0].tokens[0].start :] if clauses[0].tokens else ""
-    no = forms.no.match(opening)
-    if (no or forms.yes.match(opening)) and not forms.evasion.search(opening[:30]):
+    no, yes = forms.no.match(opening), forms.yes.match(opening)
+    if (no or yes) and not forms.evasion.search(opening[:30]):
+        rest = (
+            [token for token in clauses[0].tokens if token.start >= clauses[0].tokens[0].start + len(yes[0])]
+            if yes
+            else []
+        )
+        if _is_answer(rest, words) and (filled := _filled(own, text, rest, words, fallback=False)):
+            return filled, 1
         place = next((n for n, clause in enumerate(clauses[:2]) if n and _is_answer(clause.tokens, words)), 0)
         if not (place and not no and (filled := _filled(own, text, clauses[place].tokens, words, fallback=False))):
             closed = _closed(own, words, affirmed=not no) if personal or own != question else None
@@ -107,7 +114,8 @@ def _filled(question: str, text: str, tokens: list[Token], words: Vocabulary, *,
         if match := re.fullmatch(pattern, question, re.IGNORECASE):
             before, after = match.expand(template.replace("{}", "\0")).split("\0")
             return _fitted(before, answer, after, words)
-    opens = any_has(words.tokens(question), "ask")
+    asked = words.tokens(question)
+    opens = any_has(asked, "ask") and not any_has(asked, "it", "other")
     return f"{question}: {answer}" if fallback and opens else None
 
 

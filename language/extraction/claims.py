@@ -3,19 +3,18 @@
 from datetime import date, timedelta
 from typing import Literal
 
-from nightfold.language.extraction.clauses import any_has
-from nightfold.language.extraction.frames import Frame
+from nightfold.language.extraction.clauses import NEEDS, any_has
+from nightfold.language.extraction.frames import Frame, named_place
 from nightfold.language.extraction.gist import Gist, gist_of, terms
 from nightfold.language.extraction.relations import SINGLE_VALUED
 from nightfold.language.extraction.rewording import said
 from nightfold.language.extraction.statements import Statement
-from nightfold.language.extraction.vocabulary import Vocabulary
 from nightfold.schemas.claims import Claim, MemoryType
 
 CERTAIN, NEVER = 0.0, 1.0
 
-_LIKELY, _OPEN, _UNLIKELY = 0.25, 0.55, 0.85
-_NEEDS = "kind:diet", "kind:restriction", "kind:condition", "kind:medication"
+_SURE_OF_ATTRIBUTE, _DOUBTS_ATTRIBUTE = 0.6, 0.15
+_ALL_BUT_CERTAIN, _LIKELY, _OPEN, _UNLIKELY = 0.02, 0.25, 0.55, 0.85
 _LONG_AGO = timedelta(days=400)
 
 
@@ -33,19 +32,41 @@ def bar(statement: Statement, *, in_document: bool) -> float:
         return NEVER
     if frame.subject == "other":
         return NEVER
-    if any_has(tokens, "wish", "you", "request") and not any_has(tokens, "allergy", *_NEEDS) and not statement.answer:
+    if any_has(tokens, "wish", "you", "request") and not any_has(tokens, "allergy", *NEEDS) and not statement.answer:
         return _UNLIKELY if personal else NEVER
     if frame.attribute in {*SINGLE_VALUED, "allergy"} and (personal or frame.subject == "dropped"):
         return CERTAIN
     if statement.replaces or (statement.answer and frame.attribute):
         return CERTAIN
-    if personal or statement.answer:
+    changes = bool(statement.cues & {"change", "now"}) or frame.ended
+    if (
+        any_has(tokens, "product", "kind:meat", *NEEDS)
+        and frame.subject != "thing"
+        and (changes or personal and frame.tense == "present")
+    ):
+        return _ALL_BUT_CERTAIN
+    if personal or statement.answer or (changes and frame.subject == "dropped"):
         return _OPEN if any_has(tokens, "passing") and not statement.cues else _LIKELY
-    if len(terms(content)) < 2 and not frame.ended and not statement.cues and not any_has(tokens, *_NEEDS):
+    if len(terms(content)) < 2 and not frame.ended and not statement.cues and not any_has(tokens, *NEEDS):
         return NEVER
-    marked = statement.cues & {"change", "now"} or frame.ended or frame.attribute or any_has(tokens, "habit", *_NEEDS)
+    marked = changes or frame.attribute or any_has(tokens, "habit", *NEEDS)
     typed = frame.equates and any(tag.startswith("kind:") or tag == "date" for t in frame.rest for tag in t.tags)
     return _LIKELY if typed else _OPEN if marked or frame.equates or frame.verb else _UNLIKELY
+
+
+def reconsider(frame: Frame, chances: dict[str, float]) -> None:
+    """Let the head tell "moved to Ghent" from "moved to Plane", and find a home or employer that no rule did."""
+    if frame.attribute == "residence" and frame.head and frame.head.has("mover") and frame.tense == "present":
+        if chances["residence"] < _DOUBTS_ATTRIBUTE:
+            frame.attribute, frame.head, frame.value = None, None, []
+    elif (
+        frame.attribute in {None, "own"}
+        and frame.subject in {"self", "dropped"}
+        and not any_has(frame.tokens, "temporary")
+    ):
+        attribute = max(chances, key=chances.__getitem__)
+        if chances[attribute] >= _SURE_OF_ATTRIBUTE and (value := named_place(frame, attribute)):
+            frame.attribute, frame.value, frame.guessed = attribute, value, True
 
 
 def evident_type(statement: Statement) -> MemoryType | None:
@@ -62,34 +83,33 @@ def _is_constraint(frame: Frame) -> bool:
     if (
         frame.tense != "present"
         or frame.subject == "thing"
-        and not any_has(frame.topic, *_NEEDS)
+        and not any_has(frame.topic, *NEEDS)
         and frame.attribute != "allergy"
     ):
         return False
-    if frame.attribute == "like":
+    if frame.attribute in {"like", "instruction"}:
         return any_has(frame.tokens, "style")
     if not frame.polarity:
         return any_has(frame.tokens, "consume") and not frame.attribute
     plain = frame.attribute in {None, "own", "use"} and (not frame.verb or frame.verb.has("usage", "suffer"))
-    return frame.attribute == "allergy" or (plain and any_has(frame.tokens, *_NEEDS))
+    return frame.attribute == "allergy" or (plain and any_has(frame.tokens, *NEEDS))
 
 
-def claim_of(
-    statement: Statement, speaker: str | None, today: date, words: Vocabulary, *, impersonal: bool = False
-) -> Claim:
-    frame = statement.frame
-    if statement.instruction and frame.attribute != "nickname":
-        frame.attribute, frame.head, frame.tense, frame.topic = "instruction", None, "present", []
+def claim_of(statement: Statement, speaker: str | None, today: date) -> Claim:
+    frame, words = statement.frame, statement.words
+    prefers_style = frame.attribute == "like" and any_has(frame.tokens, "style")
+    if (statement.instruction and frame.attribute != "nickname") or prefers_style:
+        frame.attribute, frame.tense, frame.topic = "instruction", "present", []
     if frame.attribute in SINGLE_VALUED and _is_history(statement, today):
         frame.tense = "past"
-    gist = gist_of(frame, words.tokens(statement.tail), statement.replaces, _traits(statement, impersonal), words)
+    gist = gist_of(frame, words.tokens(statement.tail), statement.replaces, _traits(statement), words)
     owner = speaker or "user"
     value = frame.value or [token for token in frame.rest if token.terms and token not in (frame.head, frame.verb)]
     return Claim(
         text=statement.text + statement.tail,
         span=statement.span,
         language=words.code,
-        subject=" ".join(token.word for token in frame.who) or (None if impersonal else owner),
+        subject=" ".join(token.word for token in frame.who) or (None if statement.impersonal else owner),
         attribute=" ".join([*(token.word for token in frame.topic), *gist.attribute])
         or (frame.verb and frame.verb.word)
         or None,
@@ -128,11 +148,11 @@ def _cue(statement: Statement) -> Literal["change", "correction", "addition"] | 
     return "change" if statement.cues or statement.frame.ended else None
 
 
-def _traits(statement: Statement, impersonal: bool) -> set[str]:
+def _traits(statement: Statement) -> set[str]:
     traits = {
         "strong": "change" in statement.cues or bool(statement.replaces),
         "corrects": "correction" in statement.cues,
         "apposition": bool(statement.tail),
-        "impersonal": impersonal,
+        "impersonal": statement.impersonal,
     }
     return {name for name, holds in traits.items() if holds}

@@ -9,6 +9,7 @@ from nightfold.language.extraction.vocabulary import Token, Vocabulary
 Mood = Literal["statement", "question", "request", "instruction", "supposition"]
 
 FINITE = "copula", "have", "auxiliary"
+NEEDS = "kind:diet", "kind:restriction", "kind:condition", "kind:medication"
 _PERSONS = "self", "you", "other", "it", "my"
 _SEPARATORS = "comma", "colon", "and", "joint", "because"
 _CORE = (*FINITE, *_PERSONS, "user", "ask", "request", "negation", "condition", "supposition", "subordinate", "ended")
@@ -96,7 +97,9 @@ def _opens_clause(tokens: list[Token], place: int, before: list[Token], words: V
     if token.has("self"):
         # "thanks for that i live in york", but not "the town i live in".
         glued = bool(following) and following[0].start == token.start
-        return glued and any_has(before[:8], "self") and not before[-1].has("wish", "subordinate", "it", "reported")
+        closed = glued or before[-1].has("vague", "me", "filler", "kind:number") and not before[-1].has("verb")
+        complete = not words.verb_last and any_has(before[:8], *FINITE, "self", "it", "you")
+        return closed and complete and not before[-1].has("wish", "subordinate", "it", "reported", "preposition")
     return token.has("request") or (bool(following) and token.has("condition", "please") and words.spaced)
 
 
@@ -109,7 +112,7 @@ def _belongs_to(clause: Clause, piece: Clause, words: Vocabulary) -> bool:
         label = [token for token in before if token.terms]
         return 0 < len(label) <= _LONGEST_LABEL and not any_has(before, "self") and not is_clause(piece.tokens, words)
     if piece.joint.has("and"):
-        return not is_clause(piece.tokens, words) or _is_bare_subject(before)
+        return not is_clause(piece.tokens, words) or _is_unfinished(before, words)
     if piece.joint.has("comma"):
         opens = before[0].has("subordinate") and not before[0].has("condition") and not any_has(before, "comma")
         closes = piece.tokens[0].has("subordinate") and not piece.tokens[0].has("condition")
@@ -117,11 +120,11 @@ def _belongs_to(clause: Clause, piece: Clause, words: Vocabulary) -> bool:
     return False
 
 
-def _is_bare_subject(tokens: list[Token]) -> bool:
-    """The "my wife" of "my wife and I live in York"."""
-    return (
-        len(tokens) < 4 and tokens[-1].has("person", "partner", "me", "self") and not any_has(tokens, *FINITE, "verb")
-    )
+def _is_unfinished(tokens: list[Token], words: Vocabulary) -> bool:
+    """The "my wife" of "my wife and I live in York", or the first item of a list that precedes its verb."""
+    if any(token.has(*FINITE) or _is_predicate(token, words) for token in tokens):
+        return False
+    return not words.spaced or (len(tokens) < 4 and tokens[-1].has("person", "partner", "me", "self"))
 
 
 def is_clause(tokens: Sequence[Token], words: Vocabulary) -> bool:
@@ -160,9 +163,9 @@ def _set_moods(clauses: list[Clause], words: Vocabulary, *, asked: bool) -> None
 
 
 def _continues(before: Clause, clause: Clause, words: Vocabulary) -> bool:
-    if before.mood not in {"question", "request"} or not clause.joint or any_has(clause.tokens, "self", "my"):
+    if before.mood in {"statement", "instruction"} or not clause.joint or any_has(clause.tokens, "self", "my"):
         return False
-    return clause.joint.has("and", "colon") or not is_clause(clause.tokens, words)
+    return clause.joint.has("and", "colon") or not (is_clause(clause.tokens, words) or any_has(clause.tokens, *NEEDS))
 
 
 def _strip_reminder(clause: Clause, words: Vocabulary, *, asked: bool) -> bool:

@@ -33,6 +33,8 @@ class Frame:
     value: list[Token] = field(default_factory=list)
     verb: Token | None = None
     polarity: bool = True
+    guessed: bool = False
+    """The attribute comes from the head, not from a rule."""
     ended: bool = False
     tense: Tense = "present"
 
@@ -40,6 +42,11 @@ class Frame:
     def equates(self) -> bool:
         """It says what its topic is, or where or when."""
         return bool(self.topic) and self.verb is None and any_has(self.rest, "copula", "colon", "change")
+
+    @property
+    def acquires(self) -> bool:
+        """Whether it tells of taking something up: "got a Pixel", "went vegan"."""
+        return any_has(self.tokens, "acquired") and any_has(self.tokens, "product", "kind:diet", "kind:status")
 
 
 def parse(tokens: list[Token], words: Vocabulary) -> Frame:
@@ -62,6 +69,13 @@ def _find_subject(frame: Frame, words: Vocabulary) -> None:
     if speaker is not None:
         frame.subject, frame.named = "self", [tokens[speaker]]
         frame.rest = tokens[speaker + 1 :] if not words.verb_last else tokens[:speaker] + tokens[speaker + 1 :]
+    elif (
+        any_has(tokens[start : start + 1], "anyone")
+        and any_has(tokens, "change", "ended")
+        and any_has(tokens, "my", "article")
+    ):
+        # "They moved my appointment": who did it is beside the point.
+        frame.rest = tokens[start + 1 :]
     elif start < len(tokens) and tokens[start].has("you", "other", "it") and not tokens[start].has("article"):
         frame.subject = "you" if tokens[start].has("you") else "other" if tokens[start].has("other") else "it"
         frame.named, frame.rest = [tokens[start]], tokens[start + 1 :]
@@ -80,7 +94,9 @@ def _speaker_place(tokens: list[Token], start: int, words: Vocabulary) -> int | 
         # Without spaces the pronoun is its own possessive: 我妈妈, 我邮箱是.
         after = tokens[place + 1 :]
         before_copula = after[: next((n for n, token in enumerate(after) if token.has("copula")), 0)]
-        owns = any_has(after[:1], *PEOPLE) or (bool(before_copula) and bool(before_copula[-1].terms))
+        owns = any_has(after[:1], *PEOPLE) or (
+            bool(before_copula) and bool(before_copula[-1].terms) and not any_has(before_copula, "have")
+        )
         return None if owns or any_has(tokens[:place], *PEOPLE, "other", "you") else place
     if words.verb_last:
         return None if any_has(tokens[:place], "subordinate") and place > 2 else place
@@ -98,6 +114,7 @@ def _find_noun_subject(frame: Frame, start: int, words: Vocabulary) -> None:
             start = 0
     if start >= len(tokens) or (any_has(tokens[:start], "preposition") and not any_has(tokens[:start], "now", "habit")):
         return
+    tokens = _uninverted(tokens, start)
     end = _person_end(tokens, start, words)
     if end:
         frame.subject, frame.named = "person", tokens[start:end]
@@ -138,6 +155,8 @@ def _topic_end(tokens: list[Token], start: int, words: Vocabulary, *, determined
     window = tokens[start : start + _LONGEST_TOPIC]
     for place, token in enumerate(window):
         if token.has("copula", "colon"):
+            return start + place
+        if place and words.spaced and window[0].terms and _begins_change(window, place, words):
             return start + place
         noun_before = place > 0 and not window[place - 1].has("my", "article")
         if token.has("have", "auxiliary", "ended") or (
@@ -225,6 +244,8 @@ def value_after(tokens: list[Token], place: int, head: Token | None, rule: Rule)
             value.append(token)
         elif value or token is head or token.has("preposition", "comma") or (proper and token.has("indefinite", "my")):
             break
+    if rule.attribute == "age":
+        return value if len(value) == 1 and value[0].word.isdigit() else []
     if value and rule.attribute in {"residence", "employer", "occupation", "origin", "name", "nickname"}:
         misfits = (*_NOT_A_NAME, "product", "kind:drink", "kind:diet") if rule.attribute == "residence" else _NOT_A_NAME
         return [] if value[0].has(*misfits) or (rule.attribute != "occupation" and value[0].has(*PEOPLE)) else value
@@ -237,11 +258,14 @@ def _settle_subject(frame: Frame, words: Vocabulary) -> None:
     if frame.subject == "person" and not frame.topic and _names_someone(frame, content):
         frame.topic, frame.who, frame.subject, frame.value, frame.attribute = frame.who, [], "thing", [], None
         frame.verb = None
-    elif frame.subject == "thing" and frame.topic and frame.attribute and frame.head and not frame.head.has("noun"):
-        if frame.attribute != "use" and any(token is frame.head for token in frame.rest):
-            frame.who, frame.topic, frame.subject = frame.topic, [], "person"
-    elif not frame.topic and not frame.attribute and any_has(frame.rest, "change"):
-        frame.topic = _changed_thing(frame.rest)
+    elif frame.subject == "thing" and frame.topic and frame.attribute not in {None, "use"}:
+        if any(token is frame.head for token in frame.rest):
+            # "Tom is allergic to nuts" has a subject; "peanut allergy here" has none.
+            bare = frame.attribute == "allergy" and frame.rest[0] is frame.head
+            frame.who, frame.topic, frame.subject = ([], [], "dropped") if bare else (frame.topic, [], "person")
+    elif not frame.attribute and any_has(frame.rest, "change") and (not frame.topic or any_has(frame.rest, "my")):
+        frame.topic = _changed_thing(frame.rest) or frame.topic
+        frame.who = [] if any_has(frame.who, "role") and any_has(frame.rest, "my") else frame.who
     if not frame.attribute and not frame.topic and frame.subject in {"self", "dropped", "person"}:
         _infer_attribute(frame, [token for token in content if not token.has("light", "date")], words)
 
@@ -282,7 +306,7 @@ def _infer_attribute(frame: Frame, content: list[Token], words: Vocabulary) -> N
 
 def _find_polarity(frame: Frame, words: Vocabulary) -> None:
     main = _main_part(frame.tokens)
-    negated = any_has(main, "negation")
+    negated = any_has(main, "negation") or any_has(main[:3], "prohibition")
     ending = next((token for token in main if token.has("ended")), None)
     if ending and (words.verb_last or not frame.verb or ending.start <= frame.verb.start):
         frame.ended = not negated and not any_has(main, "wish", "future")
@@ -304,7 +328,7 @@ def _main_part(tokens: list[Token]) -> list[Token]:
 
 def _tense(frame: Frame, words: Vocabulary) -> Tense:
     main = _main_part(frame.tokens)
-    changed = any_has(main, "change", "now", "since") or frame.ended
+    changed = any_has(main, "change", "now", "since") or frame.ended or frame.acquires
     if any_has(main, "former") and not changed:
         return "past"
     underway = any(
@@ -330,3 +354,37 @@ def _is_state(frame: Frame) -> bool:
         or (lasting and present_copula)
         or any_has(frame.rest, "kind:status")
     )
+
+
+def _begins_change(window: list[Token], place: int, words: Vocabulary) -> bool:
+    """The verb of "rent went up" and "Miete wurde erhöht", whose subject could be taken for a verb."""
+    if words.verb_last:
+        return window[place].has("auxiliary")
+    return (
+        place == 1
+        and window[1].has("change")
+        and not window[1].has("adjective")
+        and not window[0].has("past", "gerund")
+    )
+
+
+def _uninverted(tokens: list[Token], start: int) -> list[Token]:
+    """Reads "Tom is my manager" as "my manager is Tom"."""
+    copula = next((place for place, token in enumerate(tokens) if token.has("copula")), 0)
+    before, after = tokens[start:copula], tokens[copula + 1 :]
+    after = after[lead(after) :]
+    if before and any_has(after[:1], "my") and not any_has(before, "my", "self") and not any_has(after, "preposition"):
+        nouns = [token for token in after if token.terms]
+        return [*tokens[:start], after[0], *nouns, tokens[copula], *before, *(t for t in after[1:] if not t.terms)]
+    return tokens
+
+
+def named_place(frame: Frame, attribute: str) -> list[Token]:
+    """The first name after a preposition of place."""
+    rule = Rule(attribute, frozenset(), valued=True, anywhere=False)
+    for place, token in enumerate(frame.tokens):
+        if token.has("workplace" if attribute == "employer" else "locative"):
+            value = value_after(frame.tokens, place, None, rule)
+            if value and not value[0].has("known"):
+                return value
+    return []

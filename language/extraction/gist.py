@@ -39,6 +39,12 @@ class Gist:
     def mentioned(self) -> frozenset[str]:
         return self.words | self.extra
 
+    @property
+    def units(self) -> frozenset[str]:
+        """The "kg" of "79kg"."""
+        numbers = (number for number in self.kinds.get("number", ()) if number[0].isdigit())
+        return frozenset(number.lstrip("0123456789.,:") for number in numbers) - {"", "am", "pm"}
+
     def dump(self) -> dict[str, list[str]]:
         parts = {name: sorted(getattr(self, name)) for name in _SETS} | {"order": list(self.order)}
         parts |= {_KIND + kind: sorted(values) for kind, values in self.kinds.items()}
@@ -52,10 +58,9 @@ class Gist:
 
     def keys(self) -> list[str]:
         """Two claims that share none of these cannot bear on each other."""
-        names = [
-            f"@{name}" for name in (*self.attribute - {"like", "own", "use"}, *self.kinds.keys() - {"number", "day"})
-        ]
-        return sorted({*self.mentioned, *self.who, *self.replaces, *self.value, *names, *(f"@{v}" for v in self.verb)})
+        kinds = {"diet" if kind == "meat" else kind for kind in self.kinds} - {"number", "day"}
+        classes = (self.attribute - {"like", "own", "use"}) | kinds | self.units
+        return sorted(self.mentioned | self.who | self.replaces | self.value | {f"@{name}" for name in classes})
 
 
 _SETS = [part.name for part in fields(Gist) if part.name not in {"order", "kinds"}]
@@ -70,7 +75,7 @@ def gist_of(frame: Frame, tail: list[Token], replaces: Iterable[str], traits: se
     core = [token for token in frame.tokens if _counts(token) and not any(token is named for named in frame.who)]
     if len(aside) <= _LONGEST_APPOSITION and words.spaced and frame.polarity and "apposition" in traits:
         core, aside = core + aside, []
-    verb = frame.verb if frame.verb and not frame.verb.has("usage") else None
+    verb = frame.verb if frame.verb and not frame.verb.has("usage") and frame.attribute != "instruction" else None
     ordered = _ordered_terms(frame, core, words)
     pairs = zip(frame.tokens, frame.tokens[1:], strict=False)
     return Gist(
@@ -80,8 +85,17 @@ def gist_of(frame: Frame, tail: list[Token], replaces: Iterable[str], traits: se
         verb=frozenset(terms([verb] if verb else ())),
         value=frozenset(terms(frame.value)),
         words=frozenset(ordered),
-        extra=frozenset([*terms(aside), *(term for t in frame.tokens for term in words.broader.get(t.lemma, ()))]),
-        modifiers=frozenset(terms(first for first, second in pairs if words.spaced and _is_compound(first, second))),
+        extra=frozenset([*terms(aside), *_broader(frame, words)]),
+        modifiers=frozenset(
+            terms(
+                first
+                for first, second in pairs
+                if words.spaced
+                and frame.attribute != "instruction"
+                and second is not frame.head
+                and _is_compound(first, second)
+            )
+        ),
         replaces=frozenset(replaces),
         traits=frozenset(traits | _traits(frame)),
         link=frozenset([token.word for token in frame.rest if token.has("preposition", "indefinite")][:1])
@@ -97,18 +111,21 @@ def _counts(token: Token) -> bool:
 
 def _ordered_terms(frame: Frame, core: list[Token], words: Vocabulary) -> list[str]:
     objects = [token for token in core if not (token is frame.verb and token.has("usage"))]
+    if frame.attribute == "instruction":
+        objects = [token for token in core if not token.has("usage", "prohibition", "command") or token.has("style")]
     found = terms(objects)
     if frame.head:
         own = frame.head.terms if not words.spaced else frame.head.lemma.split()
         found = [term for term in found if term not in own] + terms(frame.value)
-    if found:
-        return found
     implied = [term for token in frame.tokens for term in words.implied.get(token.lemma, ())]
-    return implied or terms(token for token in [frame.verb] if token)
+    if frame.attribute == "instruction":
+        return found or terms(core)
+    return found or implied or terms(token for token in [frame.verb] if token)
 
 
 def _is_compound(first: Token, second: Token) -> bool:
-    return bool(first.terms and second.terms) and not second.has("date", "product", "kind:number", "verb", "kind:email")
+    plain = not second.has("date", "verb", "vague") and not any(tag.startswith(_KIND) for tag in second.tags)
+    return bool(first.terms and second.terms) and plain and not first.has("verb", "light", "kind:number", "favourite")
 
 
 def _kinds(tokens: list[Token]) -> dict[str, frozenset[str]]:
@@ -129,20 +146,28 @@ def _traits(frame: Frame) -> set[str]:
         "several": any_has(frame.topic[-1:], "several", "person") or any_has(frame.topic, "person"),
         "one_of_many": len(frame.who) == 1 and frame.who[0].has("person"),
         "single": bool(frame.verb and frame.verb.has("single")),
-        "measured": any_has(tokens, "unit", "clock") or _counts_things(tokens),
+        "measured": _counts_things(tokens),
         "compares": any_has(tokens, "comparison"),
         "listed": any_has(tokens, "and"),
         "former": any_has(tokens, "former"),
         "temporary": any_has(tokens, "temporary"),
         "product": any_has(tokens, "product"),
         "favourite": any_has(tokens, "favourite"),
-        "inferred": frame.attribute == "occupation" and frame.head is None,
+        "inferred": frame.guessed or (frame.attribute == "occupation" and frame.head is None),
         "consumes": any_has(tokens, "consume"),
     }
     return {name for name, holds in traits.items() if holds}
 
 
 def _counts_things(tokens: list[Token]) -> bool:
-    """ "Two cats" is a quantity, which a later one replaces; "unit 417" is a name."""
-    pairs = zip(tokens, tokens[1:], strict=False)
-    return any(first.has("kind:number") and (second.terms or not first.lemma.isdigit()) for first, second in pairs)
+    """Whether it gives a quantity ("two cats", "80kg"), which a later one replaces. "Unit 417" is a name."""
+    numbers = [place for place, token in enumerate(tokens) if token.has("kind:number") and not token.has("date")]
+    return any(
+        not tokens[place].lemma.isdigit() or any(t.terms and not t.has("date") for t in tokens[place + 1 : place + 2])
+        for place in numbers
+    )
+
+
+def _broader(frame: Frame, words: Vocabulary) -> list[str]:
+    found = [term for token in frame.tokens for term in words.broader.get(token.lemma, ())]
+    return found + (list(frame.verb.terms) if frame.verb and not frame.topic else [])

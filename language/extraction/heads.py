@@ -15,7 +15,9 @@ from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.schemas.claims import MemoryType
 
 TYPES: tuple[MemoryType, ...] = "user_profile", "user_preference", "user_event", "task_result", "domain_knowledge"
-LABELS = (*TYPES, "chat", "task")
+# Kinds of profile fact that have more wordings than a lexicon can list.
+ATTRIBUTES = "residence", "employer"
+LABELS = (*TYPES, *ATTRIBUTES, "chat", "task")
 
 _STEPS = 300
 _PENALTY = 0.002
@@ -25,6 +27,7 @@ class Verdict(NamedTuple):
     worth: float
     """The probability that the sentence is a fact to keep."""
     type: MemoryType
+    attributes: dict[str, float]
 
 
 def examples() -> list[tuple[str, str]]:
@@ -55,8 +58,13 @@ def fit(vectors: Vectors, labels: Sequence[str]) -> Vectors:
 
 
 def judge(weights: Vectors, vectors: Vectors) -> list[Verdict]:
-    chances = _softmax(vectors @ weights[:-1] + weights[-1])[:, : len(TYPES)]
-    return [Verdict(float(row.sum()), TYPES[int(row.argmax())]) for row in chances]
+    verdicts = []
+    for row in _softmax(vectors @ weights[:-1] + weights[-1]).tolist():
+        chances = dict(zip(LABELS, row, strict=True))
+        attributes = {name: chances[name] for name in ATTRIBUTES}
+        chances["user_profile"] += sum(attributes.values())
+        verdicts.append(Verdict(1 - chances["chat"] - chances["task"], max(TYPES, key=chances.__getitem__), attributes))
+    return verdicts
 
 
 def weights_for(encoder: Encoder) -> Vectors:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from enum import Enum
 from functools import lru_cache
 
@@ -35,6 +36,7 @@ def relate(older: Claim, newer: Claim) -> Relation:
     if _spelling(older.text) == _spelling(newer.text) and older.dates == newer.dates:
         return Relation.SAME
     old, new = Gist.load(older.gist), Gist.load(newer.gist)
+    old, new = _as_person(old, new), _as_person(new, old)
     if not _same_person(old, new):
         return Relation.SUPERSEDES if _is_gone(old, new) else Relation.UNRELATED
     alike = older.polarity == newer.polarity and older.tense == newer.tense
@@ -209,6 +211,8 @@ def _new_value(old: Gist, new: Gist, *, cued: bool) -> Relation:
         return Relation.SUPERSEDES
     if old.topic and new.topic and old.topic != new.topic and not (cued and _topics_meet(old, new)):
         return Relation.UNRELATED
+    if cued and "diet" in old.kinds and "meat" in new.kinds and "consumes" in new.traits:
+        return Relation.SUPERSEDES
     contested = _contested(old, new)
     if old.topic == new.topic and "equates" in old.traits & new.traits:
         return _new_equation(old, new, contested, cued=cued)
@@ -220,7 +224,7 @@ def _new_value(old: Gist, new: Gist, *, cued: bool) -> Relation:
 
 
 def _topics_meet(old: Gist, new: Gist) -> bool:
-    return new.topic <= old.words or old.topic <= new.words
+    return new.topic <= old.mentioned or old.topic <= new.mentioned
 
 
 def _new_single_value(old: Gist, new: Gist, *, cued: bool) -> Relation:
@@ -254,6 +258,8 @@ def _new_equation(old: Gist, new: Gist, contested: set[str], *, cued: bool) -> R
 
 def _shares_context(old: Gist, new: Gist, kinds: Collection[str]) -> bool:
     before, after = _context(old, kinds), _context(new, kinds)
+    if (old.topic and old.topic <= new.extra) or (new.topic and new.topic <= old.extra):
+        return True
     shared = (before & after) - old.verb - new.verb
     if (before - after) & old.modifiers and (after - before) & new.modifiers:
         return False
@@ -284,7 +290,10 @@ def _new_value_of_kind(old: Gist, new: Gist, contested: set[str], *, cued: bool)
             return Relation.SUPERSEDES
     if things & {"language", "medication"} and "strong" not in new.traits:
         return Relation.UNRELATED
-    same_act = not before and not after and old.traits & {"single", "measured"} and old.verb == new.verb
+    units = old.units & new.units
+    same_act = (not before and not after and old.verb == new.verb) or (
+        units and not after - units and "strong" in new.traits
+    )
     return Relation.SUPERSEDES if same_act or _shares_context(old, new, ignored) else Relation.UNRELATED
 
 
@@ -306,6 +315,8 @@ def _rewords_frame(old: Gist, new: Gist) -> bool:
         or ("like" in old.attribute) != ("like" in new.attribute)
     ):
         return False
+    if any(one.topic and one.topic <= other.extra and other.verb for one, other in ((old, new), (new, old))):
+        return True  # "My major is" and "I study" are one frame.
     if "single" in old.traits & new.traits and old.verb == new.verb and old.link == new.link:
         return old.topic == new.topic and ("number" in old.kinds) == ("number" in new.kinds)
     shared = (
@@ -325,3 +336,10 @@ def _rewords_frame(old: Gist, new: Gist) -> bool:
 
 def _qualifiers(gist: Gist, but: str = "") -> frozenset[str]:
     return frozenset().union(*(gist.kinds.get(kind, ()) for kind in _QUALIFIERS - {but}))
+
+
+def _as_person(gist: Gist, other: Gist) -> Gist:
+    """In "Tom is vegan now" nothing marks a person, until it meets "my brother Tom"."""
+    if gist.who or not gist.topic or not gist.topic < other.who:
+        return gist
+    return replace(gist, who=gist.topic, topic=frozenset(), words=gist.words - gist.topic)

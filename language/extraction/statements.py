@@ -7,7 +7,7 @@ from datetime import date
 from nightfold.language.dates import find_dates
 from nightfold.language.extraction.answers import last_question, statement_for
 from nightfold.language.extraction.clauses import Clause, any_has, is_clause, sentences
-from nightfold.language.extraction.frames import Frame, parse
+from nightfold.language.extraction.frames import PEOPLE, Frame, parse
 from nightfold.language.extraction.gist import terms
 from nightfold.language.extraction.masking import own_words
 from nightfold.language.extraction.rewording import items, job_and_employer, joined, old_value, replaced, said, trimmed
@@ -28,6 +28,7 @@ class Statement:
     span: tuple[int, int]
     frame: Frame
     dates: list[DateRange]
+    words: Vocabulary
     cues: set[str] = field(default_factory=set)
     replaces: list[str] = field(default_factory=list)
     tail: str = ""
@@ -35,6 +36,7 @@ class Statement:
     forced: bool = False
     instruction: bool = False
     answer: bool = False
+    impersonal: bool = False
 
 
 def read_statement(text: str, span: tuple[int, int], today: date, words: Vocabulary) -> Statement:
@@ -44,8 +46,8 @@ def read_statement(text: str, span: tuple[int, int], today: date, words: Vocabul
     for mention in mentions:
         _mark_date(tokens, mention.span, mention.range, today, relative=mention.relative)
     frame = parse(tokens, words)
-    cues = {cue for token in tokens for cue in token.tags & CUES}
-    return Statement(text, span, frame, list(dict.fromkeys(mention.range for mention in mentions)), cues)
+    cues = {cue for token in tokens for cue in token.tags & CUES} | ({"now"} if frame.acquires else set())
+    return Statement(text, span, frame, list(dict.fromkeys(mention.range for mention in mentions)), words, cues)
 
 
 def _mark_date(tokens: list[Token], span: tuple[int, int], days: DateRange, today: date, *, relative: bool) -> None:
@@ -104,6 +106,8 @@ class Reader:
             forced = clause.forced or self._forced
             self._forced = forced and not tokens
             cues = {cue for token in clause.tokens for cue in token.tags & CUES}
+            if any_has(clause.tokens, "objection") and not terms(clause.tokens) and place < len(clauses) - 1:
+                cues.add("correction")
             if clause.mood == "instruction":
                 self._read_instruction(clauses, place)
             elif (
@@ -286,8 +290,8 @@ class Reader:
     def _with_antecedent(self, statement: Statement) -> Statement:
         """ "She" becomes the person named last, where there is just one to choose."""
         for earlier in reversed(self._found[-2:] or self._earlier()):
-            people = earlier.frame.who or [t for t in earlier.frame.tokens if t.has("person", "partner", "role")]
-            if not people:
+            people = earlier.frame.who or [t for t in earlier.frame.tokens if t.has(*PEOPLE)]
+            if not people or statement.frame.named[0].has("anyone") and not earlier.frame.who:
                 continue
             name = said(earlier.text, earlier.frame.named if earlier.frame.who else people[:1])
             name = name if earlier.frame.who else joined(self._words, self._words.grammar["mine"], name)
@@ -362,13 +366,17 @@ def _succeeds(statement: Statement, other: Statement, words: Vocabulary) -> bool
         or (not old.polarity and other.cues - {"addition"})
     ):
         return False
-    if old.attribute or new.attribute in {"residence", "employer"}:
+    if old.attribute not in {None, "own", "use"} or new.attribute in {"residence", "employer"}:
         return (
             new.attribute == old.attribute != "allergy"
-            or (not old.verb and not old.attribute)
+            or (not old.verb and old.attribute is None)
             or (not new.attribute and not new.verb)
         )
     kinds = {tag for token in objects for tag in token.tags if tag.startswith("kind:")} - {"kind:number", "kind:day"}
     same_verb = bool(old.verb and new.verb and old.verb.lemma == new.verb.lemma)
     plain = not new.verb or new.verb.has("usage", "single")
-    return any_has(new.tokens, *kinds) or same_verb or (plain and not old.verb and bool(other.cues) and words.spaced)
+    return (
+        any_has(new.tokens, *kinds)
+        or same_verb
+        or (plain and (not old.verb or old.verb.has("light")) and bool(other.cues) and words.spaced)
+    )

@@ -33,6 +33,7 @@ _SHAPES = re.compile(
 )
 # A word of these classes still says something by itself: "ate" is in the past, and it is eating.
 _SOFT = frozenset({"aside", "reported", "retraction", "past", "comparison", "remember", "swap"})
+_AGENTS = {"kind:occupation", "role", "person"}
 _ANSWER_CLASSES = "yes", "no"
 _SHORTEST_COMPOUND_PART = 4
 _LONGEST_WORD = 60
@@ -85,6 +86,7 @@ class Vocabulary:
         known = {*self._classes, *self._forms, *self._forms.values(), *self._read_rules()}
         known.update(word for _, words in self._content_words() for word in words)
         self._known = known
+        self._verbs = {*_listed(lexicon["lemmas"]["verb"])}
         self._longest = _longest_by_start(known, self.spaced)
         self.implied = self._related("implied")
         self.broader = self._related("broader")
@@ -138,6 +140,9 @@ class Vocabulary:
         bare = word.removesuffix("'s")
         parts = self._parts(bare)
         tags = {*self._classes.get(word, ()), *self._lemmas.get(parts[-1], ())}
+        if "verb" in tags and not tags.isdisjoint(_AGENTS) and word not in self._verbs:
+            # "Manager" and "manage" share a stem.
+            tags -= {"verb", "usage", "single"} if self._is_listed(bare) else _AGENTS
         function_word = not _SOFT.issuperset(self._classes.get(word, ()))
         if " " in word and self._classes.get(last := word.rpartition(" ")[2], set()) & {"preposition"}:
             tags |= self._classes[last] & {"preposition", "to"}
@@ -151,6 +156,9 @@ class Vocabulary:
             tags.add("known")
         silent = function_word and not any(tag.startswith("kind:") for tag in tags)
         return Entry(word, parts[-1], frozenset(tags), () if silent else self._terms(parts))
+
+    def _is_listed(self, word: str) -> bool:
+        return word in self._known or word.removesuffix("s") in self._known
 
     def _inflection(self, word: str, is_verb: bool) -> Iterator[str]:
         for name in "past", "gerund", "third_person":
