@@ -91,11 +91,12 @@ class _Block:
 def pack(
     parts: ContextParts,
     max_tokens: int,
-    template: str | None = None,
+    template: str | wording.Template | None = None,
     count_tokens: Callable[[str], int] | None = None,
 ) -> Context:
     """The block is empty if nothing is known, or if not even one line fits."""
-    layout = wording.Template(wording.DEFAULT_TEMPLATE if template is None else template)
+    template = wording.DEFAULT_TEMPLATE if template is None else template
+    layout = wording.Template(template) if isinstance(template, str) else template
     block = _Block(layout, max_tokens, count_tokens or estimate_tokens)
     _add_constraints(block, parts.constraints if block.shows("constraints") else [])
     block.add(_Entry("instruction", wording.INSTRUCTION))

@@ -4,11 +4,12 @@ Every value is on a scale of its own, never relative to the other candidates, so
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from nightfold.query.columns import NOWHERE, Floats, Mask, Rows
+from nightfold.query.columns import FACT, NOWHERE, Floats, Mask, Rows
 from nightfold.query.mirror import Mirror
 from nightfold.query.nomination import Nominees
 from nightfold.query.question import Question
@@ -18,6 +19,8 @@ from nightfold.query.weights import Weights
 _UNRELATED = 0.15
 # Below that, a trace of the cosine still orders the rows.
 _TRACE = 0.01
+# A short fact reaches a high cosine by chance more easily than its whole turn does.
+_FRAGMENT = 0.85
 _MOST_TERMS = 32
 _TERM_SCALE = 1.5
 _MEANING_IN_MATCH = 2
@@ -31,6 +34,9 @@ class Evidence:
     def __init__(self, mirror: Mirror, allowed: Mask, question: Question, nominees: Nominees, weights: Weights) -> None:
         self._mirror, self._allowed, self._question, self._weights = mirror, allowed, question, weights
         self._columns = mirror.columns
+        # A turn's facts repeat its words, and so do composites. Only the original says how common a word is.
+        self._original = (self._columns.turn == NOWHERE) & (self._columns.kind <= FACT)
+        self._total = len(mirror.rows) - self._columns.capacity + int(np.count_nonzero(self._original))
         self._read_terms()
         self._read_nominees(nominees)
 
@@ -75,12 +81,13 @@ class Evidence:
         "Where is the fair for 600 people?" takes two turns: one gives the fair's name, the other its place.
         """
         vocabulary, asked = self._mirror.vocabulary, set(self._question.terms)
-        # The turn's facts repeat its words, and lead nowhere.
-        alone = 1 + len(self._mirror.facts_of.get(best, ()))
-        counts = [(vocabulary.count(t), t) for t in self._mirror.terms(best)[:_HOP_SOURCE_TERMS] if t not in asked]
+        own = Counter(term for row in (best, *self._mirror.facts_of.get(best, ())) for term in self._mirror.terms(row))
+        terms = [term for term in self._mirror.terms(best)[:_HOP_SOURCE_TERMS] if term not in asked]
+        elsewhere = sorted((count, term) for term in terms if (count := vocabulary.count(term) - own[term]))
         shared, total = np.zeros(self._columns.capacity, np.float32), 0.0
-        for count, term in sorted(pair for pair in counts if pair[0] > min(alone, 2))[:_HOP_TERMS]:
-            shared[vocabulary.rows(term)] += (rarity := self._rarity(count))
+        for _, term in elsewhere[:_HOP_TERMS]:
+            rows = vocabulary.rows(term)
+            shared[rows] += (rarity := self._rarity(self._holders(rows)))
             total += rarity
         return shared / np.float32(total or 1)
 
@@ -94,8 +101,11 @@ class Evidence:
                 lines.append(rows)
         return np.stack(lines)
 
+    def _holders(self, rows: Rows) -> int:
+        return int(np.count_nonzero(self._original[rows]))
+
     def _rarity(self, holders: int) -> float:
-        return math.log(1 + (max(len(self._mirror.rows) - holders, 0) + 0.5) / (holders + 0.5))
+        return math.log(1 + (max(self._total - holders, 0) + 0.5) / (holders + 0.5))
 
     def _read_terms(self) -> None:
         vocabulary = self._mirror.vocabulary
@@ -105,9 +115,9 @@ class Evidence:
         rarities = []
         for held, unit_held, term in zip(self._held, self._unit_held, terms, strict=True):
             exact = vocabulary.rows(term)
-            rarities.append(self._rarity(len(exact)))
+            rarities.append(self._rarity(holders := self._holders(exact)))
             if len(related := vocabulary.rows(*vocabulary.variants(term))):
-                share = self._weights.variants * self._rarity(len(exact) + len(related)) / rarities[-1]
+                share = self._weights.variants * self._rarity(holders + self._holders(related)) / rarities[-1]
                 held[related] = unit_held[self.units(related)] = share
             held[exact] = unit_held[self.units(exact)] = 1
         # By length, not by sum: a long query need not be matched in all its words.
@@ -122,7 +132,8 @@ class Evidence:
         self._meaning = np.full(capacity, 0 if nominees.exhaustive or not len(rows) else meaning.min(), np.float32)
         self._unit_meaning = self._meaning.copy()
         self._meaning[rows] = meaning
-        np.maximum.at(self._unit_meaning, self.units(rows), meaning)
+        units = self.units(rows)
+        np.maximum.at(self._unit_meaning, units, np.where(units == rows, meaning, _FRAGMENT * meaning))
         self._unit_meaning[NOWHERE] = 0
         self._unit_keywords = np.zeros(capacity, np.float32)
         np.maximum.at(self._unit_keywords, self.units(nominees.keyword.rows), nominees.keyword.scores / self._term_norm)

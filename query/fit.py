@@ -3,7 +3,7 @@
 import numpy as np
 
 from nightfold.language.analyzer import analyze
-from nightfold.query.columns import EPISODE, Columns, Floats, Mask, Rows
+from nightfold.query.columns import EPISODE, Columns, Floats, Rows
 from nightfold.query.labels import address_label
 from nightfold.query.mirror import Mirror
 from nightfold.query.question import Question
@@ -14,6 +14,8 @@ _TOLD_WITHIN_DAYS = 7
 # "Last year" in a turn says little about a question on one day of that year.
 _VAGUEST_DAYS = 31
 _FULL_SIZE = 30
+_SPOKEN_OF, _NAMED_LATER = 0.5, 0.5
+_ABOUT_SELF, _ASKING = 0.4, 0.7
 
 
 def fit(mirror: Mirror, question: Question, pool: Rows, weights: Weights) -> dict[str, Floats]:
@@ -38,13 +40,10 @@ def dated(columns: Columns, question: Question, rows: Rows | slice) -> Floats:
     for first, last in question.days:
         starts, ends = columns.dates[rows, :, 0], columns.dates[rows, :, 1]
         mentions = (starts <= last) & (ends >= first) & (ends - starts <= max(_VAGUEST_DAYS, last - first))
-        told = said_around(day, first, last).astype(np.float32) + ((day >= first) & (day <= last))
-        best = np.maximum(best, np.minimum(0.4 * told + 0.6 * mentions.any(axis=1), 1))
+        then = (day >= first) & (day <= last)
+        around = (day >= first - 1) & (day <= last + _TOLD_WITHIN_DAYS)
+        best = np.maximum(best, np.minimum(np.sum([then, around, mentions.any(axis=1)], axis=0) / 2, 1))
     return best
-
-
-def said_around(days: "np.typing.NDArray[np.int32]", first: int, last: int) -> Mask:
-    return (days >= first - 1) & (days <= last + _TOLD_WITHIN_DAYS)
 
 
 def _named_speaker(mirror: Mirror, question: Question, pool: Rows) -> Floats:
@@ -54,13 +53,13 @@ def _named_speaker(mirror: Mirror, question: Question, pool: Rows) -> Floats:
         about = np.zeros(mirror.columns.capacity, np.bool_)
         about[mirror.vocabulary.rows(*sorted(analyze(name), key=len)[-1:])] = True
         about[mirror.labels.rows(address_label(name))] = False
-        theirs = np.maximum(mirror.columns.author[pool] == mirror.speakers.get(speaker, -1), 0.7 * about[pool])
-        shares = np.maximum(shares, theirs * (0.5 if place else 1))
+        theirs = np.maximum(mirror.columns.author[pool] == mirror.speakers.get(speaker, -1), _SPOKEN_OF * about[pool])
+        shares = np.maximum(shares, theirs * (_NAMED_LATER if place else 1))
     return shares
 
 
 def _substance(columns: Columns, pool: Rows) -> Floats:
     size = np.log1p(np.minimum(columns.size[pool], _FULL_SIZE)) / np.log1p(_FULL_SIZE)
-    telling = size + 0.3 * columns.about_self[pool] - 0.3 * columns.ends_asking[pool]
+    telling = size + _ABOUT_SELF * columns.about_self[pool] - _ASKING * columns.ends_asking[pool]
     substance: Floats = np.where(columns.kind[pool] == EPISODE, telling, 1)
     return substance

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
@@ -17,6 +18,7 @@ from nightfold.schemas.search import Hit
 
 _LAST_TURNS = 10
 _EXCERPT_CHARACTERS = 400
+_OMITTED = re.compile(r"\0[\0\W]*")
 
 
 def constraints(mirror: Mirror) -> list[Memory]:
@@ -27,11 +29,11 @@ def constraints(mirror: Mirror) -> list[Memory]:
 
 
 def by_urgency(found: list[Memory], hits: Sequence[Hit]) -> list[Memory]:
-    """For a budget that cannot hold them all: pinned ones, then health, then those that the query touches."""
+    """For a budget that cannot hold them all: pinned ones, then allergies, then those that the query touches."""
     scores = {hit.id: hit.score for hit in hits}
 
     def urgency(memory: Memory) -> tuple[bool, bool, float, datetime, str]:
-        return memory.pinned, memory.attribute != "instruction", scores.get(memory.id, 0), memory.valid_from, memory.id
+        return memory.pinned, memory.attribute == "allergy", scores.get(memory.id, 0), memory.valid_from, memory.id
 
     return sorted(found, key=urgency, reverse=True)
 
@@ -59,20 +61,26 @@ def last_turns(mirror: Mirror, session_id: str, pending: Sequence[Memory]) -> li
     return sorted(turns, key=lambda turn: turn.valid_from)[-_LAST_TURNS:]
 
 
-def shortened(hits: Sequence[Hit], query: str, shown: Sequence[Memory]) -> list[Hit]:
-    """Episodes are cut to the part that the query is about, less what a constraint already says."""
-    spans: dict[tuple[str, str | None], list[tuple[int, int]]] = {}
-    for constraint in shown:
-        for source in constraint.sources:
-            spans.setdefault((constraint.user_id, source.event_id), []).append(source.span or (0, 0))
-    terms, kept = set(analyze(query)), []
-    for hit in hits:
-        if hit.kind == "episode":
-            said = [span for event_id in hit.event_ids for span in spans.get((hit.user_id, event_id), ())]
-            for start, end in sorted(set(said), reverse=True):
-                hit.text = f"{hit.text[:start]}…{hit.text[end:]}"
-            if said and terms.isdisjoint(analyze(hit.text)):
-                continue
-            hit.text = excerpt(hit.text, terms, _EXCERPT_CHARACTERS)
-        kept.append(hit)
-    return kept
+def shortened(hit: Hit, mirror: Mirror, terms: set[str]) -> Hit | None:
+    """An episode without what is outdated or stands among the constraints, and cut to what the query is about."""
+    if hit.kind != "episode":
+        return hit
+    spans = _spans_to_omit(mirror, mirror.rows[hit.id])
+    text = hit.text
+    for start, end in spans:
+        text = text[:start] + "\0" * (end - start) + text[end:]
+    text = _OMITTED.sub("…", text) if spans else text
+    # Without those words, a turn may have nothing left to say on the matter.
+    if spans and terms.isdisjoint(analyze(text)):
+        return None
+    update = {"text": excerpt(text, terms, _EXCERPT_CHARACTERS), "outdated": False, "valid_until": None}
+    return hit.model_copy(update=update)
+
+
+def _spans_to_omit(mirror: Mirror, turn: int) -> list[tuple[int, int]]:
+    with mirror.lock:
+        facts = {row: mirror.memory(row) for row in mirror.facts_of.get(turn, ())}
+        omitted = [
+            fact for row, fact in facts.items() if fact.type == "user_constraint" or mirror.replaced_at(row) < math.inf
+        ]
+    return [source.span for fact in omitted for source in fact.sources if source.fact_id == fact.id and source.span]

@@ -50,7 +50,7 @@ def rank(
     pool = _pool(mirror, allowed, matcher, nominees, [*extra, *([pictures.rows] if pictures else [])])
     added, factors = matcher.signals(pool), fit(mirror, question, pool, weights)
     added["day"] = _DATE_EVIDENCE * (factors["date"] - 1)
-    factor = np.prod(list(factors.values()), axis=0) * np.where(mirror.columns.kind[pool] > FACT, _DERIVED, 1)
+    factor = np.prod(list(factors.values()), axis=0)
     total = np.sum(list(added.values()), axis=0)
     if len(pool) > 1:
         best = int(np.argmax(total * factor))
@@ -60,7 +60,9 @@ def rank(
         # In proportion to the best match, so that a query about nothing gains nothing.
         added["second_hop"] = weights.second_hop * shared * total[best] / 2
         total += added["second_hop"]
-    total *= factor
+    # Where nothing matches well, fit is what tells the turns apart, so it also lifts those with little evidence.
+    total = total * factor + weights.lift * total.max(initial=0) * (factor - 1)
+    total[mirror.columns.kind[pool] > FACT] *= _DERIVED
     if pictures:
         added["image"] = _likeness(mirror, pictures)[pool]
         total += added["image"]

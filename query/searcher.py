@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from nightfold.language.analyzer import analyze
 from nightfold.language.encoders.base import Encoder, Reranker, Vectors
 from nightfold.query import layers
 from nightfold.query.filters import allowed_rows, moment_of
@@ -68,8 +69,9 @@ class Searcher:
         hits = self._hits(mirrors, search, None) if request.query.strip() else []
         # The first user's constraints come before those of a team that shares its knowledge.
         constraints = [found for mirror in mirrors for found in layers.by_urgency(layers.constraints(mirror), hits)]
-        current = [hit for hit in hits if not hit.outdated]
-        parts = ContextParts(constraints=constraints, hits=layers.shortened(current, request.query, constraints))
+        terms, by_user = set(analyze(request.query)), dict(zip(request.user_ids, mirrors, strict=True))
+        shortened = (layers.shortened(hit, by_user[hit.user_id], terms) for hit in hits)
+        parts = ContextParts(constraints=constraints, hits=[hit for hit in shortened if hit])
         if request.session_id is not None:
             # A time to live runs on the real clock, whatever the request's `now`.
             parts.working = layers.working_values(mirrors[0], request.session_id, utc_now())

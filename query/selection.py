@@ -12,6 +12,7 @@ from nightfold.query.weights import Weights
 
 # A fact that matches this nearly as well as its turn is what the query was about.
 _ABOUT = 0.9
+_GIST = 0.4
 _OUTDATED = 0.9
 
 
@@ -78,7 +79,9 @@ class Selector:
         replaced = [fact for fact in facts if self._is_replaced(fact)]
         heirs = {fact: self._mirror.heir(fact, self._at) for fact in facts}
         # Where the query is about several facts of a turn, the turn tells them all, unless part of it is outdated.
-        by_facts = (len(about) == 1 or replaced) and set(about).isdisjoint(replaced)
+        by_facts = (replaced or (len(about) == 1 and self._is_gist(about[0], result.unit))) and set(about).isdisjoint(
+            replaced
+        )
         if by_facts and [fact for fact in about if self._add_fact(fact, result)]:
             return
         if not replaced and all(heir in self._results for heir in heirs.values()) and (about or len(facts) == 1):
@@ -101,6 +104,10 @@ class Selector:
         if row not in self._told:
             self._told[row] = self._results[row] = replace(found, row=row, replaced_at=None, successor=None)
         return self._told[row]
+
+    def _is_gist(self, fact: int, turn: int) -> bool:
+        """Of a long turn, the answer may well stand in the sentence next to the one that matches."""
+        return bool(self._mirror.columns.size[fact] >= _GIST * self._mirror.columns.size[turn])
 
     def _is_replaced(self, fact: int) -> bool:
         return self._mirror.replaced_at(fact) <= self._at

@@ -85,7 +85,7 @@ def working_line(name: str, value: JsonValue) -> str:
 
 
 def turn_line(turn: Memory) -> str:
-    return _line(turn.speaker or turn.role or "user", turn.text)
+    return _line(turn.speaker or turn.role or "user", turn.text + (" (since changed)" if turn.valid_until else ""))
 
 
 def _line(label: str | None, text: str, colon: bool = True) -> str:

@@ -8,19 +8,19 @@ class Weights:
     # Evidence, which is added up.
     meaning: float = 1.0
     """The cosine, less what unrelated texts have."""
-    keywords: float = 0.2
+    keywords: float = 0.05
     """The store's BM25."""
     coverage: float = 1.0
     """How much of the query's wording the turn holds."""
     spread: float = 0.8
     """What is left of a term with each turn of distance."""
-    variants: float = 0.7
+    variants: float = 0.8
     """A related word, against the word itself."""
-    introduces: float = 0.3
+    introduces: float = 0.4
     """Terms that the turn brings up, and does not just repeat."""
     answers: float = 0.3
     """The match of a question just before it."""
-    continues: float = 0.1
+    continues: float = 0.08
     """The match of the turns around it."""
     conversation: float = 0.25
     """The best match in its conversation."""
@@ -28,17 +28,19 @@ class Weights:
     """Rare terms that it shares with the best match."""
 
     # Fit, which multiplies the evidence by one plus each.
-    speaker: float = 0.3
-    role: float = 0.3
-    date: float = 0.7
-    answer_type: float = 0.2
+    speaker: float = 0.2
+    role: float = 0.2
+    date: float = 0.5
+    answer_type: float = 0.15
     """It has a date where the query asks when, or a name where it asks who or where."""
-    substance: float = 0.2
+    substance: float = 0.1
     """It says something, and about its speaker."""
+    lift: float = 0.7
+    """The share of the best evidence that fit multiplies too."""
 
     # The most that age takes from a score, and that use adds to it.
-    decay: float = 0.04
-    heat: float = 0.04
+    decay: float = 0.03
+    heat: float = 0.03
 
     reword: bool = True
     """Put a question about a speaker in that speaker's own words."""
