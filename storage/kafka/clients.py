@@ -17,8 +17,6 @@ from nightfold.storage.kafka.failures import translated
 
 Client = TypeVar("Client")
 
-_QUESTION_MS = 5000  # Connecting and looking up offsets are quick or hopeless.
-
 
 class Shared(Generic[Client]):
     """A client that is made on first use, and anew after an outage: brokers may have moved meanwhile."""
@@ -74,7 +72,7 @@ class Shared(Generic[Client]):
 
 
 def new_admin(settings: KafkaSettings) -> KafkaAdminClient:
-    return KafkaAdminClient(**_common(settings), request_timeout_ms=int(settings.kafka_timeout * 1000))
+    return KafkaAdminClient(**_common(settings), request_timeout_ms=_question_ms(settings))
 
 
 def new_producer(settings: KafkaSettings, max_record_bytes: int) -> KafkaProducer:
@@ -122,7 +120,7 @@ def _common(settings: KafkaSettings) -> dict[str, Any]:
         "bootstrap_servers": (settings.kafka_servers or "").split(","),
         "client_id": "nightfold",
         "kafka_client": internals.connected_client,
-        "bootstrap_timeout_ms": min(_QUESTION_MS, int(settings.kafka_timeout * 1000)),
+        "bootstrap_timeout_ms": _question_ms(settings),
         "retry_backoff_ms": 50,
         "reconnect_backoff_max_ms": 1000,
         "security_protocol": settings.kafka_security,
@@ -134,6 +132,11 @@ def _common(settings: KafkaSettings) -> dict[str, Any]:
         options["sasl_plain_username"] = settings.kafka_username
         options["sasl_plain_password"] = settings.kafka_password.get_secret_value()
     return options
+
+
+def _question_ms(settings: KafkaSettings) -> int:
+    """Connecting and looking up offsets are quick or hopeless."""
+    return int(min(5, settings.kafka_timeout) * 1000)
 
 
 def _tls(settings: KafkaSettings) -> ssl.SSLContext:

@@ -12,6 +12,7 @@ from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.kafka.failures import denied
 
 _DAY_MS = 86_400_000
+_ASSUMED_RIGHTS = ("READ", "WRITE", "DESCRIBE_CONFIGS")  # For brokers that do not list them.
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +61,7 @@ def describe(admin: KafkaAdminClient, name: str) -> Topic | None:
         str(found["topic_id"]).replace("-", ""),
         {partition["partition_index"]: partition["leader_id"] for partition in found["partitions"]},
         min(len(partition["replica_nodes"]) for partition in found["partitions"]),
-        frozenset(found["authorized_operations"] or ()),
+        frozenset(found["authorized_operations"] or _ASSUMED_RIGHTS),
     )
 
 

@@ -1,5 +1,6 @@
 """The log as one SQLite file with one partition. Any process appends; whichever holds the folder's lock works."""
 
+import errno
 import json
 import threading
 import time
@@ -223,7 +224,7 @@ class _FolderLock:
         except Timeout:
             return False
         except OSError as error:
-            raise SetupError(
+            raise (UnavailableError if error.errno == errno.ENOSPC else SetupError)(
                 f"Cannot lock {self._file.lock_file}: {error.strerror}. Check the folder's permissions and free space."
             ) from error
         return True

@@ -48,6 +48,10 @@ class Native:
                 self._command, env=os.environ | self._environment, cwd=self._folder, stdout=log, stderr=log
             )
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def running(self):
         return self._process is not None and self._process.poll() is None
 
@@ -75,6 +79,8 @@ class Native:
 
 class Container:
     """The image that the Compose file pins for `service`, published on the same ports of the loopback interface."""
+
+    pid = None
 
     def __init__(self, service, environment, ports, command=None):
         from testcontainers.core.container import DockerContainer
@@ -124,6 +130,11 @@ class Server:
     def __init__(self):
         self.folder = Path(tempfile.mkdtemp(prefix=f"nightfold-{type(self).__name__.lower()}-"))
         self._runner = None
+
+    @property
+    def pid(self):
+        """None in a container."""
+        return self._runner.pid
 
     def launch(self):
         """Start without waiting, unless it runs already."""
