@@ -4,11 +4,13 @@ import asyncio
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
+from urllib.parse import unquote
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from nightfold.integrations.clients import AnyClient, synchronous
 from nightfold.integrations.filters import matches
+from nightfold.language.redaction import redact
 from nightfold.schemas.base import digest
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, missing_extra
 from nightfold.schemas.memories import Memory
@@ -98,7 +100,7 @@ class NightfoldStore(BaseStore):
         text = "" if paths is False else _text(value, paths).strip()
         metadata = {
             "langgraph_value": value,
-            "langgraph_path": [*op.namespace, op.key],
+            "langgraph_path": [_escaped(label) for label in (*op.namespace, op.key)],
             # A search can require only equal values, so each prefix of the namespace has a field.
             **{f"langgraph_{depth}": digest(op.namespace[:depth]) for depth in range(len(op.namespace) + 1) if text},
             "langgraph_id": key,
@@ -155,9 +157,15 @@ def _best_first(hits: Iterable[Hit]) -> list[Hit]:
     return sorted(hits, key=lambda hit: -hit.score)
 
 
+def _escaped(label: str) -> str:
+    """Labels and keys are ids. One that looks like a card number must not be redacted, or its item would be lost."""
+    is_safe = "%" not in label and redact(label) == label
+    return label if is_safe else "".join(f"%{byte:02X}" for byte in label.encode())
+
+
 def _path(fact: Memory) -> Namespace:
     path = fact.metadata["langgraph_path"]
-    return tuple(map(str, path)) if isinstance(path, list) else ()
+    return tuple(unquote(str(label)) for label in path) if isinstance(path, list) else ()
 
 
 def _namespace(fact: Memory) -> Namespace:
@@ -170,7 +178,7 @@ def _item_fields(fact: Memory) -> dict[str, Any]:
         "key": _path(fact)[-1],
         "value": fact.metadata["langgraph_value"],
         "created_at": fact.created_at,
-        "updated_at": fact.valid_from,
+        "updated_at": max(fact.created_at, fact.valid_from),
     }
 
 

@@ -9,6 +9,7 @@ from functools import wraps
 from importlib.metadata import version
 from typing import Any
 
+from nightfold.arguments import checked_id
 from nightfold.client import Client
 from nightfold.http.loopback import is_loopback
 from nightfold.integrations.actions import Actions
@@ -31,6 +32,7 @@ _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _DELETES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False)
 _DRAIN_SECONDS = 5
+_HIGHEST_PORT = 65_535
 
 
 def create_server(client: Client, user_id: str) -> MCPServer[Any]:
@@ -49,12 +51,14 @@ def create_server(client: Client, user_id: str) -> MCPServer[Any]:
 
 def serve(client: Client, user_id: str, *, http: bool = False, host: str = "127.0.0.1", port: int = 8421) -> None:
     """Answer until the client closes standard input or, over HTTP, until SIGINT or SIGTERM."""
-    server = create_server(client, user_id)
-    with suppress(KeyboardInterrupt):
-        if http:
+    server = create_server(client, checked_id("user", user_id))
+    if http:
+        with suppress(KeyboardInterrupt):
             _serve_http(server, host, port)
-        else:
-            server.run("stdio")
+    else:
+        # The SDK's read of standard input cannot be cancelled, so Ctrl-C would hang. Each answered call is durable.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        server.run("stdio")
 
 
 def _explaining(action: Callable[..., object]) -> Callable[..., object]:
@@ -76,6 +80,8 @@ def _serve_http(server: MCPServer[Any], host: str, port: int) -> None:
             f"The MCP server has no log-in, so it listens on loopback only, not on {host}. "
             "For other machines, run `nightfold serve` with API keys and an MCP server on each of them."
         )
+    if not 0 <= port <= _HIGHEST_PORT:
+        raise SetupError(f"{port} is not a port. Choose one up to {_HIGHEST_PORT}.")
     import uvicorn
 
     from nightfold.http.server import listen, url_of

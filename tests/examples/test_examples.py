@@ -75,7 +75,7 @@ def test_the_task_assistant_uses_earlier_results(run, endpoint):
 
 @pytest.mark.servers
 def test_the_kafka_producer_feeds_the_worker(run, kafka_settings, weaviate_settings):
-    with nightfold.connect(None, **kafka_settings, **weaviate_settings) as memory:
+    with nightfold.connect(None, inline_worker=True, **kafka_settings, **weaviate_settings) as memory:
         memory.wait(memory.add("Hello", user_id="first"))
         run("kafka_producer.py", **{f"NIGHTFOLD_{name.upper()}": str(value) for name, value in kafka_settings.items()})
         deadline = time.monotonic() + 120

@@ -136,6 +136,14 @@ def test_a_filter_reaches_items_beyond_the_limit_of_one_search(any_memory, monke
     assert found[0].score > 0
 
 
+@pytest.mark.parametrize("label", ["4111111111111111", "100%25", "名前"])
+def test_labels_come_back_as_given_while_values_are_redacted(store, label):
+    store.put((label, label), label, {"card": "4111111111111111"})
+    (item,) = store.search((label,))
+    assert (item.namespace, item.key, item.value) == ((label, label), label, {"card": "[REDACTED]"})
+    assert item.created_at == item.updated_at
+
+
 def test_without_a_query_the_newest_comes_first(store):
     filled(store).put(*ITEMS[1])
     assert keys(store.search(NOTES)) == ["job", "pet", "food"]

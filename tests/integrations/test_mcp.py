@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+import signal
 import subprocess
 import sys
 
@@ -11,7 +12,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from nightfold.integrations.mcp import create_server, serve
-from nightfold.schemas.errors import SetupError
+from nightfold.schemas.errors import NightfoldError
 
 
 def command(folder, user):
@@ -90,6 +91,19 @@ def test_the_tools_describe_themselves_and_explain_their_errors(memory):
     asyncio.run(scenario())
 
 
-def test_only_loopback_is_served(memory):
-    with pytest.raises(SetupError, match="loopback only"):
-        serve(memory, "emma", http=True, host="0.0.0.0")
+def test_an_interrupt_ends_a_server_whose_input_is_still_open(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, *command(tmp_path, "emma")], text=True, **pipes) as server:
+        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=server.stdin, flush=True)
+        assert "result" in server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(timeout=60) == -signal.SIGINT
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"host": "0.0.0.0"}, "loopback only"), ({"port": 99_999}, "not a port"), ({"user_id": " "}, "must not be blank")],
+)
+def test_bad_options_are_refused_before_it_listens(memory, options, message):
+    with pytest.raises(NightfoldError, match=message):
+        serve(memory, **({"user_id": "emma", "http": True} | options))
