@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from nightfold.schemas.errors import SetupError
 
@@ -28,29 +29,60 @@ def local_folder(model: str) -> Path | None:
 
 
 def model_folder(model: str, files: list[str], needed: str) -> Path:
-    """A folder with those of `files` (patterns) that the model has. A copy on disk will do if it holds `needed`."""
+    """A folder with the small `files` (patterns) that the model has. One on disk will do if it has `needed`."""
     if folder := local_folder(model):
         return folder
-
-    disable_telemetry()
-    from huggingface_hub import snapshot_download
-
     with hub_errors(model):
+        from huggingface_hub import snapshot_download
+
         with suppress(FileNotFoundError):
             folder = Path(snapshot_download(model, allow_patterns=files, local_files_only=True))
             if (folder / needed).exists():
                 return folder
-        return Path(snapshot_download(model, allow_patterns=files))
+        return Path(snapshot_download(model, allow_patterns=files, tqdm_class=_progress_bar(disable=True)))
+
+
+def large_file(model: str, folder: Path, name: str) -> Path | None:
+    """A file of the same revision as `folder`, downloaded with a progress bar. None if the model has no such file."""
+    if (folder / name).exists():
+        return folder / name
+    if local_folder(model):
+        return None
+    with hub_errors(model):
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        # The cache also remembers which files do not exist.
+        if try_to_load_from_cache(model, name, revision=folder.name) is None:
+            bar = _progress_bar(desc=f"Downloading {model.rpartition('/')[2]} (once)")
+            with suppress(RemoteEntryNotFoundError):
+                return Path(hf_hub_download(model, name, revision=folder.name, tqdm_class=bar))
+    return None
+
+
+def _progress_bar(**fixed: Any) -> Any:
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | fixed)  # type: ignore[no-untyped-call]
+
+    return Bar
 
 
 @contextmanager
 def hub_errors(model: str) -> Iterator[None]:
+    disable_telemetry()
+    from huggingface_hub import errors
+
+    # The hub's HTTP library differs by release. The root of its errors is the first base of the hub's own.
+    transport_error: Any = errors.HfHubHTTPError.__bases__[0]
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, RuntimeError, ValueError, transport_error) as error:
         if getattr(error, "errno", None) in UNWRITABLE:
             raise SetupError(f"Cannot save the model {model}: {error}. Set HF_HOME to a writable folder.") from error
-        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        reason = str(error).strip().partition("\n")[0].removeprefix("Got: ").removesuffix(": None.").rstrip(".")
         raise SetupError(
             f"Cannot get the model {model}: {reason}. "
             "Check its name and the connection to huggingface.co, or give a folder that holds it."

@@ -2,9 +2,10 @@
 
 import importlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from nightfold.language.hub import disable_telemetry, hub_errors, local_folder
+from nightfold.language.hub import disable_telemetry, hub_errors, local_folder, model_folder
 from nightfold.schemas.errors import SetupError, missing_extra
 
 
@@ -14,6 +15,11 @@ def import_extra(module: str, feature: str, extra: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise missing_extra(feature, extra) from error
+
+
+def processor_folder(model: str) -> Path:
+    """All but the weights of an audio or image model, fetched together: a tokenizer without its files loads empty."""
+    return model_folder(model, ["*.json", "*.txt", "*.model"], "preprocessor_config.json")
 
 
 def load_pretrained(load: Callable[..., Any], model: str, **options: Any) -> Any:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from nightfold.language.hub import model_folder
+from nightfold.language.hub import large_file, model_folder
 from nightfold.schemas.errors import SetupError
 
 Task = Literal["embed", "rerank"]
@@ -21,11 +21,12 @@ POOLINGS = {"mean_tokens": "mean", "cls_token": "cls", "max_tokens": "max", "mea
 class UnsupportedModelError(SetupError):
     """The model exists, but only the sentence-transformers library can run it."""
 
-    def __init__(self, model: str, reason: str) -> None:
-        super().__init__(
-            f"The built-in runtime cannot run {model}: {reason}. It needs the 'sentence-transformers' extra. "
-            "In Nightfold's checkout, run: pip install '.[sentence-transformers]'"
-        )
+
+def unsupported(model: str, reason: str) -> UnsupportedModelError:
+    return UnsupportedModelError(
+        f"The built-in runtime cannot run {model}: {reason}. It needs the 'sentence-transformers' extra. "
+        "In Nightfold's checkout, run: pip install '.[sentence-transformers]'"
+    )
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def read_checkpoint(model: str, task: Task) -> Checkpoint:
     config = _json(folder, "config.json")
     if not config:
         if _json(folder, "modules.json"):
-            raise UnsupportedModelError(model, "it is not a single transformer")
+            raise unsupported(model, "it is not a single transformer")
         raise SetupError(f"{model} is not a model: it has no config.json. Check the name or folder.")
     _check_architecture(model, config)
     pooling = _pooling(model, folder) if task == "embed" else _scoring(model, config)
@@ -58,10 +59,9 @@ def read_checkpoint(model: str, task: Task) -> Checkpoint:
     positions = config["max_position_embeddings"] - first_position
     window = options.get("max_seq_length") or _json(folder, "tokenizer_config.json").get("model_max_length", positions)
     if not (tokenizer := _json(folder, "tokenizer.json")):
-        raise UnsupportedModelError(model, "it has no tokenizer.json")
-    weights = model_folder(model, [WEIGHTS], WEIGHTS) / WEIGHTS
-    if not weights.exists():
-        raise UnsupportedModelError(model, f"it has no {WEIGHTS}")
+        raise unsupported(model, "it has no tokenizer.json")
+    if not (weights := large_file(model, folder, WEIGHTS)):
+        raise unsupported(model, f"it has no {WEIGHTS}")
     return Checkpoint(
         name=model,
         weights=weights,
@@ -86,11 +86,11 @@ def _json(folder: Path, name: str) -> Any:
 
 def _check_architecture(model: str, config: dict[str, Any]) -> None:
     if (architecture := config.get("model_type")) not in ARCHITECTURES:
-        raise UnsupportedModelError(model, f"its architecture is {architecture}")
+        raise unsupported(model, f"its architecture is {architecture}")
     if (activation := config.get("hidden_act") or config.get("activation")) != "gelu":
-        raise UnsupportedModelError(model, f"its activation is {activation}")
+        raise unsupported(model, f"its activation is {activation}")
     if config.get("position_embedding_type", "absolute") != "absolute" or "auto_map" in config:
-        raise UnsupportedModelError(model, f"it is a variant of {architecture}")
+        raise unsupported(model, f"it is a variant of {architecture}")
 
 
 def _scoring(model: str, config: dict[str, Any]) -> str:
@@ -103,7 +103,7 @@ def _scoring(model: str, config: dict[str, Any]) -> str:
 def _pooling(model: str, folder: Path) -> str:
     modules = {module["type"].rpartition(".")[2]: module["path"] for module in _json(folder, "modules.json")}
     if others := modules.keys() - {"Transformer", "Pooling", "Normalize"}:
-        raise UnsupportedModelError(model, f"it has a {min(others)} module")
+        raise unsupported(model, f"it has a {min(others)} module")
     if "Pooling" not in modules:
         return "mean"
     config = _json(folder, f"{modules['Pooling']}/config.json")
@@ -112,5 +112,5 @@ def _pooling(model: str, folder: Path) -> str:
     named = config.get("pooling_mode") or flags
     modes = [POOLINGS.get(mode, mode) for mode in ([named] if isinstance(named, str) else named)]
     if len(modes) != 1 or modes[0] not in POOLINGS.values() or not config.get("include_prompt", True):
-        raise UnsupportedModelError(model, "its pooling is not the mean, maximum or first of all tokens")
+        raise unsupported(model, "its pooling is not the mean, maximum or first of all tokens")
     return str(modes[0])

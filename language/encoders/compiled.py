@@ -17,7 +17,7 @@ import numpy as np
 
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.cache import cached_folder, fingerprint
-from nightfold.language.encoders.checkpoint import Task, UnsupportedModelError, read_checkpoint
+from nightfold.language.encoders.checkpoint import Task, read_checkpoint, unsupported
 from nightfold.language.encoders.tokens import Tokenizer, Tokens, write_tokenizer
 from nightfold.language.hub import disable_telemetry, local_folder
 from nightfold.schemas.errors import SetupError
@@ -104,5 +104,5 @@ def _compile(model: str, task: Task, folder: Path) -> None:
     except SafetensorError as error:
         raise SetupError(f"The weights of {model} are damaged ({error}). Delete them and get them again.") from error
     except (KeyError, TypeError) as error:
-        raise UnsupportedModelError(model, f"its files are not laid out as expected ({error!r})") from error
+        raise unsupported(model, f"its files are not laid out as expected ({error!r})") from error
     (folder / FACTS).write_text(json.dumps({"prompts": checkpoint.prompts, "vocabulary": vocabulary}))

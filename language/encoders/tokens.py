@@ -6,7 +6,7 @@ from typing import Any
 
 import tokenizers
 
-from nightfold.language.encoders.checkpoint import Checkpoint, UnsupportedModelError
+from nightfold.language.encoders.checkpoint import Checkpoint, unsupported
 from nightfold.language.encoders.unigram import PIECES, Unigram, can_segment, write_pieces
 
 TOKENIZER, LAYOUT = "tokenizer.json", "layout.json"
@@ -51,7 +51,7 @@ def _special_tokens(checkpoint: Checkpoint) -> dict[str, Any]:
                 else:
                     gaps[-1] += special[part["SpecialToken"]["id"]]["ids"]
             return {"start": gaps[0], "between": gaps[1], "end": gaps[2], "second_type": second_type}
-    raise UnsupportedModelError(checkpoint.name, f"its tokenizer's post-processor is {processor.get('type')}")
+    raise unsupported(checkpoint.name, f"its tokenizer's post-processor is {processor.get('type')}")
 
 
 class Tokenizer:

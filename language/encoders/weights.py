@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from safetensors import safe_open
 
 from nightfold.language.encoders.base import Vectors
-from nightfold.language.encoders.checkpoint import Checkpoint, UnsupportedModelError
+from nightfold.language.encoders.checkpoint import Checkpoint, unsupported
 
 Quantized = tuple[NDArray[np.int8], Vectors]
 
@@ -58,7 +58,7 @@ class Weights:
 
     def _key(self, name: str) -> str:
         if name not in self._keys:
-            raise UnsupportedModelError(self._checkpoint.name, f"it has no tensor {name}")
+            raise unsupported(self._checkpoint.name, f"it has no tensor {name}")
         return self._keys[name]
 
     def _open(self) -> Any:

@@ -4,7 +4,7 @@ import threading
 from typing import Any
 
 from nightfold.language.media.sound import RATE, Samples, stretches
-from nightfold.language.pretrained import import_extra, load_pretrained, on_device
+from nightfold.language.pretrained import import_extra, load_pretrained, on_device, processor_folder
 from nightfold.schemas.errors import SetupError
 
 FEATURE, EXTRA = "Transcribing a recording", "audio"
@@ -18,9 +18,10 @@ class Transcriber:
     def __init__(self, model: str, device: str | None) -> None:
         self._torch = import_extra("torch", FEATURE, EXTRA)
         library = import_extra("transformers", FEATURE, EXTRA)
-        if load_pretrained(library.AutoConfig.from_pretrained, model).model_type != "whisper":
+        folder = str(processor_folder(model))
+        if load_pretrained(library.AutoConfig.from_pretrained, folder).model_type != "whisper":
             raise SetupError(f"{model} is not a Whisper model. Change NIGHTFOLD_AUDIO_MODEL.")
-        self._processor = load_pretrained(library.WhisperProcessor.from_pretrained, model)
+        self._processor = load_pretrained(library.WhisperProcessor.from_pretrained, folder)
         self._model = on_device(load_pretrained(library.WhisperForConditionalGeneration.from_pretrained, model), device)
         self._config = self._model.generation_config
         self._lock = threading.Lock()

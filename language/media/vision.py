@@ -7,15 +7,15 @@ from typing import Any
 
 from nightfold.language.encoders.base import Vectors, unit
 from nightfold.language.encoders.encoder import well_formed
-from nightfold.language.hub import hub_errors, model_folder
-from nightfold.language.pretrained import import_extra, load_pretrained, on_device
+from nightfold.language.hub import hub_errors
+from nightfold.language.pretrained import import_extra, load_pretrained, on_device, processor_folder
 
 FEATURE, EXTRA = "Reading a picture", "images"
 
 
 @cache
 def reads_text(model: str) -> bool:
-    config = model_folder(model, ["config.json"], "config.json") / "config.json"
+    config = processor_folder(model) / "config.json"
     with hub_errors(model):
         return "text_config" in json.loads(config.read_bytes())
 
@@ -25,9 +25,10 @@ class Vision:
         self._torch = import_extra("torch", FEATURE, EXTRA)
         import_extra("torchvision", FEATURE, EXTRA)
         library = import_extra("transformers", FEATURE, EXTRA)
-        self._processor = load_pretrained(library.AutoImageProcessor.from_pretrained, model)
+        folder = str(processor_folder(model))
+        self._processor = load_pretrained(library.AutoImageProcessor.from_pretrained, folder)
         self._model = on_device(load_pretrained(library.AutoModel.from_pretrained, model), device)
-        self._tokenizer = load_pretrained(library.AutoTokenizer.from_pretrained, model) if reads_text(model) else None
+        self._tokenizer = load_pretrained(library.AutoTokenizer.from_pretrained, folder) if reads_text(model) else None
         self._lock = threading.Lock()
 
     def picture_vector(self, picture: Any) -> Vectors:

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+from nightfold.language.encoders.checkpoint import read_checkpoint
 from nightfold.language.encoders.load import load_reranker, model_identity
-from nightfold.language.hub import model_folder
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.models import ModelSettings
 from tests.encoders.models import DEFAULT, E5, MINI, TEXTS, encoder
@@ -74,7 +74,7 @@ def test_identity_changes_with_the_vectors_and_nothing_else():
 
 def test_a_folder_is_known_by_its_contents(tmp_path):
     original = encoder(MINI).query("tea")
-    first = shutil.copytree(model_folder(MINI, ["model.safetensors"], "model.safetensors"), tmp_path / "a" / "mine")
+    first = shutil.copytree(read_checkpoint(MINI, "embed").weights.parent, tmp_path / "a" / "mine")
     mine = encoder(str(first), model_cache=tmp_path / "cache")
     assert np.array_equal(mine.query("tea"), original)
     moved = shutil.move(first, tmp_path / "mine")

@@ -11,11 +11,12 @@ from importlib.util import find_spec
 import pytest
 
 from nightfold.language.encoders.cache import cached_folder
+from nightfold.language.encoders.checkpoint import read_checkpoint
 from nightfold.language.encoders.load import load_reranker
-from nightfold.language.hub import model_folder
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.models import ModelSettings
 from tests.encoders.models import MINI, encoder
+from tests.talk import cli
 
 QUERY = """
 import os, sys
@@ -47,8 +48,7 @@ def silent_hub():
 @pytest.fixture
 def copy(tmp_path):
     """A model's folder whose files can be replaced."""
-    encoder(MINI)
-    source, folder = model_folder(MINI, ["model.safetensors"], "model.safetensors"), tmp_path / "model"
+    source, folder = read_checkpoint(MINI, "embed").weights.parent, tmp_path / "model"
     folder.mkdir()
     for path in source.iterdir():
         (folder / path.name).symlink_to(path)
@@ -104,6 +104,15 @@ def test_an_unsupported_model_names_the_extra(copy, tmp_path, name, content, rea
     replace(copy / name, json.dumps(content))
     with pytest.raises(SetupError, match=rf"{reason}.*pip install '\.\[sentence-transformers\]'"):
         encoder(str(copy), model_cache=tmp_path / "cache", model_runtime="onnx")
+
+
+def test_the_command_line_gives_one_message_for_an_unsupported_model(copy, tmp_path):
+    replace(copy / "config.json", '{"model_type": "mpnet"}')
+    model = {"NIGHTFOLD_EMBEDDING_MODEL": str(copy), "NIGHTFOLD_MODEL_RUNTIME": "onnx"}
+    run = cli("remember", "I like tea.", "--user", "emma", NIGHTFOLD_MODEL_CACHE=str(tmp_path), **model)
+    assert run.returncode != 0
+    assert "'sentence-transformers' extra" in run.stderr
+    assert "Traceback" not in run.stderr
 
 
 @pytest.mark.skipif(bool(find_spec("sentence_transformers")), reason="Needs an environment without the extra.")
