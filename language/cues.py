@@ -3,11 +3,13 @@
 import re
 from collections.abc import Collection
 from functools import cache
-from typing import Literal
+from typing import Any, Literal
 
 from nightfold.language.lexicon import lexicons
 
-Cue = Literal["first_person", "second_person", "asks_time", "asks_name", "asks_assistant", "the_user"]
+Cue = Literal[
+    "first_person", "second_person", "asks_time", "asks_name", "asks_assistant", "the_user", "former", "looks_back"
+]
 
 _FALLBACK_LANGUAGE = "en"
 # "Thanks, Mel!" and "Hey Mel, ..." speak to someone, and tell nothing about them.
@@ -16,10 +18,19 @@ _CAPITALISED = re.compile(r"(?<=[a-z,:] )[\"“']?([A-Z][^\W\d_]+)")
 
 
 @cache
-def _pattern(cue: Cue, language: str | None) -> re.Pattern[str]:
+def _tables(language: str | None) -> list[dict[str, Any]]:
     tables = {code: found["cues"] for code, found in lexicons().items() if "cues" in found}
-    chosen = [tables[language]] if language in tables else tables.values()
-    return re.compile("|".join(table[cue] for table in chosen), re.IGNORECASE)
+    return [tables[language]] if language in tables else list(tables.values())
+
+
+@cache
+def _pattern(cue: Cue, language: str | None) -> re.Pattern[str]:
+    return re.compile("|".join(table[cue] for table in _tables(language)), re.IGNORECASE)
+
+
+def attributes_asked(question: str, language: str | None) -> list[str]:
+    patterns = (item for table in _tables(language) for item in table["attributes"].items())
+    return [attribute for attribute, pattern in patterns if re.search(pattern, question, re.IGNORECASE)]
 
 
 def count_cues(cue: Cue, text: str, language: str | None) -> int:
@@ -46,8 +57,7 @@ def in_own_words(question: str, names: Collection[str], language: str | None) ->
     People speak of themselves as "I". A sentence encoder gives a name so much weight that a question about Mel
     lands beside each "Thanks, Mel!" and far from anything that Mel said.
     """
-    tables = lexicons().get(language or _FALLBACK_LANGUAGE, {})
-    words = tables.get("cues", lexicons()[_FALLBACK_LANGUAGE]["cues"])["own_words"]
+    words = _tables(language or _FALLBACK_LANGUAGE)[0]["own_words"]
     people = [*map(name_pattern, names), rf"(?:{_pattern('the_user', language).pattern})(['’]s)?"]
     reworded = question
     for person in people:

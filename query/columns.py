@@ -51,6 +51,8 @@ class Columns:
     asks: Mask
     ends_asking: Mask
     has_name: Mask
+    former: Mask
+    """It tells how things used to be."""
     about_self: Floats
     size: Floats
     """How many distinct terms it has."""

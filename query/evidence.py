@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nightfold.query.columns import FACT, NOWHERE, Floats, Mask, Rows
+from nightfold.query.labels import attribute_label
 from nightfold.query.mirror import Mirror
 from nightfold.query.nomination import Nominees
 from nightfold.query.question import Question
@@ -37,6 +38,9 @@ class Evidence:
         # A turn's facts repeat its words, and so do composites. Only the original says how common a word is.
         self._original = (self._columns.turn == NOWHERE) & (self._columns.kind <= FACT)
         self._total = len(mirror.rows) - self._columns.capacity + int(np.count_nonzero(self._original))
+        self.stating = mirror.labels.rows(*map(attribute_label, question.attributes))
+        self._states = np.zeros(self._columns.capacity, np.bool_)
+        self._states[self.stating] = self._states[self.units(self.stating)] = True
         self._read_terms()
         self._read_nominees(nominees)
 
@@ -46,7 +50,8 @@ class Evidence:
 
     def match(self, rows: Rows) -> Floats:
         """By each row's own words alone."""
-        return _MEANING_IN_MATCH * self._meaning[rows] + self._term_weights @ self._held.take(rows, axis=1)
+        wording = self._term_weights @ self._held.take(rows, axis=1)
+        return _MEANING_IN_MATCH * self._meaning[rows] + wording + self._weights.attribute * self._states[rows]
 
     def signals(self, pool: Rows) -> dict[str, Floats]:
         """For units. They add up to the evidence."""
@@ -63,12 +68,15 @@ class Evidence:
         nearby = (2 * match[2] + match[1] + match[after]) / 2
         best = np.zeros(len(self._mirror.dialogues), np.float32)
         np.maximum.at(best, columns.conversation[pool], match[own])
-        introduced = held[:, own] * (1 - held[:, before].max(axis=1))
+        # To repeat a word is no echo where one speaks of oneself, as in "I adopted one too".
+        echoed = held[:, before].max(axis=1) * (1 - columns.about_self[pool])
+        introduced = held[:, own] * (1 - echoed)
         return {
             "meaning": weights.meaning * meaning[own],
             "keywords": weights.keywords * self._unit_keywords[pool]
             + weights.coverage * (self._term_weights @ (held * reach).max(axis=1))
             + weights.introduces * (self._term_weights @ introduced),
+            "attribute": np.float32(weights.attribute) * self._states[pool],
             # A row without neighbours stands in for them, or any turn of a dialogue would outrank it.
             "neighbours": weights.answers * match[1] * columns.asks[around[1]]
             + weights.continues * np.where(in_dialogue, nearby, 2 * match[own]),

@@ -28,6 +28,7 @@ def fit(mirror: Mirror, question: Question, pool: Rows, weights: Weights) -> dic
         "role": (weights.role, voices[pool]),
         "date": (weights.date, dated(columns, question, pool)),
         "answer_type": (weights.answer_type, expected),
+        "former": (0 if question.looks_back else weights.former, columns.former[pool]),
         "substance": (weights.substance, _substance(columns, pool)),
     }
     return {name: (1 + weight * share).astype(np.float32) for name, (weight, share) in shares.items()}

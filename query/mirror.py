@@ -48,7 +48,7 @@ class Mirror:
         """By conversation: whether more than one voice speaks in it."""
         self.facts_of: dict[int, list[int]] = {}
         """By episode."""
-        self._edited_at: dict[int, float] = {}
+        self.edited_at: dict[int, float] = {}
         """When a caller changed a fact's text. Its episode states the old one."""
         self.working: dict[str | None, dict[str, tuple[str, datetime | None]]] = {}
         self._bodies = [b""]
@@ -82,7 +82,7 @@ class Mirror:
         survivor = self.heir(fact, -math.inf)
         if not self._bodies[survivor]:
             return math.inf
-        return min(self._edited_at.get(survivor, math.inf), float(self.columns.replaced_at[survivor]))
+        return min(self.edited_at.get(survivor, math.inf), float(self.columns.replaced_at[survivor]))
 
     def take(self, record: Record) -> None:
         memory = record.memory
@@ -150,7 +150,7 @@ class Mirror:
             self.facts_of[turn].append(row)
         edits = [entry.at for entry in fact.history if entry.previous_text not in (None, fact.text)]
         if fact.authored and edits:
-            self._edited_at[row] = edits[0].timestamp()
+            self.edited_at[row] = edits[0].timestamp()
             turn = NOWHERE
         self.columns.turn[row] = turn
 

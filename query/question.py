@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from nightfold.language.analyzer import analyze, identifiers
-from nightfold.language.cues import count_cues, in_own_words, name_pattern
+from nightfold.language.cues import attributes_asked, count_cues, in_own_words, name_pattern
 from nightfold.language.dates import find_dates
 from nightfold.language.detect import detect
 
@@ -27,6 +27,8 @@ class Question:
     asks_time: bool
     asks_name: bool
     asks_assistant: bool
+    looks_back: bool
+    attributes: list[str]
 
 
 def read_question(text: str, now: datetime, speakers: Iterable[str], *, reword: bool = True) -> Question:
@@ -54,6 +56,8 @@ def read_question(text: str, now: datetime, speakers: Iterable[str], *, reword: 
         asks_time=bool(count_cues("asks_time", text, language)),
         asks_name=bool(count_cues("asks_name", text, language)),
         asks_assistant=bool(count_cues("asks_assistant", text, language)),
+        looks_back=bool(count_cues("looks_back", text, language) or count_cues("former", text, language)),
+        attributes=attributes_asked(text, language),
     )
 
 

@@ -47,7 +47,8 @@ def rank(
     matcher = Evidence(mirror, allowed, question, nominees, weights)
     holders = matcher.units(mirror.vocabulary.rows(*question.identifiers))
     extra = [holders[allowed[holders]][-weights.depth :], _of_the_days(mirror, allowed, question, weights.depth)]
-    pool = _pool(mirror, allowed, matcher, nominees, [*extra, *([pictures.rows] if pictures else [])])
+    extra += [matcher.stating[-weights.depth :], *([pictures.rows] if pictures else [])]
+    pool = _pool(mirror, allowed, matcher, nominees, extra)
     added, factors = matcher.signals(pool), fit(mirror, question, pool, weights)
     added["day"] = _DATE_EVIDENCE * (factors["date"] - 1)
     factor = np.prod(list(factors.values()), axis=0)
@@ -61,7 +62,7 @@ def rank(
         added["second_hop"] = weights.second_hop * shared * total[best] / 2
         total += added["second_hop"]
     # Where nothing matches well, fit is what tells the turns apart, so it also lifts those with little evidence.
-    total = total * factor + weights.lift * total.max(initial=0) * (factor - 1)
+    total = total * factor + weights.lift * total.max(initial=0) * np.maximum(factor - 1, 0)
     total[mirror.columns.kind[pool] > FACT] *= _DERIVED
     if pictures:
         added["image"] = _likeness(mirror, pictures)[pool]

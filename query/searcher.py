@@ -10,6 +10,7 @@ from nightfold.language.analyzer import analyze
 from nightfold.language.encoders.base import Encoder, Reranker, Vectors
 from nightfold.query import layers
 from nightfold.query.filters import allowed_rows, moment_of
+from nightfold.query.labels import refuse_operators
 from nightfold.query.mirror import Mirror
 from nightfold.query.mirrors import Mirrors
 from nightfold.query.nomination import Nominees, Scored, nominate
@@ -82,6 +83,7 @@ class Searcher:
         return [self.mirrors.current(Scope(tenant, user_id)) for user_id in user_ids]
 
     def _hits(self, mirrors: list[Mirror], request: SearchRequest, image_vector: Vectors | None) -> list[Hit]:
+        refuse_operators(request.where or {})
         if not (mirrors := [mirror for mirror in mirrors if mirror.rows]):
             return []
         speakers = {speaker for mirror in mirrors for speaker in list(mirror.speakers)}

@@ -89,7 +89,8 @@ class Selector:
         if replaced:
             result.replaced_at = min(self._mirror.replaced_at(fact) for fact in replaced)
             for fact in replaced:
-                if matches[facts.index(fact)] >= _ABOUT * enough:
+                # An edited fact no longer has the words that matched.
+                if matches[facts.index(fact)] >= _ABOUT * enough or heirs[fact] in self._mirror.edited_at:
                     result.successor = self._add_fact(fact, result) or result.successor
             result.evidence *= _OUTDATED
         self._results[result.row] = result

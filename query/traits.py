@@ -11,6 +11,8 @@ from nightfold.schemas.settings.retention import Retention, lasting_days
 from nightfold.schemas.stored import StoredMemory
 
 _SECONDS_A_DAY = 86_400
+# In characters. A longer text that says how things were usually goes on to how they are.
+_ONE_STATEMENT = 100
 
 
 def life_of(memory: StoredMemory, rule: Retention) -> dict[str, Any]:
@@ -42,6 +44,7 @@ def wording_of(memory: StoredMemory) -> dict[str, Any]:
         "asks": "?" in memory.text or "？" in memory.text,
         "ends_asking": memory.text.rstrip().endswith(("?", "？")),
         "has_name": bool(capitalised(opening) - addressed(opening)),
+        "former": len(memory.text) <= _ONE_STATEMENT and count_cues("former", opening, memory.language) > 0,
         "about_self": own / (own + other + 1),
     }
 

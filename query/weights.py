@@ -26,6 +26,8 @@ class Weights:
     """The best match in its conversation."""
     second_hop: float = 0.3
     """Rare terms that it shares with the best match."""
+    attribute: float = 1.0
+    """It states the attribute that the query asks after, such as where someone lives."""
 
     # Fit, which multiplies the evidence by one plus each.
     speaker: float = 0.2
@@ -35,6 +37,8 @@ class Weights:
     """It has a date where the query asks when, or a name where it asks who or where."""
     substance: float = 0.1
     """It says something, and about its speaker."""
+    former: float = -0.2
+    """It tells how things used to be, and the query does not look back."""
     lift: float = 0.7
     """The share of the best evidence that fit multiplies too."""
 

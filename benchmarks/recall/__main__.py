@@ -1,0 +1,103 @@
+"""Retrieval recall: the share of a question's evidence turns among the first k turns that a search cites.
+
+python -m benchmarks.recall locomo/*.json [--k 10] [--rerank] [--ablate] [--thresholds] [--data FOLDER]
+"""
+
+import argparse
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from statistics import mean
+from typing import Any
+
+import nightfold
+from benchmarks.measuring import print_table
+from benchmarks.recall.datasets import History, Question, read
+from nightfold.query.weights import Weights
+
+CONTEXT = {"spread": 0, "introduces": 0, "answers": 0, "continues": 0, "conversation": 0}
+WITHOUT: dict[str, dict[str, Any]] = {
+    "the query in the speaker's own words": {"reword": False},
+    "the named speaker": {"speaker": 0},
+    "the conversation around a turn": CONTEXT,
+    "dates": {"date": 0},
+    "the second hop": {"second_hop": 0},
+    "related words": {"variants": 0},
+    "role": {"role": 0},
+    "answer type": {"answer_type": 0},
+    "substance": {"substance": 0},
+    "attributes and former states": {"attribute": 0, "former": 0},
+    "decay and heat": {"decay": 0, "heat": 0},
+}
+THRESHOLDS = (0.2, 0.3, 0.4, 0.5)
+# Model-written general questions in English, German and Chinese. A history may touch on a few by chance.
+OFF_TOPIC = Path(__file__).with_name("off_topic.txt").read_text(encoding="utf-8").splitlines()
+OFF_TOPIC_USERS = 5
+INGEST_SECONDS = 4 * 3600
+
+Answers = list[tuple[Question, list[nightfold.Hit]]]
+
+
+def ask(memory: nightfold.Client, histories: list[History], k: int, *, rerank: bool = False) -> Answers:
+    return [
+        (asked, memory.search(asked.text, user_id=user, limit=k, now=asked.asked_at, rerank=rerank, track=False))
+        for user, _, questions in histories
+        for asked in questions
+    ]
+
+
+def recall(answers: Answers, k: int, min_score: float = 0) -> str:
+    """A hit that cites several turns takes a place for each."""
+    shares = []
+    for question, hits in answers:
+        cited = dict.fromkeys(turn for hit in hits if hit.score >= min_score for turn in hit.event_ids)
+        shares.append(len(question.evidence.intersection(list(cited)[:k])) / len(question.evidence))
+    return f"{mean(shares):.3f}"
+
+
+def ablate(memory: nightfold.Client, histories: list[History], k: int) -> None:
+    rows = []
+    for name, changes in WITHOUT.items():
+        memory.service.searcher.weights = replace(Weights(), **changes)
+        rows.append([name, recall(ask(memory, histories, k), k)])
+    memory.service.searcher.weights = Weights()
+    print_table(["without", f"recall@{k}"], rows)
+
+
+def thresholds(memory: nightfold.Client, histories: list[History], answers: Answers, k: int) -> None:
+    users = [history.user for history in histories[:: max(len(histories) // OFF_TOPIC_USERS, 1)]]
+    best = [memory.search(text, user_id=user, limit=1, track=False)[0].score for user in users for text in OFF_TOPIC]
+    rows = [[least, f"{mean(score < least for score in best):.0%}", recall(answers, k, least)] for least in THRESHOLDS]
+    print_table(["min_score", "off-topic queries with no hit", f"recall@{k}"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("files", nargs="+", type=Path, help="LoCoMo, LongMemEval or MemDaily files")
+    parser.add_argument("--k", type=int, default=10)
+    parser.add_argument("--rerank", action="store_true", help="also with the cross-encoder")
+    parser.add_argument("--ablate", action="store_true", help="also without each signal")
+    parser.add_argument("--thresholds", action="store_true", help="also what each min_score keeps out, and costs")
+    parser.add_argument("--data", type=Path, help="keep the memories here, so that the next run need not encode them")
+    options = parser.parse_args()
+    histories, k = [history for path in options.files for history in read(path)], options.k
+    events = [event for history in histories for event in history.events]
+    # With NIGHTFOLD_KAFKA_SERVERS and NIGHTFOLD_WEAVIATE_URL set, it runs on those.
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        nightfold.connect(data=options.data or scratch, inline_worker=True) as memory,
+    ):
+        memory.wait(memory.publish(events), timeout=INGEST_SECONDS)
+        memory.consolidate()
+        answers = ask(memory, histories, k)
+        print(f"{len(events):,} turns, {len(answers):,} questions: recall@{k} {recall(answers, k)}\n", flush=True)
+        if options.rerank:
+            print(f"With rerank: {recall(ask(memory, histories, k, rerank=True), k)}\n", flush=True)
+        if options.ablate:
+            ablate(memory, histories, k)
+        if options.thresholds:
+            thresholds(memory, histories, answers, k)
+
+
+if __name__ == "__main__":
+    main()
