@@ -11,7 +11,7 @@ import numpy as np
 
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.load import load_encoder
-from nightfold.language.extraction.heads import ATTRIBUTES, TYPES, examples, fit, judge
+from nightfold.language.extraction.heads import TYPES, examples, fit, judge
 from nightfold.schemas.settings.combined import load_settings
 
 HEADS = Path(__file__).parent.parent / "language" / "extraction" / "heads.json"
@@ -26,7 +26,7 @@ def cross_validate(vectors: Vectors, labels: list[str]) -> tuple[float, float]:
         held = np.arange(len(labels)) % FOLDS == fold
         weights = fit(vectors[~held], np.array(labels)[~held].tolist())
         for verdict, label in zip(judge(weights, vectors[held]), np.array(labels)[held], strict=True):
-            kept.append((verdict.worth >= 0.5) == (label in (*TYPES, *ATTRIBUTES)))
+            kept.append((verdict.worth >= 0.5) == (label in (*TYPES, "residence", "employer")))
             typed += [verdict.type == label] if label in TYPES else []
     return float(np.mean(kept)), float(np.mean(typed))
 

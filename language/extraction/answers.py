@@ -4,9 +4,10 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from nightfold.language.extraction.clauses import Clause, any_has, is_clause, sentences
+from nightfold.language.extraction.clauses import Clause, is_clause, sentences
 from nightfold.language.extraction.rewording import joined, said, trimmed
-from nightfold.language.extraction.vocabulary import Token, Vocabulary
+from nightfold.language.extraction.tokens import Token, any_has, terms
+from nightfold.language.extraction.vocabulary import Vocabulary
 
 _LONGEST_ANSWER = 8
 _QUESTION_REACH = 400
@@ -35,6 +36,8 @@ def _forms(words: Vocabulary) -> _Forms:
 def last_question(text: str, words: Vocabulary) -> str | None:
     """The question that a turn leaves open, unless it only offers help or asks for approval."""
     text = text[-_QUESTION_REACH:]
+    if "?" not in text and "？" not in text:
+        return None
     asked = [sentence for sentence in sentences(words.tokens(text), words) if sentence and _asks(text, sentence)]
     for sentence in asked[-1:]:
         first = next(
@@ -75,6 +78,13 @@ def statement_for(question: str, text: str, clauses: list[Clause], words: Vocabu
             closed = _closed(own, words, affirmed=not no) if personal or own != question else None
             return (closed, 0) if closed else None
         return filled, place + 1
+    echo = set(terms(clauses[0].tokens))
+    if (
+        echo
+        and echo <= set(terms(t for t in asked if t.has("verb")))
+        and (closed := _closed(own, words, affirmed=not any_has(clauses[0].tokens, "negation")))
+    ):
+        return closed, 1
     place = next((n for n, clause in enumerate(clauses) if trimmed(clause.tokens)), 0)
     if clauses[place].mood != "statement" or not _is_answer(clauses[place].tokens, words):
         return None
@@ -87,12 +97,12 @@ def _is_answer(tokens: list[Token], words: Vocabulary) -> bool:
     tokens = trimmed(tokens)
     if not 0 < len(tokens) <= _LONGEST_ANSWER or all(not token.terms or token.has("vague") for token in tokens):
         return False
-    points = tokens[0].has("it", "copula") and not any_has(tokens, "self")
+    points = tokens[0].has("it", "other", "copula") and not any_has(tokens, "self")
     return (
         points
         or len(tokens) == 1
         or not is_clause(tokens, words)
-        or not (words.spaced or any_has(tokens, "self", "my", "copula", "have"))
+        or not any_has(tokens, "self", "my", "copula", "have", "verb" if words.spaced else "self")
     )
 
 

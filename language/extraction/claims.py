@@ -1,118 +1,43 @@
-"""Turns a statement into a claim, and says how much doubt the head has to overcome before it is kept."""
+"""Turns a statement that is to be kept into a claim."""
 
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Literal
 
-from nightfold.language.extraction.clauses import NEEDS, any_has
-from nightfold.language.extraction.frames import Frame, named_place
-from nightfold.language.extraction.gist import Gist, gist_of, terms
-from nightfold.language.extraction.relations import SINGLE_VALUED
+from nightfold.language.extraction.attributes import named_place
+from nightfold.language.extraction.frame import Frame
+from nightfold.language.extraction.gist import Gist, gist_of
+from nightfold.language.extraction.heads import Verdict
+from nightfold.language.extraction.pair import SINGLE_VALUED
+from nightfold.language.extraction.parsing import may_be_remark
 from nightfold.language.extraction.rewording import said
-from nightfold.language.extraction.statements import Statement
+from nightfold.language.extraction.statement import Statement
+from nightfold.language.extraction.tokens import NEEDS, any_has
 from nightfold.schemas.claims import Claim, MemoryType
 
-CERTAIN, NEVER = 0.0, 1.0
-
-_SURE_OF_ATTRIBUTE, _DOUBTS_ATTRIBUTE = 0.6, 0.15
-_ALL_BUT_CERTAIN, _LIKELY, _OPEN, _UNLIKELY = 0.02, 0.25, 0.55, 0.85
+_SURE_OF_PLACE, _DOUBTS_MOVE, _SUSPECTS_REMARK = 0.6, 0.2, 0.45
 _LONG_AGO = timedelta(days=400)
 
 
-def bar(statement: Statement, *, in_document: bool) -> float:
-    """The worth that the head must find in it. The structure alone settles the clear cases."""
+def claim_of(statement: Statement, verdict: Verdict, speaker: str | None) -> Claim:
     frame = statement.frame
-    tokens = frame.tokens
-    if statement.forced or statement.instruction:
-        return CERTAIN
-    content = [token for token in tokens if token.terms and not token.has("vague", "light")]
-    if any_has(tokens, "secret") or frame.subject in {"you", "it"} or not (content or frame.ended):
-        return NEVER
-    personal = frame.subject == "self" or any_has(tokens, "my", "self", "me")
-    if in_document and not personal:
-        return NEVER
-    if frame.subject == "other":
-        return NEVER
-    if any_has(tokens, "wish", "you", "request") and not any_has(tokens, "allergy", *NEEDS) and not statement.answer:
-        return _UNLIKELY if personal else NEVER
-    if frame.attribute in {*SINGLE_VALUED, "allergy"} and (personal or frame.subject == "dropped"):
-        return CERTAIN
-    if statement.replaces or (statement.answer and frame.attribute):
-        return CERTAIN
-    changes = bool(statement.cues & {"change", "now"}) or frame.ended
-    if (
-        any_has(tokens, "product", "kind:meat", *NEEDS)
-        and frame.subject != "thing"
-        and (changes or personal and frame.tense == "present")
-    ):
-        return _ALL_BUT_CERTAIN
-    if personal or statement.answer or (changes and frame.subject == "dropped"):
-        return _OPEN if any_has(tokens, "passing") and not statement.cues else _LIKELY
-    if len(terms(content)) < 2 and not frame.ended and not statement.cues and not any_has(tokens, *NEEDS):
-        return NEVER
-    marked = changes or frame.attribute or any_has(tokens, "habit", *NEEDS)
-    typed = frame.equates and any(tag.startswith("kind:") or tag == "date" for t in frame.rest for tag in t.tags)
-    return _LIKELY if typed else _OPEN if marked or frame.equates or frame.verb else _UNLIKELY
-
-
-def reconsider(frame: Frame, chances: dict[str, float]) -> None:
-    """Let the head tell "moved to Ghent" from "moved to Plane", and find a home or employer that no rule did."""
-    if frame.attribute == "residence" and frame.head and frame.head.has("mover") and frame.tense == "present":
-        if chances["residence"] < _DOUBTS_ATTRIBUTE:
-            frame.attribute, frame.head, frame.value = None, None, []
-    elif (
-        frame.attribute in {None, "own"}
-        and frame.subject in {"self", "dropped"}
-        and not any_has(frame.tokens, "temporary")
-    ):
-        attribute = max(chances, key=chances.__getitem__)
-        if chances[attribute] >= _SURE_OF_ATTRIBUTE and (value := named_place(frame, attribute)):
-            frame.attribute, frame.value, frame.guessed = attribute, value, True
-
-
-def evident_type(statement: Statement) -> MemoryType | None:
-    """The type where the structure tells it. A constraint enters every context, so no head may name one."""
-    frame = statement.frame
-    if statement.instruction or _is_constraint(frame):
-        return "user_constraint"
-    if frame.attribute == "like" or any_has(frame.tokens, "favourite"):
-        return "user_preference"
-    return "user_profile" if frame.attribute in SINGLE_VALUED and frame.tense != "future" else None
-
-
-def _is_constraint(frame: Frame) -> bool:
-    if (
-        frame.tense != "present"
-        or frame.subject == "thing"
-        and not any_has(frame.topic, *NEEDS)
-        and frame.attribute != "allergy"
-    ):
-        return False
-    if frame.attribute in {"like", "instruction"}:
-        return any_has(frame.tokens, "style")
-    if not frame.polarity:
-        return any_has(frame.tokens, "consume") and not frame.attribute
-    plain = frame.attribute in {None, "own", "use"} and (not frame.verb or frame.verb.has("usage", "suffer"))
-    return frame.attribute == "allergy" or (plain and any_has(frame.tokens, *NEEDS))
-
-
-def claim_of(statement: Statement, speaker: str | None, today: date) -> Claim:
-    frame, words = statement.frame, statement.words
-    prefers_style = frame.attribute == "like" and any_has(frame.tokens, "style")
+    _consult_head(frame, verdict.chances)
+    prefers_style = frame.attribute == "like" and frame.has("style")
     if (statement.instruction and frame.attribute != "nickname") or prefers_style:
         frame.attribute, frame.tense, frame.topic = "instruction", "present", []
-    if frame.attribute in SINGLE_VALUED and _is_history(statement, today):
+    if _is_history(statement):
         frame.tense = "past"
-    gist = gist_of(frame, words.tokens(statement.tail), statement.replaces, _traits(statement), words)
-    owner = speaker or "user"
+    gist, owner = gist_of(statement), speaker or "user"
+    attribute = [*(token.word for token in frame.topic), *gist.special] or [
+        frame.attribute or (frame.verb and frame.verb.word)
+    ]
     value = frame.value or [token for token in frame.rest if token.terms and token not in (frame.head, frame.verb)]
     return Claim(
         text=statement.text + statement.tail,
         span=statement.span,
-        language=words.code,
+        language=statement.words.code,
+        type=evident_type(statement) or verdict.type,
         subject=" ".join(token.word for token in frame.who) or (None if statement.impersonal else owner),
-        attribute=" ".join([*(token.word for token in frame.topic), *gist.attribute])
-        or (frame.verb and frame.verb.word)
-        or None,
+        attribute=" ".join(filter(None, attribute)) or None,
         value=said(statement.text, sorted(value, key=lambda token: token.start)) or None,
         polarity=frame.polarity,
         tense=frame.tense,
@@ -120,17 +45,55 @@ def claim_of(statement: Statement, speaker: str | None, today: date) -> Claim:
         exclusive=frame.attribute in SINGLE_VALUED or (frame.equates and "several" not in gist.traits),
         dates=statement.dates,
         slot=f"{owner.casefold()}|{_shelf(frame, gist)}",
-        terms=gist.keys(),
+        terms=gist.nominations(),
         gist=gist.dump(),
     )
 
 
-def _is_history(statement: Statement, today: date) -> bool:
-    """ "I moved to Bergen in 2009" does not say where the speaker lives today."""
+def _consult_head(frame: Frame, chances: dict[str, float]) -> None:
+    """Only the meaning tells "moved to Ghent" from "moved to Plane", or finds a home that no rule describes."""
+    if chances["remark"] > _SUSPECTS_REMARK and may_be_remark(frame):
+        frame.remark = True
+    elif frame.attribute == "residence" and frame.head and frame.head.has("mover"):
+        # Any move is an event too, so that label tells nothing here.
+        if chances["residence"] < _DOUBTS_MOVE * (1 - chances["user_event"]) and frame.tense == "present":
+            frame.attribute, frame.head, frame.value = None, None, []
+    elif frame.attribute in {None, "own"} and frame.subject in {"self", "dropped"} and not frame.has("temporary"):
+        attribute = max("residence", "employer", key=chances.__getitem__)
+        if chances[attribute] >= _SURE_OF_PLACE and (value := named_place(frame, attribute)):
+            frame.attribute, frame.value, frame.inferred = attribute, value, True
+
+
+def evident_type(statement: Statement) -> MemoryType | None:
+    """The type where the structure tells it. A constraint enters every context, so the head never names one."""
     frame = statement.frame
-    if frame.attribute not in {"residence", "employer", "occupation"} or any_has(frame.tokens, "since"):
+    if statement.instruction or _is_constraint(frame):
+        return "user_constraint"
+    if frame.attribute == "like" or frame.has("favourite"):
+        return "user_preference"
+    return "user_profile" if frame.attribute in SINGLE_VALUED and frame.tense != "future" else None
+
+
+def _is_constraint(frame: Frame) -> bool:
+    if frame.tense != "present":
         return False
-    return bool(statement.dates) and all(days.last < today - _LONG_AGO for days in statement.dates)
+    if frame.attribute in {"like", "instruction"}:
+        return frame.has("style")
+    if frame.attribute == "allergy":
+        return frame.polarity
+    if frame.subject == "thing":
+        return any_has(frame.topic, "kind:medication", "kind:condition") and frame.has("my")
+    if not frame.polarity:
+        return bool(frame.verb and frame.verb.has("consume")) and not frame.attribute
+    plain = frame.attribute in {None, "own", "use"} and (not frame.verb or frame.verb.has("usage", "suffer"))
+    return plain and frame.has(*NEEDS) and len(frame.objects) <= 5
+
+
+def _is_history(statement: Statement) -> bool:
+    """Whether a home or job is dated long ago: "I moved to Bergen in 2009" does not say where the speaker lives."""
+    if statement.frame.attribute not in {"residence", "employer", "occupation"} or statement.frame.has("since"):
+        return False
+    return bool(statement.dates) and all(days.last < statement.today - _LONG_AGO for days in statement.dates)
 
 
 def _shelf(frame: Frame, gist: Gist) -> str:
@@ -141,18 +104,8 @@ def _shelf(frame: Frame, gist: Gist) -> str:
 
 
 def _cue(statement: Statement) -> Literal["change", "correction", "addition"] | None:
-    if "addition" in statement.cues and not statement.replaces and not any_has(statement.frame.tokens, "mover"):
+    if "addition" in statement.cues and not statement.replaces and not statement.frame.has("mover"):
         return "addition"
     if "correction" in statement.cues:
         return "correction"
     return "change" if statement.cues or statement.frame.ended else None
-
-
-def _traits(statement: Statement) -> set[str]:
-    traits = {
-        "strong": "change" in statement.cues or bool(statement.replaces),
-        "corrects": "correction" in statement.cues,
-        "apposition": bool(statement.tail),
-        "impersonal": statement.impersonal,
-    }
-    return {name for name, holds in traits.items() if holds}

@@ -4,15 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from nightfold.language.extraction.vocabulary import Token, Vocabulary
+from nightfold.language.extraction.tokens import FINITE, NEEDS, PRONOUNS, Token, any_has, lead
+from nightfold.language.extraction.vocabulary import Vocabulary
 
 Mood = Literal["statement", "question", "request", "instruction", "supposition"]
 
-FINITE = "copula", "have", "auxiliary"
-NEEDS = "kind:diet", "kind:restriction", "kind:condition", "kind:medication"
-_PERSONS = "self", "you", "other", "it", "my"
 _SEPARATORS = "comma", "colon", "and", "joint", "because"
-_CORE = (*FINITE, *_PERSONS, "user", "ask", "request", "negation", "condition", "supposition", "subordinate", "ended")
 _LONGEST_LABEL = 5
 
 
@@ -24,18 +21,6 @@ class Clause:
     mood: Mood = "statement"
     forced: bool = False
     """The speaker asked for it to be remembered."""
-
-
-def any_has(tokens: Sequence[Token], *tags: str) -> bool:
-    return any(not token.tags.isdisjoint(tags) for token in tokens)
-
-
-def lead(tokens: Sequence[Token]) -> int:
-    """The place of the first token that is more than an adverb or an interjection."""
-    for place, token in enumerate(tokens):
-        if token.terms or token.has(*_CORE) or (token.has("verb", "command") and not token.has("filler")):
-            return place
-    return len(tokens)
 
 
 def sentences(tokens: list[Token], words: Vocabulary) -> Iterator[list[Clause]]:
@@ -54,7 +39,7 @@ def _is_abbreviation(tokens: list[Token], place: int, words: Vocabulary) -> bool
         return False
     before, after = tokens[place - 1], tokens[place + 1]
     ordinal = words.grammar.get("ordinal_dot") and before.word.isdigit() and len(before.word) < 3
-    return before.has("title") or bool(ordinal and not after.has(*_PERSONS, "request", "article", "filler"))
+    return before.has("title") or bool(ordinal and not after.has(*PRONOUNS, "request", "article", "filler"))
 
 
 def _clauses(tokens: list[Token], words: Vocabulary, *, asked: bool) -> list[Clause]:
@@ -97,7 +82,7 @@ def _opens_clause(tokens: list[Token], place: int, before: list[Token], words: V
     if token.has("self"):
         # "thanks for that i live in york", but not "the town i live in".
         glued = bool(following) and following[0].start == token.start
-        closed = glued or before[-1].has("vague", "me", "filler", "kind:number") and not before[-1].has("verb")
+        closed = glued or (before[-1].has("vague", "me", "filler", "kind:number") and not before[-1].has("verb"))
         complete = not words.verb_last and any_has(before[:8], *FINITE, "self", "it", "you")
         return closed and complete and not before[-1].has("wish", "subordinate", "it", "reported", "preposition")
     return token.has("request") or (bool(following) and token.has("condition", "please") and words.spaced)
@@ -137,7 +122,7 @@ def is_clause(tokens: Sequence[Token], words: Vocabulary) -> bool:
     if words.verb_last or rest[0].has("my", "other", "it", "you", "negation"):
         return any(_is_predicate(token, words) for token in rest)
     if rest[0].has("gerund"):
-        return any_has(rest[1:2], "preposition") and rest[0].lemma in words.rules
+        return any_has(rest, "now") or (any_has(rest[1:2], "preposition") and rest[0].lemma in words.rules)
     return (len(rest) > 1 and _is_predicate(rest[0], words)) or any_has(rest[1:3], "third_person", "change")
 
 
@@ -176,7 +161,7 @@ def _strip_reminder(clause: Clause, words: Vocabulary, *, asked: bool) -> bool:
                 return False
             clause.tokens = rest
             return True
-        polite = token.has("request") and not asked or token.word in words.lexicon["grammar"].get("polite", ())
+        polite = (token.has("request") and not asked) or token.word in words.lexicon["grammar"].get("polite", ())
         if not (polite or token.has("please", "filler", "adverb", "addition")):
             break
     return False
@@ -210,7 +195,7 @@ def _is_question(tokens: list[Token], rest: list[Token], words: Vocabulary) -> b
     first, second = tokens[opening], tokens[opening + 1 : opening + 2]
     if words.verb_last:
         return first.has(*FINITE, "verb", "wish") and any_has(second, "self", "you")
-    return first.has("copula", "auxiliary") and any_has(second, *_PERSONS)
+    return first.has("copula", "auxiliary") and any_has(second, *PRONOUNS)
 
 
 def _commands(rest: list[Token], words: Vocabulary) -> bool:

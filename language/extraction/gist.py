@@ -1,18 +1,30 @@
 """A statement's meaning as sets of normalised words: all that `relate` compares."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
+from itertools import pairwise
 
-from nightfold.language.extraction.clauses import any_has
-from nightfold.language.extraction.frames import Frame
-from nightfold.language.extraction.vocabulary import Token, Vocabulary
+from nightfold.language.extraction.frame import Frame
+from nightfold.language.extraction.statement import Statement
+from nightfold.language.extraction.tokens import KIND, Token, any_has, terms
 
-_KIND = "kind:"
 _LONGEST_APPOSITION = 2
+_PLAIN = frozenset({"own", "use"})
+_NOTHING: frozenset[str] = frozenset()
+# Traits that one word of a class is enough for.
+_TRAIT_CLASSES = {
+    "compares": ("comparison",),
+    "listed": ("and",),
+    "former": ("former",),
+    "temporary": ("temporary",),
+    "product": ("product",),
+    "favourite": ("favourite",),
+    "consumes": ("consume",),
+    "mine": ("my", "self"),
+}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Gist:
     attribute: frozenset[str]
     """One of the lexicons' attributes, or none."""
@@ -23,8 +35,9 @@ class Gist:
     value: frozenset[str]
     words: frozenset[str]
     """The main clause's content words, with its topic and verb."""
+    tail: frozenset[str]
     extra: frozenset[str]
-    """Words of what trails the main clause, and broader words: "alcohol" for "wine"."""
+    """Any verb, and broader words: "alcohol" for "wine"."""
     modifiers: frozenset[str]
     """Words that only qualify the next one, as "phone" does in "phone case"."""
     replaces: frozenset[str]
@@ -35,139 +48,154 @@ class Gist:
     kinds: Mapping[str, frozenset[str]]
     """Values by kind: days, numbers, editors, diets."""
 
-    @cached_property
+    @property
+    def special(self) -> frozenset[str]:
+        """The attribute, unless it is mere having or using."""
+        return self.attribute - _PLAIN
+
+    @property
     def mentioned(self) -> frozenset[str]:
-        return self.words | self.extra
+        return self.words | self.tail | self.extra
+
+    @property
+    def size(self) -> float:
+        return size(self.words)
 
     @property
     def units(self) -> frozenset[str]:
         """The "kg" of "79kg"."""
-        numbers = (number for number in self.kinds.get("number", ()) if number[0].isdigit())
+        numbers = (number for number in self.values("number") if number[0].isdigit())
         return frozenset(number.lstrip("0123456789.,:") for number in numbers) - {"", "am", "pm"}
+
+    def values(self, *kinds: str) -> frozenset[str]:
+        """Those of the given kinds, or of any."""
+        return _NOTHING.union(*(self.kinds.get(kind, ()) for kind in kinds or self.kinds))
+
+    def context(self, kinds: Collection[str]) -> frozenset[str]:
+        """The words around the values of these kinds."""
+        return self.words - self.values(*kinds) if kinds else self.words
+
+    def nominations(self) -> list[str]:
+        """Two claims that share none of these cannot bear on each other."""
+        kinds = {"diet" if kind == "meat" else kind for kind in self.kinds} - {"number", "day"}
+        classes = (self.special - {"like"}) | kinds | self.units
+        return sorted(self.mentioned | self.who | self.replaces | self.value | {f"@{name}" for name in classes})
 
     def dump(self) -> dict[str, list[str]]:
         parts = {name: sorted(getattr(self, name)) for name in _SETS} | {"order": list(self.order)}
-        parts |= {_KIND + kind: sorted(values) for kind, values in self.kinds.items()}
+        parts |= {KIND + kind: sorted(values) for kind, values in sorted(self.kinds.items())}
         return {name: values for name, values in parts.items() if values}
 
     @classmethod
     def load(cls, parts: Mapping[str, Sequence[str]]) -> "Gist":
-        kinds = {name.removeprefix(_KIND): frozenset(parts[name]) for name in parts if name.startswith(_KIND)}
-        sets = {name: frozenset(parts.get(name, ())) for name in _SETS}
+        kinds = {name.removeprefix(KIND): frozenset(parts[name]) for name in parts if name.startswith(KIND)}
+        sets = {name: frozenset(parts[name]) if name in parts else _NOTHING for name in _SETS}
         return cls(**sets, order=tuple(parts.get("order", ())), kinds=kinds)
-
-    def keys(self) -> list[str]:
-        """Two claims that share none of these cannot bear on each other."""
-        kinds = {"diet" if kind == "meat" else kind for kind in self.kinds} - {"number", "day"}
-        classes = (self.attribute - {"like", "own", "use"}) | kinds | self.units
-        return sorted(self.mentioned | self.who | self.replaces | self.value | {f"@{name}" for name in classes})
 
 
 _SETS = [part.name for part in fields(Gist) if part.name not in {"order", "kinds"}]
 
 
-def terms(tokens: Iterable[Token]) -> list[str]:
-    return [term for token in tokens for term in token.terms]
+def size(words: Collection[str]) -> float:
+    """About how many words these terms are. In an unspaced language a term is one character, half a word."""
+    return sum(1 if len(term) > 1 or term.isascii() else 0.5 for term in words)
 
 
-def gist_of(frame: Frame, tail: list[Token], replaces: Iterable[str], traits: set[str], words: Vocabulary) -> Gist:
-    aside = [token for token in tail if _counts(token)]
-    core = [token for token in frame.tokens if _counts(token) and not any(token is named for named in frame.who)]
-    if len(aside) <= _LONGEST_APPOSITION and words.spaced and frame.polarity and "apposition" in traits:
-        core, aside = core + aside, []
-    verb = frame.verb if frame.verb and not frame.verb.has("usage") and frame.attribute != "instruction" else None
-    ordered = _ordered_terms(frame, core, words)
-    pairs = zip(frame.tokens, frame.tokens[1:], strict=False)
+def gist_of(statement: Statement) -> Gist:
+    frame, words = statement.frame, statement.words
+    tail = [token for token in words.tokens(statement.tail) if _counts(token)]
+    core = [token for token in frame.tokens if _counts(token) and token not in frame.who]
+    if len(tail) <= _LONGEST_APPOSITION and words.spaced and frame.polarity:
+        core, tail = core + tail, []
+    instructs = frame.attribute == "instruction"
+    verb = [frame.verb] if frame.verb and not instructs else []
+    ordered = _ordered_terms(statement, core)
+    compounds = pairwise(frame.tokens) if words.spaced and not instructs else ()
     return Gist(
         attribute=frozenset([frame.attribute] if frame.attribute else ()),
         who=frozenset(token.lemma for token in frame.who),
         topic=frozenset(terms(frame.topic)),
-        verb=frozenset(terms([verb] if verb else ())),
+        verb=frozenset(terms(token for token in verb if not token.has("usage"))),
         value=frozenset(terms(frame.value)),
         words=frozenset(ordered),
-        extra=frozenset([*terms(aside), *_broader(frame, words)]),
-        modifiers=frozenset(
-            terms(
-                first
-                for first, second in pairs
-                if words.spaced
-                and frame.attribute != "instruction"
-                and second is not frame.head
-                and _is_compound(first, second)
-            )
+        tail=frozenset(terms(tail)),
+        extra=frozenset(terms([] if frame.topic else verb)).union(
+            *(words.broader.get(t.lemma, ()) for t in frame.tokens)
         ),
-        replaces=frozenset(replaces),
-        traits=frozenset(traits | _traits(frame)),
-        link=frozenset([token.word for token in frame.rest if token.has("preposition", "indefinite")][:1])
-        - {token.word for token in frame.rest if token.has("indefinite")},
+        modifiers=frozenset(
+            terms(one for one, other in compounds if other is not frame.head and _qualifies(one, other))
+        ),
+        replaces=frozenset(statement.replaces),
+        traits=_traits(statement),
+        link=_link(frame),
         order=tuple(dict.fromkeys(ordered)),
-        kinds=_kinds(aside) | _kinds(core),
+        kinds=_kinds(tail) | _kinds(core),
     )
 
 
 def _counts(token: Token) -> bool:
-    return bool(token.terms) and (not token.has("vague", "light", "clock") or any(_kinds([token])))
+    return bool(token.terms) and (not token.has("vague", "light", "clock") or bool(token.kinds))
 
 
-def _ordered_terms(frame: Frame, core: list[Token], words: Vocabulary) -> list[str]:
-    objects = [token for token in core if not (token is frame.verb and token.has("usage"))]
+def _ordered_terms(statement: Statement, core: list[Token]) -> list[str]:
+    frame, words = statement.frame, statement.words
     if frame.attribute == "instruction":
-        objects = [token for token in core if not token.has("usage", "prohibition", "command") or token.has("style")]
-    found = terms(objects)
+        wanted = (
+            t for t in core if t.has("style") or not (t.has("usage", "prohibition", "command") or t is frame.head)
+        )
+        return terms(wanted) or terms(core)
+    found = terms(token for token in core if not (token is frame.verb and token.has("usage")))
     if frame.head:
-        own = frame.head.terms if not words.spaced else frame.head.lemma.split()
+        own = frame.head.lemma.split() if words.spaced else frame.head.terms
         found = [term for term in found if term not in own] + terms(frame.value)
-    implied = [term for token in frame.tokens for term in words.implied.get(token.lemma, ())]
-    if frame.attribute == "instruction":
-        return found or terms(core)
-    return found or implied or terms(token for token in [frame.verb] if token)
+    implied = (term for token in frame.tokens for term in words.implied.get(token.lemma, ()))
+    return found or list(implied) or list(frame.verb.terms if frame.verb else ())
 
 
-def _is_compound(first: Token, second: Token) -> bool:
-    plain = not second.has("date", "verb", "vague") and not any(tag.startswith(_KIND) for tag in second.tags)
-    return bool(first.terms and second.terms) and plain and not first.has("verb", "light", "kind:number", "favourite")
+def _qualifies(first: Token, second: Token) -> bool:
+    if not first.terms or not second.terms or first.has("verb", "light", "kind:number", "favourite"):
+        return False
+    return not second.has("verb", "vague") and not second.kinds
 
 
 def _kinds(tokens: list[Token]) -> dict[str, frozenset[str]]:
     found: dict[str, frozenset[str]] = {}
     for token in tokens:
-        for kind in (
-            ["day"] if token.has("date") else [t.removeprefix(_KIND) for t in token.tags if t.startswith(_KIND)]
-        ):
-            found[kind] = found.get(kind, frozenset()) | set(token.terms)
+        for kind in (tag.removeprefix(KIND) for tag in token.kinds):
+            found[kind] = found.get(kind, _NOTHING).union(token.terms)
     return found
 
 
-def _traits(frame: Frame) -> set[str]:
-    tokens = frame.tokens
+def _link(frame: Frame) -> frozenset[str]:
+    first = next((t for t in frame.rest if t.has("preposition") or (t.terms and t is not frame.verb)), None)
+    return frozenset([first.word] if first and first.has("preposition") else ())
+
+
+def _traits(statement: Statement) -> frozenset[str]:
+    frame = statement.frame
     traits = {
+        "strong": "change" in statement.cues or bool(statement.replaces),
+        "corrects": "correction" in statement.cues,
+        "impersonal": statement.impersonal,
         "ended": frame.ended,
         "equates": frame.equates,
-        "several": any_has(frame.topic[-1:], "several", "person") or any_has(frame.topic, "person"),
+        "remark": frame.remark,
+        "inferred": frame.inferred,
+        "several": any_has(frame.topic[-1:], "several") or any_has(frame.topic, "person"),
+        "kin": any_has(frame.topic, "person"),
         "one_of_many": len(frame.who) == 1 and frame.who[0].has("person"),
+        "unnamed": frame.attribute == "employer" and frame.has("indefinite") and not frame.has("naming"),
         "single": bool(frame.verb and frame.verb.has("single")),
-        "measured": _counts_things(tokens),
-        "compares": any_has(tokens, "comparison"),
-        "listed": any_has(tokens, "and"),
-        "former": any_has(tokens, "former"),
-        "temporary": any_has(tokens, "temporary"),
-        "product": any_has(tokens, "product"),
-        "favourite": any_has(tokens, "favourite"),
-        "inferred": frame.guessed or (frame.attribute == "occupation" and frame.head is None),
-        "consumes": any_has(tokens, "consume"),
+        "measured": frame.has("kind:number") and _gives_quantity(frame.tokens),
     }
-    return {name for name, holds in traits.items() if holds}
+    traits |= {name: frame.has(*classes) for name, classes in _TRAIT_CLASSES.items()}
+    return frozenset(name for name, holds in traits.items() if holds)
 
 
-def _counts_things(tokens: list[Token]) -> bool:
-    """Whether it gives a quantity ("two cats", "80kg"), which a later one replaces. "Unit 417" is a name."""
-    numbers = [place for place, token in enumerate(tokens) if token.has("kind:number") and not token.has("date")]
+def _gives_quantity(tokens: list[Token]) -> bool:
+    """A quantity ("two cats", "80kg") is replaced by a later one. The number in "unit 417" is a name."""
+    numbers = [place for place, token in enumerate(tokens) if token.kinds == ["kind:number"]]
     return any(
         not tokens[place].lemma.isdigit() or any(t.terms and not t.has("date") for t in tokens[place + 1 : place + 2])
         for place in numbers
     )
-
-
-def _broader(frame: Frame, words: Vocabulary) -> list[str]:
-    found = [term for token in frame.tokens for term in words.broader.get(token.lemma, ())]
-    return found + (list(frame.verb.terms) if frame.verb and not frame.topic else [])

@@ -15,9 +15,8 @@ from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.schemas.claims import MemoryType
 
 TYPES: tuple[MemoryType, ...] = "user_profile", "user_preference", "user_event", "task_result", "domain_knowledge"
-# Kinds of profile fact that have more wordings than a lexicon can list.
-ATTRIBUTES = "residence", "employer"
-LABELS = (*TYPES, *ATTRIBUTES, "chat", "task")
+# A home and an employer have more wordings than a lexicon can list. A remark tells how something is just now.
+LABELS = (*TYPES, "residence", "employer", "remark", "chat", "task")
 
 _STEPS = 300
 _PENALTY = 0.002
@@ -27,7 +26,8 @@ class Verdict(NamedTuple):
     worth: float
     """The probability that the sentence is a fact to keep."""
     type: MemoryType
-    attributes: dict[str, float]
+    chances: dict[str, float]
+    """Of each label."""
 
 
 def examples() -> list[tuple[str, str]]:
@@ -61,9 +61,9 @@ def judge(weights: Vectors, vectors: Vectors) -> list[Verdict]:
     verdicts = []
     for row in _softmax(vectors @ weights[:-1] + weights[-1]).tolist():
         chances = dict(zip(LABELS, row, strict=True))
-        attributes = {name: chances[name] for name in ATTRIBUTES}
-        chances["user_profile"] += sum(attributes.values())
-        verdicts.append(Verdict(1 - chances["chat"] - chances["task"], max(TYPES, key=chances.__getitem__), attributes))
+        types = {name: chances[name] for name in TYPES}
+        types["user_profile"] += chances["residence"] + chances["employer"]
+        verdicts.append(Verdict(sum(types.values()) + chances["remark"] / 2, max(types, key=types.__getitem__), chances))
     return verdicts
 
 

@@ -12,7 +12,7 @@ _HIDDEN = "\0"
 _CODE = re.compile(
     r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)"
     r"|^[ \t]*(?:[>|$#]|//|--|(?:def|class|import|const|let|var|return|SELECT|File) |Traceback|\[?\d\d:\d\d)[^\n]*"
-    r"|^[^\n]*[{};][ \t]*$",
+    r"|^[^\n]*[{};][ \t]*$|\[[\w -]{1,30}:[^][]{0,2000}\]",
     re.DOTALL | re.MULTILINE,
 )
 _QUOTE = re.compile(

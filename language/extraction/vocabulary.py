@@ -4,7 +4,6 @@ import re
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources import files
 from threading import Lock
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 import Stemmer
 
 from nightfold.language.detect import HAN
+from nightfold.language.extraction.tokens import Token
 from nightfold.language.lexicon import lexicons
 
 _LETTER = rf"[^\W{HAN}]"
@@ -44,20 +44,6 @@ class Entry(NamedTuple):
     lemma: str
     tags: frozenset[str]
     terms: tuple[str, ...]
-    """What it adds to a statement's meaning. Empty for a function word."""
-
-
-@dataclass(slots=True)
-class Token:
-    start: int
-    end: int
-    word: str
-    lemma: str
-    tags: frozenset[str]
-    terms: tuple[str, ...]
-
-    def has(self, *tags: str) -> bool:
-        return not self.tags.isdisjoint(tags)
 
 
 class Rule(NamedTuple):
@@ -161,7 +147,7 @@ class Vocabulary:
         return word in self._known or word.removesuffix("s") in self._known
 
     def _inflection(self, word: str, is_verb: bool) -> Iterator[str]:
-        for name in "past", "gerund", "third_person":
+        for name in "past", "gerund", "third_person", "quality":
             if name in self.grammar and re.fullmatch(self.grammar[name], word):
                 yield name if is_verb else f"maybe_{name}"
 
@@ -193,7 +179,7 @@ class Vocabulary:
         return bool(classes & {"noun", "several", "kind:occupation"}) and "verb" not in classes
 
     def _stem(self, word: str) -> str:
-        word = self._forms.get(word, word)
+        word = self._forms.get(word) or self._forms.get(word.removesuffix("s"), word)
         if self._stemmer is None or not word.replace(" ", "").isalpha():
             return word
         with self._stemming:

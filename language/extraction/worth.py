@@ -1,0 +1,60 @@
+"""How much doubt the head has to overcome before a statement is kept. The structure alone settles the clear cases."""
+
+from nightfold.language.extraction.pair import SINGLE_VALUED
+from nightfold.language.extraction.statement import Statement
+from nightfold.language.extraction.tokens import FINITE, NEEDS, any_has, substance, terms
+
+CERTAIN, NEVER = 0.0, 1.0
+
+_ALL_BUT_CERTAIN, _LIKELY, _OPEN, _UNLIKELY = 0.02, 0.25, 0.55, 0.85
+
+
+def bar(statement: Statement, *, in_document: bool) -> float:
+    """The probability of being a fact that the head must give it."""
+    frame = statement.frame
+    if statement.forced or statement.instruction:
+        return CERTAIN
+    personal = frame.has("my", "self", "me")
+    if _is_no_fact(statement) or (in_document and not personal):
+        return NEVER
+    if frame.subject == "other":
+        return _OPEN if frame.named[0].has("their") and frame.has("copula") else NEVER
+    single = frame.attribute in SINGLE_VALUED
+    if not statement.composed and not frame.has(*NEEDS) and frame.attribute != "allergy":
+        if frame.has("wish", "you", "request"):
+            return _UNLIKELY if personal else NEVER
+        if frame.has("shoptalk") and not single and not frame.has("product", "habit"):
+            return _UNLIKELY
+    if (single or frame.attribute == "allergy") and (personal or frame.subject == "dropped"):
+        return CERTAIN
+    if statement.replaces or (statement.composed and frame.attribute):
+        return CERTAIN
+    return _by_degree(statement, personal=personal or statement.composed)
+
+
+def _is_no_fact(statement: Statement) -> bool:
+    frame = statement.frame
+    if frame.has("secret") or frame.subject in {"you", "it"} or not (substance(frame.tokens) or frame.ended):
+        return True
+    cites = frame.subject == "thing" and any_has(frame.rest[:1], "reported")
+    return cites or any_has(frame.topic + frame.who, "fiction")
+
+
+def _by_degree(statement: Statement, *, personal: bool) -> float:
+    frame = statement.frame
+    changes = bool(statement.cues & {"change", "now"}) or frame.ended
+    if frame.has("product", "kind:meat", *NEEDS) and not frame.remark:
+        stated = frame.tense == "present" and (
+            personal or frame.equates or (frame.subject == "dropped" and frame.has(*FINITE))
+        )
+        if changes or stated:
+            return _ALL_BUT_CERTAIN
+    if personal or (changes and frame.subject == "dropped"):
+        fleeting = frame.has("passing") or (frame.tense == "future" and not statement.dates)
+        return _OPEN if fleeting and not statement.cues else _LIKELY
+    if len(terms(substance(frame.tokens))) < 2 and not changes and not frame.has(*NEEDS):
+        return NEVER
+    if frame.equates and (changes or any(token.kinds for token in frame.rest)):
+        return _LIKELY
+    spoken = frame.verb or frame.attribute or (frame.subject == "dropped" and frame.has(*FINITE))
+    return _OPEN if changes or spoken or frame.equates or frame.has("habit", *NEEDS) else _UNLIKELY
