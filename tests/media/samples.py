@@ -2,15 +2,14 @@
 
 import io
 import random
-import shutil
-import subprocess
+from functools import cache
 
 import av
 import numpy as np
-import pytest
 from PIL import Image, ImageDraw
 
 WHISPER = "openai/whisper-tiny"
+VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 CODECS = {
     "wav": "pcm_s16le",
     "flac": "flac",
@@ -58,13 +57,17 @@ def silence(seconds):
     return np.zeros(int(seconds * RATE), np.float32)
 
 
+@cache
 def speech(text):
-    if not shutil.which("espeak-ng"):
-        pytest.skip("NOT RUN: speech is made by espeak-ng. Install it, for instance with apt.")
-    wav = subprocess.run(["espeak-ng", "-v", "en-us", "-s", "145", "--stdout", text], capture_output=True, check=True)
-    resampler = av.AudioResampler("flt", "mono", RATE)
-    with av.open(io.BytesIO(wav.stdout)) as file:
-        return np.concatenate([part.to_ndarray()[0] for frame in file.decode() for part in resampler.resample(frame)])
+    """Spoken by a Piper voice, with its randomness off."""
+    from huggingface_hub import hf_hub_download
+    from piper import PiperVoice, SynthesisConfig
+
+    voice = PiperVoice.load(*(hf_hub_download("rhasspy/piper-voices", name) for name in (VOICE, f"{VOICE}.json")))
+    parts = voice.synthesize(text, SynthesisConfig(noise_scale=0, noise_w_scale=0))
+    samples = np.concatenate([part.audio_float_array for part in parts])
+    places = np.arange(0, len(samples), voice.config.sample_rate / RATE)
+    return np.interp(places, np.arange(len(samples)), samples).astype(np.float32)
 
 
 def recording(samples, container="wav"):

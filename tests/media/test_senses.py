@@ -9,7 +9,7 @@ from nightfold.schemas.settings.combined import load_settings
 from tests.encoders.models import MINI, needs_extras
 from tests.media.samples import RATE, WHISPER, cropped, recording, saved, scene, silence, speech, tone
 
-pytestmark = needs_extras("torch", "torchvision", "transformers")
+pytestmark = needs_extras("torch", "torchvision", "transformers", "piper")
 
 
 def senses(**settings):
