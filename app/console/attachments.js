@@ -21,19 +21,20 @@ function objectUrl(user, digest) {
   return fetched.get(name);
 }
 
-function figure(user, attachment) {
-  const name = attachment.caption ?? attachment.name ?? "Attachment";
+function figure(user, { digest, media_type, size, caption, name, error }) {
+  const title = caption ?? name ?? "Attachment";
   const element = h("figure.attachment");
-  const failed = (reason) => fill(element, h("p.problem", `${name}: ${reason}`));
-  if (attachment.error) return failed(attachment.error);
-  const media = attachment.media_type.startsWith("image/")
-    ? h("img", { alt: name })
-    : h("audio", { controls: true, preload: "metadata", "aria-label": name });
-  objectUrl(user, attachment.digest).then(
+  const failed = (reason) => fill(element, h("p.problem", `${title}: ${reason}`));
+  // A file that was refused has no bytes. One that only the models could not read can still be shown.
+  if (error && !size) return failed(error);
+  const media = media_type.startsWith("image/")
+    ? h("img", { alt: title })
+    : h("audio", { controls: true, preload: "metadata", "aria-label": title });
+  objectUrl(user, digest).then(
     (url) => (media.src = url),
-    (error) => failed(error.message),
+    (problem) => failed(problem.message),
   );
-  return fill(element, media, h("figcaption", name));
+  return fill(element, media, h("figcaption", title, error && ` · Not searchable. ${error}`));
 }
 
 export const attachments = (memory) =>

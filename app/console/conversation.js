@@ -10,6 +10,7 @@ import { go } from "./place.js";
 import { button, empty, field, form, heading, region, select, submit, toast } from "./widgets.js";
 
 const STEP = 50;
+const WAIT_SECONDS = 5;
 const ROLES = [
   ["user", "As the user"],
   ["assistant", "As the assistant"],
@@ -17,10 +18,18 @@ const ROLES = [
 
 async function publish(event, files) {
   const cited = await upload(event.user_id, files);
-  const whole = { ...event, session_id: "console", timestamp: localNow(), attachments: cited };
-  const [outcome] = (await api("POST", "events", { wait: true }, whole)).outcomes;
-  if (outcome.status === "rejected") throw new Error(outcome.reason);
-  toast(outcome.status === "pending" ? "Accepted, but not stored yet. Is a worker running?" : "Stored.");
+  return api("POST", "events", {}, { ...event, session_id: "console", timestamp: localNow(), attachments: cited });
+}
+
+/** Resolves to whether it was stored while `element` was on the page. A first picture may wait for its model. */
+async function stored(receipt, element) {
+  for (let round = 0; element.isConnected; round++) {
+    const [outcome] = (await api("POST", "events/outcomes", { wait: true, timeout: WAIT_SECONDS }, receipt)).items;
+    if (outcome.status === "rejected") throw new Error(outcome.reason);
+    if (outcome.status !== "pending") return element.isConnected;
+    if (round === 0) toast("Accepted. Waiting for a worker to store it…");
+  }
+  return false;
 }
 
 /** `user` gives the user's id when the message is sent. */
@@ -29,10 +38,10 @@ function composer(user, sent, ...before) {
   const text = h("textarea", { rows: 2, placeholder: "I moved to Hamburg, and I'm allergic to peanuts." });
   const send = async ({ role }) => {
     if (!text.value.trim() && !picker.files.length) return text.focus();
-    await publish({ user_id: user(), role: role.value, content: text.value }, picker.files);
+    const receipt = await publish({ user_id: user(), role: role.value, content: text.value }, picker.files);
     text.value = "";
     picker.clear();
-    await sent();
+    if (await stored(receipt, element)) await sent();
   };
   const element = form(
     "panel.stack",

@@ -1,5 +1,7 @@
 """A real server on a free loopback port, in a thread of the test's process."""
 
+import signal
+import subprocess
 import threading
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,6 +27,28 @@ def running(engine):
         finally:
             server.should_exit = True
             thread.join()
+
+
+_SERVE = """
+import sys, nightfold
+from nightfold.http.server import serve
+with nightfold.connect(sys.argv[1], port=0) as memory:
+    serve(memory.service, lambda url: print(url, flush=True))
+print("closed")
+"""
+
+
+@contextmanager
+def process_of(python, folder):
+    """A service in a process of its own, stopped by SIGTERM. It has a `url`, and afterwards its `output`."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen([python, "-c", _SERVE, folder], **pipes) as process:
+        try:
+            process.url = next(line.strip() for line in process.stdout if line.startswith("http://"))
+            yield process
+        finally:
+            process.send_signal(signal.SIGTERM)
+            process.output = process.stdout.read()
 
 
 @dataclass

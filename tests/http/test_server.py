@@ -1,8 +1,6 @@
 """Starting and stopping."""
 
-import signal
 import socket
-import subprocess
 import sys
 
 import httpx
@@ -11,14 +9,7 @@ import pytest
 import nightfold
 from nightfold.http.server import listen, serve
 from nightfold.schemas.errors import SetupError
-
-SERVE = """
-import sys, nightfold
-from nightfold.http.server import serve
-with nightfold.connect(sys.argv[1], port=0) as memory:
-    serve(memory.service, lambda url: print(url, flush=True))
-print("closed")
-"""
+from tests.http.running import process_of
 
 
 def test_without_keys_only_loopback_is_bound(tmp_path, monkeypatch):
@@ -44,12 +35,6 @@ def test_the_socket_names_tcp_so_that_asyncio_turns_nagle_off():
 
 
 def test_sigterm_lets_the_caller_close_the_engine_and_no_url_is_logged(tmp_path):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen([sys.executable, "-c", SERVE, tmp_path], **pipes) as process:
-        try:
-            url = next(line.strip() for line in process.stdout if line.startswith("http://"))
-            answer = httpx.get(f"{url}/v1/memories?user_id=hunter2", trust_env=False, timeout=60)
-        finally:
-            process.send_signal(signal.SIGTERM)
-        output = process.stdout.read()
-    assert (answer.status_code, process.returncode, output.strip()) == (200, 0, "closed")
+    with process_of(sys.executable, tmp_path) as process:
+        answer = httpx.get(f"{process.url}/v1/memories?user_id=hunter2", trust_env=False, timeout=60)
+    assert (answer.status_code, process.returncode, process.output.strip()) == (200, 0, "closed")
