@@ -63,7 +63,9 @@ def judge(weights: Vectors, vectors: Vectors) -> list[Verdict]:
         chances = dict(zip(LABELS, row, strict=True))
         types = {name: chances[name] for name in TYPES}
         types["user_profile"] += chances["residence"] + chances["employer"]
-        verdicts.append(Verdict(sum(types.values()) + chances["remark"] / 2, max(types, key=types.__getitem__), chances))
+        verdicts.append(
+            Verdict(sum(types.values()) + chances["remark"] / 2, max(types, key=types.__getitem__), chances)
+        )
     return verdicts
 
 

@@ -8,7 +8,7 @@ from nightfold.language.extraction.turn import Turn
 from nightfold.language.extraction.vocabulary import Vocabulary
 
 # Ends a sentence for the tokenizer, and keeps every other character's place.
-_HIDDEN = "\0"
+HIDDEN = "\0"
 _CODE = re.compile(
     r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)"
     r"|^[ \t]*(?:[>|$#]|//|--|(?:def|class|import|const|let|var|return|SELECT|File) |Traceback|\[?\d\d:\d\d)[^\n]*"
@@ -42,12 +42,12 @@ def own_words(turn: Turn, words: Vocabulary) -> str:
         return ""
     if play := patterns["play"].search(text, 0, _LEAD):
         text = text[: play.start()]
-    text = _CODE.sub(lambda match: _HIDDEN * len(match[0]), text)
-    text = _QUOTE.sub(lambda match: _HIDDEN * len(match[0]) if _is_speech(match[0], words) else match[0], text)
+    text = _CODE.sub(lambda match: HIDDEN * len(match[0]), text)
+    text = _QUOTE.sub(lambda match: HIDDEN * len(match[0]) if _is_speech(match[0], words) else match[0], text)
     awaited = bool(turn.before and patterns["awaited"].search(turn.before[-1].text[-_LEAD:]))
     pieces, done = [], 0
     for start, end in _material(text, words, pasted=awaited or _is_script(text)):
-        pieces += [text[done:start], _HIDDEN * (end - start)]
+        pieces += [text[done:start], HIDDEN * (end - start)]
         done = end
     return "".join(pieces) + text[done:]
 
@@ -102,12 +102,12 @@ def _introduced(paragraph: str, patterns: dict[str, re.Pattern[str]]) -> tuple[i
     rest = introduction.end()
     stop = next(_SENTENCE_END.finditer(lead, rest))
     if opening := _OPENING.search(lead, rest, stop.end() + 1):
-        hidden_already = lead[opening.end() :].lstrip().startswith(_HIDDEN)
+        hidden_already = lead[opening.end() :].lstrip().startswith(HIDDEN)
         labelled = not task and len(lead[opening.end() :].split()) == 1 and lead.isascii()
         return None if hidden_already or labelled else (opening.end(), None)
     if wording := patterns["wording"].search(lead, rest, stop.end()):
         return wording.start(), None
-    if not task or _HIDDEN in lead[rest:]:
+    if not task or HIDDEN in lead[rest:]:
         return None
     # "Proofread this." is followed by the text; "How do I say I live in Rome" holds it.
     return (rest, None) if len(lead[rest : stop.start()].split()) < 5 else (rest, stop.end())

@@ -1,8 +1,24 @@
 """The optional LLM extractor."""
 
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
+
 from nightfold.schemas.settings.group import Group
 
 
 class LlmSettings(Group):
-    llm_url: str | None = None
-    """An OpenAI-compatible base URL. Set, that model extracts the facts."""
+    llm_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    """An OpenAI-compatible base URL, such as `http://localhost:11434/v1`. Set, that model extracts the facts."""
+    llm_model: str | None = None
+    """The model's name at `llm_url`. A server with only one model may not need it."""
+    llm_api_key: SecretStr | None = None
+    """The key for `llm_url`."""
+    llm_format: Literal["json_schema", "json_object", "text"] = "json_schema"
+    """How JSON is asked for, if the server lacks structured output. The answer is checked in each case."""
+    llm_max_tokens: PositiveInt | None = None
+    """The longest answer. Unset, the server decides."""
+    llm_timeout: PositiveFloat = 120
+    """Seconds to wait for one answer."""
+    llm_retries: NonNegativeInt = 3
+    """How often a request is repeated after an outage or a rate limit, before the turn is put off."""
