@@ -37,4 +37,5 @@ def configure_logging(level: str, layout: str) -> None:
     # Drivers log each retry of what the adapters report once, and at debug level they print payloads.
     logging.basicConfig(level=logging.CRITICAL, handlers=[handler], force=True)
     logging.getLogger("nightfold").setLevel(level.upper())
+    logging.captureWarnings(True)
     logging.getLogger("uvicorn.error").setLevel(logging.WARNING)

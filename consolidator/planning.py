@@ -65,7 +65,9 @@ class Plan:
     def _change(self, row: StoredMemory, action: str, reason: str) -> Change:
         targets = row.linked("merged_into") + row.linked("superseded_by") + row.linked("conflicts_with")
         target = targets[0] if targets and action in ("merged", "superseded", "conflicted") else None
-        return Change(user_id=self.scope.user_id, memory_id=row.id, action=action, reason=reason, target_id=target)
+        return Change(
+            user_id=self.scope.user_id, memory_id=row.id, kind=row.kind, action=action, reason=reason, target_id=target
+        )
 
 
 def plan_run(plan: Plan, records: Iterable[Record], settings: PipelineSettings, encoder: Callable[[], Encoder]) -> Plan:
@@ -149,10 +151,9 @@ def _derive(plan: Plan, wanted: Sequence[Derived]) -> None:
     for derived in wanted:
         row = _derived_row(plan, derived)
         old = stale.pop(row.id, None)
-        same = old and (old.text, old.evidence) == (row.text, row.evidence)
-        if old and same and old.held_at:
+        if old and old.held_at and all(memory.created_at <= old.held_at for memory in derived.evidence):
             continue
-        if not (old and same and _is_active(old)):
+        if not (old and _is_active(old) and (old.text, old.evidence) == (row.text, row.evidence)):
             if old:
                 row.created_at, row.access_count = old.created_at, old.access_count
             plan.rows[row.id] = row

@@ -1,5 +1,6 @@
 """Applies a batch of records to the store, scope by scope and in the log's order."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -41,6 +42,7 @@ _HANDLERS: Mapping[type, Callable[[Toolkit, Draft, Item, Any], None]] = {
 }
 # These only add, so a run of them can be written as one. Any other command is written before the next is read.
 _ADDING = (Event, DeadLetter, commands.Remember)
+_CONFIRMED_SECONDS = 0.1
 _WHOLE_SCOPE = (commands.Consolidate, commands.Undo, commands.Repair)
 
 
@@ -48,6 +50,7 @@ class Applier:
     def __init__(self, kit: Toolkit, confirm: Callable[[], None]) -> None:
         """`confirm` is called before each write, and raises if the partitions have gone to another worker."""
         self._kit, self._confirm = kit, confirm
+        self._confirmed_at = float("-inf")
         self.written: set[Scope] = set()
 
     def apply(self, items: Sequence[Item]) -> None:
@@ -132,13 +135,16 @@ class Applier:
         return records
 
     def _write(self, work: Sequence[tuple[Draft, list[Item]]], indexed: Mapping[str, Record]) -> None:
-        self._confirm()
+        self._still_ours()
         self.written.update(draft.scope for draft, _ in work)
         shelves = self._kit.shelves
         with work[0][0].store.atomic():
             for draft, items in work:
-                _write_rows(draft, indexed)
+                for action in _writes(draft, indexed):
+                    self._still_ours()
+                    action()
                 draft.state.watermark = items[-1].delivery.position
+            self._still_ours()
             shelves.verdicts.put(*(verdict for draft, _ in work for verdict in draft.verdicts.values()))
             shelves.scopes.put(*(draft.state for draft, _ in work))
             for action in (action for draft, _ in work for action in draft.last):
@@ -150,21 +156,25 @@ class Applier:
                 metrics.OUTCOMES.labels(verdict.status if verdict else "stored").inc()
                 metrics.DELAY_SECONDS.observe(max((now - item.at).total_seconds(), 0))
 
+    def _still_ours(self) -> None:
+        """Asked again after any pause, so that a worker which has lost its partitions makes one more write at most."""
+        if time.monotonic() - self._confirmed_at > _CONFIRMED_SECONDS:
+            self._confirm()
+            self._confirmed_at = time.monotonic()
 
-def _write_rows(draft: Draft, indexed: Mapping[str, Record]) -> None:
+
+def _writes(draft: Draft, indexed: Mapping[str, Record]) -> Iterator[Callable[[], object]]:
     state = draft.state
-    for action in draft.before:
-        action()
+    yield from draft.before
     # Rises even when nothing changed now: a delivery that was cut off may have written rows of this version.
     state.version += 1
     if changed := sorted(draft.changed - draft.deleted):
         state.empty = False
         records = [indexed[row_id] if row_id in draft.reworded else Record(draft.rows[row_id]) for row_id in changed]
-        draft.store.put(draft.scope, records, state.version)
+        yield partial(draft.store.put, draft.scope, records, state.version)
     if draft.deleted:
-        draft.store.delete(draft.scope, draft.deleted)
-    for action in draft.after:
-        action()
+        yield partial(draft.store.delete, draft.scope, draft.deleted)
+    yield from draft.after
     if draft.new_epoch or not state.epoch:
         state.epoch = uuid4().hex
 

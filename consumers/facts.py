@@ -30,7 +30,7 @@ def store_facts(
     earlier: defaultdict[str | None, dict[str, StoredMemory]] = defaultdict(dict)
     for fact in draft.tagged([event_tag(episode.event_ids[0]) for episode, _ in extracted]):
         earlier[fact.own_sources()[0].event_id][fact.id] = fact
-    made = [(episode, _facts(episode, claims)) for episode, claims in extracted]
+    made = [(episode, facts_of(episode, claims)) for episode, claims in extracted]
     forgotten = kit.shelves.tombstones.get_many([fact.id for _, facts in made for fact in facts])
     stale = []
     for episode, facts in made:
@@ -77,7 +77,7 @@ def remove_facts(draft: Draft, doomed: Sequence[StoredMemory], at: datetime, by:
     draft.delete(doomed)
 
 
-def _facts(episode: StoredMemory, claims: Sequence[Claim]) -> list[StoredMemory]:
+def facts_of(episode: StoredMemory, claims: Sequence[Claim]) -> list[StoredMemory]:
     facts, seen = [], Counter[tuple[int, int]]()
     for claim in claims:
         seen[claim.span] += 1

@@ -16,6 +16,8 @@ class Change(Output):
     action: str
     """merged, superseded, conflicted, archived, purged, composed or restored."""
     reason: str
+    kind: str | None = None
+    """Of the memory: an archived episode leaves its facts standing."""
     target_id: str | None = None
     text: str | None = None
     """Read from the memory when the report is, so that a stored report keeps nothing that was forgotten."""

@@ -122,7 +122,7 @@ def report(run: "Report") -> RenderableType:
     summary = plain(f"{title}, {users}: {run_counts(run)}.")
     rows = [
         (
-            c.action,
+            f"{c.action} {c.kind}",
             c.user_id,
             shortened(c.text) + (f"\n→ {shortened(c.target_text)}" if c.target_text else ""),
             c.reason,

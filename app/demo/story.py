@@ -32,7 +32,7 @@ _TURNS = [
 ]
 NOTES = [
     "The garden plan for the school must be sent to the city.",
-    "The school's garden plan must be sent to the city.",
+    "The garden plan must be sent to the city.",
 ]
 QUESTIONS = ["Where do I live now?", "Wie heißt mein Hund?", "我对什么过敏？"]
 

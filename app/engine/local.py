@@ -45,8 +45,7 @@ class Engine(Backends):
 
     def warm(self) -> None:
         """Load what a search needs, and start the worker where this process is to run one."""
-        self.editions.for_reading()
-        self.encoder()
+        _ = self.searcher, self.encoder()
         self.pipeline.inline.start()
 
     def close(self, drain: bool = True) -> None:
