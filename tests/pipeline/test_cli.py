@@ -1,0 +1,100 @@
+"""The command line, as a process."""
+
+import json
+import socket
+
+import pytest
+
+from tests.talk import cli
+
+
+def printed(*arguments, **options):
+    done = cli(*arguments, "--json", **options)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def fails_in_one_line(done, cause):
+    assert done.returncode == 1
+    assert "Traceback" not in done.stderr
+    assert [cause in line for line in done.stderr.splitlines()] == [True], done.stderr
+
+
+def test_a_memorys_life_from_the_shell():
+    emma = "--user", "emma"
+    assert "I live in Berlin" in cli("add", "I live in Berlin.", *emma, "--at", "2026-03-02").stdout
+    receipt = cli("add", "I moved to Lisbon.", *emma, "--no-wait").stdout
+    assert cli("wait", stdin=receipt).stdout == "1 stored\n"
+    (hit,) = printed("search", "Where do I live?", *emma, "--kind", "fact", "-n", 1)
+    assert "Lisbon" in hit["text"]
+    assert "(superseded)" in cli("list", *emma, "--status", "any").stdout
+    assert printed("update", hit["id"][:8], *emma, "--pin")["pinned"]
+    assert "edited by a caller" in cli("history", hit["id"][:8], *emma).stdout
+    assert "Lisbon" in cli("context", "home", *emma).stdout
+
+    run = printed("consolidate", "--now", "2040-01-01")
+    assert (run["archived"], printed("undo", run["run_id"])["restored"]) == (2, 2)
+    assert "(undone)" in cli("runs").stdout
+    assert "1 fact" in cli("forget", hit["id"], *emma).stdout
+    assert "Lisbon" not in cli("export", *emma).stdout
+    assert printed("erase", *emma)["counts"] == {"episode": 2, "fact": 1}
+    assert printed("status")["healthy"]
+
+
+def test_stored_text_is_neither_markup_nor_terminal_codes():
+    cli("remember", "[bold]Loud[/bold] \x1b[2J\x1b]0;title\x07 :smile:", "--user", "emma")
+    shown = cli("list", "--user", "emma").stdout
+    assert "[bold]Loud[/bold]" in shown
+    assert ":smile:" in shown
+    assert "\x1b" not in shown
+
+
+def test_a_malformed_line_is_named_and_the_rest_goes_in_once(tmp_path):
+    lines = [
+        json.dumps({"user_id": "emma", "content": text})
+        for text in ("I play the oboe.", "x" * 600_000, "I own a kayak.")
+    ]
+    (file := tmp_path / "chat.jsonl").write_text("\n".join([lines[0], "{oops", lines[2]]))
+    fails_in_one_line(done := cli("ingest", file), "line 2")
+    assert done.stdout == "2 stored, 1 rejected.\n"
+
+    file.write_text("\n".join(lines))
+    fails_in_one_line(done := cli("ingest", file), "line 2: The event is over the limit max_event_bytes")
+    assert done.stdout == "2 duplicate, 1 rejected.\n"
+
+
+def test_another_systems_facts_are_imported_once(tmp_path):
+    rows = [
+        {"id": str(n), "memory": text, "user_id": "emma"} for n, text in enumerate(["Plays the oboe", "Owns a kayak"])
+    ]
+    (file := tmp_path / "mem0.json").write_text(json.dumps({"results": rows}))
+    assert [cli("ingest", file).stdout for _ in range(2)] == ["2 stored.\n", "2 duplicate.\n"]
+
+
+@pytest.fixture
+def closed_port():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        yield unused.getsockname()[1]
+
+
+def test_an_unreachable_server_is_one_clear_message(closed_port):
+    address, search = f"127.0.0.1:{closed_port}", ("search", "home", "--user", "emma")
+    fails_in_one_line(
+        cli("add", "Hi", "-u", "emma", NIGHTFOLD_KAFKA_SERVERS=address, NIGHTFOLD_KAFKA_TIMEOUT="1"), address
+    )
+    fails_in_one_line(
+        cli(*search, NIGHTFOLD_WEAVIATE_URL=f"http://{address}", NIGHTFOLD_WEAVIATE_GRPC="127.0.0.1:9"), address
+    )
+    fails_in_one_line(done := cli(*search, "--url", f"http://{address}", "--json"), address)
+    assert json.loads(done.stdout)["error"]["retryable"]
+
+
+def test_an_unusable_folder_a_missing_model_and_a_bad_setting_are_one_clear_message(tmp_path):
+    (tmp_path / "file").touch()
+    add = "add", "I play the oboe.", "--user", "emma"
+    fails_in_one_line(cli(*add, "--data", tmp_path / "file/data"), "file/data")
+    fails_in_one_line(cli(*add, NIGHTFOLD_BATCH_SIZE="many"), "batch_size")
+    fails_in_one_line(cli(*add, NIGHTFOLD_EMBEDDING_MODEL="nobody/nothing", HF_HUB_OFFLINE="1"), "nobody/nothing")
+    cli("add", "Hello", "--user", "emma")
+    assert "oboe" in cli("list", "--user", "emma").stdout

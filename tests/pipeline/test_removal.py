@@ -1,0 +1,116 @@
+import pytest
+
+import nightfold
+from nightfold.engine.rebuild import rebuild
+from nightfold.producers import wire
+from nightfold.schemas.commands import Erase
+from nightfold.storage.log import Outgoing
+from tests.talk import START, USER, event, fact_with, facts, say, texts
+
+
+def on_disk(folder):
+    return b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file()).lower()
+
+
+def everything(memory):
+    return memory.export(user_id=USER).model_dump_json().lower()
+
+
+def test_forget_takes_copies_history_composites_and_the_words_in_the_turn(any_memory, tmp_path):
+    turns = ["I own a zebrafinch. I play the oboe.", "I own a zebrafinch.", "I live in Graz.", "I like tea."]
+    events = [event(text, day, event_id=f"e{day}") for day, text in enumerate(turns)]
+    any_memory.wait(any_memory.publish(events))
+    fact = any_memory.update(fact_with(any_memory, "zebrafinch").id, user_id=USER, text="I own two zebrafinches.")
+    run = any_memory.consolidate(USER)
+    any_memory.search("zebrafinch", user_id=USER)
+
+    removal = any_memory.forget(fact.id, user_id=USER)
+    assert removal.counts == {"fact": 2, "composite": 1, "redacted_episode": 2}
+    assert b"zebrafin" not in on_disk(tmp_path)
+    assert "zebrafin" not in any_memory.run(run.run_id).model_dump_json()
+    assert all("zebrafin" not in hit.text for hit in any_memory.search("zebrafinch", user_id=USER))
+
+    any_memory.wait(any_memory.publish(events))
+    rebuild(any_memory.service, None)
+    any_memory.consolidate(USER)
+    assert "zebrafin" not in everything(any_memory)
+    assert fact_with(any_memory, "oboe")
+
+
+def test_forgetting_a_turn_takes_only_its_own_evidence(memory):
+    events = [
+        event(text, day, event_id=f"e{day}")
+        for day, text in enumerate(["I have a beagle named Waffle.", "I have a beagle."])
+    ]
+    memory.wait(memory.publish(events))
+    memory.forget(next(memory.memories(user_id=USER, kinds=["episode"])).id, user_id=USER)
+
+    assert fact_with(memory, "beagle").event_ids == ["e1"]
+    assert [outcome.status for outcome in memory.wait(memory.publish(events))] == ["duplicate", "duplicate"]
+    assert "waffle" not in everything(memory)
+
+
+def test_forgetting_an_update_makes_the_earlier_value_current(memory):
+    say(memory, "I live in Berlin.", "I moved to Lisbon.")
+    memory.forget(fact_with(memory, "Lisbon").id, user_id=USER)
+    assert texts(facts(memory)) == ["I live in Berlin."]
+
+
+def test_erase_takes_any_number_of_memories_and_says_what_remains(any_memory, tmp_path):
+    any_memory.service.log.append([Outgoing(USER, b'{"user_id": "emma", "content": "zebrafinch"')])
+    say(any_memory, "I own a zebrafinch.", *(f"ok {number}" for number in range(149)))
+    say(any_memory, "I play the oboe.", user="noah")
+    any_memory.working(user_id=USER, session_id="s").set("pet", "zebrafinch")
+
+    removal = any_memory.erase(user_id=USER)
+    assert removal.counts == {"episode": 150, "fact": 1, "working": 1, "dead_letter": 1}
+    assert (
+        (removal.remains_until is not None) == ("Kafka" in removal.remains) == bool(any_memory.settings.kafka_servers)
+    )
+    assert b"zebrafin" not in on_disk(tmp_path)
+    assert "zebrafin" not in everything(any_memory)
+    assert any_memory.search("zebrafinch", user_id=USER) == []
+    assert list(any_memory.users()) == ["noah"]
+
+    say(any_memory, "I like tea.")
+    assert texts(facts(any_memory)) == ["I like tea."]
+
+
+def test_an_erasure_holds_against_a_forwarded_record_and_takes_nothing_twice(any_memory):
+    engine, erase = any_memory.service, Erase(tenant="default", user_id=USER)
+    engine.pipeline.execute(erase)
+    late = {wire.ORIGIN_HEADER: "topic:3:7", wire.ORIGIN_TIME_HEADER: START.isoformat()}
+    engine.log.append([Outgoing(USER, b'{"user_id": "emma", "content": "I own a zebrafinch."}', late)])
+    say(any_memory, "I like tea.")
+    engine.pipeline.execute(erase)
+    assert texts(facts(any_memory)) == ["I like tea."]
+
+
+def test_rebuild_keeps_what_callers_did_and_restores_what_extraction_missed(any_memory, monkeypatch):
+    from nightfold.language.extraction.extractor import Extractor
+
+    say(any_memory, "I live in Berlin.", "I play the oboe.")
+    with monkeypatch.context() as older_release:
+        older_release.setattr(Extractor, "extract", lambda self, turns: [[] for _ in turns])
+        say(any_memory, "I own a kayak.", day=3)
+    any_memory.update(fact_with(any_memory, "Berlin").id, user_id=USER, text="I live in Bern.")
+    pinned = any_memory.update(fact_with(any_memory, "oboe").id, user_id=USER, pinned=True)
+    any_memory.remember("The gate code changes monthly.", user_id=USER)
+    any_memory.search("oboe", user_id=USER, kinds=["fact"], limit=1)
+    any_memory.service.pipeline.recalls.flush()
+
+    assert rebuild(any_memory.service, "default", USER) == 3
+    assert texts(facts(any_memory)) == [
+        "I live in Bern.",
+        "I own a kayak.",
+        "I play the oboe.",
+        "The gate code changes monthly.",
+    ]
+    kept = any_memory.get(pinned.id, user_id=USER)
+    assert (kept.pinned, kept.access_count) == (True, 1)
+
+
+@pytest.mark.parametrize("user", ["", " ", None, "a\nb"])
+def test_no_empty_id_can_mean_everyone(memory, user):
+    with pytest.raises(nightfold.InvalidInputError, match="user_id"):
+        memory.erase(user_id=user)
