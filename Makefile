@@ -39,7 +39,7 @@ servers: develop ## Start Kafka and Weaviate on this machine, and print their se
 
 reference: $(BIN)/uv ## A second environment, with the extras that bring torch
 	@test -x $(REFERENCE)/bin/python || $(BIN)/uv --quiet venv --python $(BIN)/python $(REFERENCE)
-	@$(UV) --python $(REFERENCE) --reinstall-package nightfold --group test '.[sentence-transformers,audio,images]'
+	@$(UV) --python $(REFERENCE) --reinstall-package nightfold --group reference '.[sentence-transformers,audio,images]'
 
 # A strict editable install is a tree of links, which editors and mypy can follow. It is redone to take in new files.
 EDITABLE = @$(UV) --python $(VENV) --reinstall-package nightfold --config-settings-package nightfold:editable_mode=strict
