@@ -37,7 +37,7 @@ class _Pattern:
         self._source, self._edge = source, edge
         self._words = {name: words.get(_SPELLED.get(name, name), {}) for name in _PLACEHOLDER.findall(source)}
         required = _PLACEHOLDER.findall(_OPTIONAL.sub("", source))
-        self._cues = [self._cues_of(name) for name in required]
+        self.cues = [self._cues_of(name) for name in required]
 
     def _cues_of(self, name: str) -> set[str]:
         return {_TOKEN.findall(word)[-1] for word in self._words[name]} | set("0123456789" if name in _DIGITS else "")
@@ -54,10 +54,7 @@ class _Pattern:
         body = _PLACEHOLDER.sub(self._group, self._source)
         return re.compile(f"(?<!{self._edge})(?:{body})(?!{self._edge})")
 
-    def matches(self, text: str, present: set[str]) -> Iterator[tuple[tuple[int, int], Fields]]:
-        # Most texts hold no word that a pattern needs, and then it is neither compiled nor run.
-        if any(cues.isdisjoint(present) for cues in self._cues):
-            return
+    def matches(self, text: str) -> Iterator[tuple[tuple[int, int], Fields]]:
         for match in self._regex.finditer(text):
             groups = {name: word for name, word in match.groupdict().items() if word is not None}
             yield match.span(), {name: self._value(name, word) for name, word in groups.items()}
@@ -70,9 +67,15 @@ class Grammar:
     def __init__(self, table: dict[str, Any]) -> None:
         words = {name: _by_word(entries) for name, entries in table["words"].items()}
         edge = "[a-zäöüß0-9_]" if table.get("spaced", True) else "(?!)"
-        self.patterns = [_Pattern(source, words, edge) for source in table["patterns"]]
+        self._patterns = [_Pattern(source, words, edge) for source in table["patterns"]]
         self.past = re.compile(table["past"])
         self.future = re.compile(table["future"])
+        self._cues = set[str]().union(*(cues for pattern in self._patterns for cues in pattern.cues))
+
+    def patterns_for(self, present: set[str]) -> list[_Pattern]:
+        """Most texts lack a token that a pattern needs, and then it is neither compiled nor run."""
+        cues = present & self._cues
+        return [pattern for pattern in self._patterns if not any(map(cues.isdisjoint, pattern.cues))] if cues else []
 
 
 def _by_word(entries: dict[str, str]) -> Fields:

@@ -35,8 +35,8 @@ def find_dates(text: str, today: date) -> list[DateMention]:
     found = [
         (span, fields, grammar)
         for grammar in grammars()
-        for pattern in grammar.patterns
-        for span, fields in pattern.matches(lowered, present)
+        for pattern in grammar.patterns_for(present)
+        for span, fields in pattern.matches(lowered)
     ]
     mentions, reached = [], 0
     for span, fields, grammar in sorted(found, key=lambda match: (match[0][0], -match[0][1])):

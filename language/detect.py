@@ -1,7 +1,6 @@
 """Which of the known languages a text is in, judged by its function words and letters."""
 
 import re
-from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
@@ -44,10 +43,10 @@ def detect(text: str) -> str | None:
     """The language's code. None for another language, or where nothing tells, as in a bare name."""
     sample = _KANJI.sub("", text[:_SAMPLE_CHARACTERS].lower())
     words = _WORD.findall(sample)
-    votes: Counter[str | None] = Counter()
+    votes: dict[str | None, int] = {}
     for code, signs in _signs().items():
-        votes[code] = sum(word in signs.words for word in words)
+        votes[code] = sum(map(signs.words.__contains__, words))
         if signs.marks:
             votes[code] += len(signs.marks.findall(sample))
-    (first, most), (_, second) = votes.most_common(2)
-    return first if most > second else None
+    first, second, *_ = sorted(votes, key=votes.__getitem__, reverse=True)
+    return first if votes[first] > votes[second] else None

@@ -26,6 +26,10 @@ _MOST_TERMS = 32
 _TERM_SCALE = 1.5
 _MEANING_IN_MATCH = 2
 _TURNS_BEFORE, _TURNS_AFTER = 3, 2
+# What follows a turn says less about it than what leads up to it, so it counts as one step further.
+_DISTANCES = np.array([0, *range(1, _TURNS_BEFORE + 1), *range(2, _TURNS_AFTER + 2)], np.float32)
+# How much of a term a unit holds is kept in a byte.
+_WHOLE = 255
 _HOP_TERMS, _HOP_SOURCE_TERMS = 10, 200
 
 
@@ -48,40 +52,43 @@ class Evidence:
         turns = self._columns.turn[rows]
         return np.where(self._allowed[turns], turns, rows)
 
-    def match(self, rows: Rows) -> Floats:
-        """By each row's own words alone."""
-        wording = self._term_weights @ self._held.take(rows, axis=1)
-        return _MEANING_IN_MATCH * self._meaning[rows] + wording + self._weights.attribute * self._states[rows]
+    def match(self, row: int) -> float:
+        """By the row's own words alone."""
+        stated = self._weights.attribute * self._states.item(row)
+        return float(_MEANING_IN_MATCH * self._meaning.item(row) + self._wording.item(row) / self._term_norm + stated)
 
     def signals(self, pool: Rows) -> dict[str, Floats]:
         """For units. They add up to the evidence."""
         weights, columns = self._weights, self._columns
-        in_dialogue = np.frombuffer(bytes(self._mirror.dialogues), np.bool_)[columns.conversation[pool]]
+        in_dialogue = np.array(self._mirror.dialogues, np.bool_)[columns.conversation[pool]]
         # Statements that merely follow one another tell nothing about each other.
         around = self._around(pool, pool * in_dialogue)
-        held = self._unit_held.take(around, axis=1)
-        meaning = self._unit_meaning[around]
-        match = _MEANING_IN_MATCH * meaning + np.tensordot(self._term_weights, held, 1)
-        own, before, after = 0, slice(1, _TURNS_BEFORE + 1), _TURNS_BEFORE + 1
-        distances = np.array([0, *range(1, _TURNS_BEFORE + 1), *range(2, _TURNS_AFTER + 2)], np.float32)
-        reach = (weights.spread**distances)[:, None]
-        nearby = (2 * match[2] + match[1] + match[after]) / 2
+        held = self._held.take(around, axis=1) * np.float32(1 / _WHOLE)
+        meaning, stated = self._unit_meaning[around], np.float32(weights.attribute) * self._states[around]
+        match = _MEANING_IN_MATCH * meaning + np.einsum("t,tdp->dp", self._term_weights, held) + stated
+        conversations = columns.conversation[pool]
         best = np.zeros(len(self._mirror.dialogues), np.float32)
-        np.maximum.at(best, columns.conversation[pool], match[own])
-        # To repeat a word is no echo where one speaks of oneself, as in "I adopted one too".
-        echoed = held[:, before].max(axis=1) * (1 - columns.about_self[pool])
-        introduced = held[:, own] * (1 - echoed)
+        np.maximum.at(best, conversations, match[0])
+        # Two turns back is where the same person last spoke.
+        nearby = match[2] + (match[1] + match[_TURNS_BEFORE + 1]) / 2
         return {
-            "meaning": weights.meaning * meaning[own],
-            "keywords": weights.keywords * self._unit_keywords[pool]
-            + weights.coverage * (self._term_weights @ (held * reach).max(axis=1))
-            + weights.introduces * (self._term_weights @ introduced),
-            "attribute": np.float32(weights.attribute) * self._states[pool],
+            "meaning": weights.meaning * meaning[0],
+            "keywords": weights.keywords * self._unit_keywords[pool] + self._coverage(pool, held),
+            "attribute": stated[0],
             # A row without neighbours stands in for them, or any turn of a dialogue would outrank it.
             "neighbours": weights.answers * match[1] * columns.asks[around[1]]
-            + weights.continues * np.where(in_dialogue, nearby, 2 * match[own]),
-            "conversation": weights.conversation * np.where(in_dialogue, best[columns.conversation[pool]], match[own]),
+            + weights.continues * np.where(in_dialogue, nearby, 2 * match[0]),
+            "conversation": weights.conversation * np.where(in_dialogue, best[conversations], match[0]),
         }
+
+    def _coverage(self, pool: Rows, held: Floats) -> Floats:
+        """`held` is indexed by term, by line of `_around` and by unit."""
+        weights = self._weights
+        within_reach = (held * (weights.spread**_DISTANCES)[:, None]).max(axis=1)
+        # To repeat a word is no echo where one speaks of oneself, as in "I adopted one too".
+        echoed = held[:, 1 : _TURNS_BEFORE + 1].max(axis=1) * (1 - self._columns.about_self[pool])
+        by_term: Floats = weights.coverage * within_reach + weights.introduces * held[:, 0] * (1 - echoed)
+        return self._term_weights @ by_term
 
     def second_hop(self, best: int) -> Floats:
         """By row, the share of the best match's rare terms that it holds.
@@ -118,16 +125,20 @@ class Evidence:
     def _read_terms(self) -> None:
         vocabulary = self._mirror.vocabulary
         terms = _telling(self._question.terms, self._mirror)
-        self._held = np.zeros((len(terms), self._columns.capacity), np.float32)
-        self._unit_held = np.zeros_like(self._held)
+        self._held = np.zeros((len(terms), self._columns.capacity), np.uint8)
+        self._wording = np.zeros(self._columns.capacity, np.float32)
         rarities = []
-        for held, unit_held, term in zip(self._held, self._unit_held, terms, strict=True):
+        for held, term in zip(self._held, terms, strict=True):
             exact = vocabulary.rows(term)
-            rarities.append(self._rarity(holders := self._holders(exact)))
-            if len(related := vocabulary.rows(*vocabulary.variants(term))):
-                share = self._weights.variants * self._rarity(holders + self._holders(related)) / rarities[-1]
-                held[related] = unit_held[self.units(related)] = share
-            held[exact] = unit_held[self.units(exact)] = 1
+            rarities.append(rarity := self._rarity(holders := self._holders(exact)))
+            with_exact = self._wording[exact] + rarity
+            if variants := vocabulary.variants(term):
+                related = vocabulary.rows(*variants)
+                worth = self._weights.variants * self._rarity(holders + self._holders(related))
+                self._wording[related] += worth
+                held[self.units(related)] = int(_WHOLE * worth / rarity)
+            self._wording[exact] = with_exact
+            held[self.units(exact)] = _WHOLE
         # By length, not by sum: a long query need not be matched in all its words.
         self._term_norm = _TERM_SCALE * math.hypot(*rarities) or 1.0
         self._term_weights = np.array(rarities, np.float32) / np.float32(self._term_norm)

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from nightfold.language.analyzer import analyze
 from nightfold.query.columns import EPISODE, Columns, Floats, Rows
 from nightfold.query.labels import address_label
 from nightfold.query.mirror import Mirror
-from nightfold.query.question import Question
+from nightfold.query.question import Question, terms_of_name
 from nightfold.query.weights import Weights
 
 # People tell of a day in the week after it.
@@ -52,7 +51,7 @@ def _named_speaker(mirror: Mirror, question: Question, pool: Rows) -> Floats:
     shares = np.zeros(len(pool), np.float32)
     for place, (name, speaker) in enumerate(question.people):
         about = np.zeros(mirror.columns.capacity, np.bool_)
-        about[mirror.vocabulary.rows(*sorted(analyze(name), key=len)[-1:])] = True
+        about[mirror.vocabulary.rows(*terms_of_name(name)[:1])] = True
         about[mirror.labels.rows(address_label(name))] = False
         theirs = np.maximum(mirror.columns.author[pool] == mirror.speakers.get(speaker, -1), _SPOKEN_OF * about[pool])
         shares = np.maximum(shares, theirs * (_NAMED_LATER if place else 1))

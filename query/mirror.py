@@ -72,9 +72,9 @@ class Mirror:
     def heir(self, row: int, at: float) -> int:
         """The fact that stood in this one's place at that time: itself, unless it was merged or replaced."""
         columns, passed = self.columns, set()
-        while row not in passed and (columns.status[row] == MERGED or columns.replaced_at[row] <= at):
+        while row not in passed and (columns.status.item(row) == MERGED or columns.replaced_at.item(row) <= at):
             passed.add(row)
-            row = int(columns.heir[row])
+            row = columns.heir.item(row)
         return row
 
     def replaced_at(self, fact: int) -> float:
@@ -82,7 +82,7 @@ class Mirror:
         survivor = self.heir(fact, -math.inf)
         if not self._bodies[survivor]:
             return math.inf
-        return min(self.edited_at.get(survivor, math.inf), float(self.columns.replaced_at[survivor]))
+        return min(self.edited_at.get(survivor, math.inf), self.columns.replaced_at.item(survivor))
 
     def take(self, record: Record) -> None:
         memory = record.memory

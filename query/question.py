@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from nightfold.language.analyzer import analyze, identifiers
 from nightfold.language.cues import attributes_asked, count_cues, in_own_words, name_pattern
@@ -41,7 +42,7 @@ def read_question(text: str, now: datetime, speakers: Iterable[str], *, reword: 
         topic = topic[:start] + topic[end:]
     terms = list(dict.fromkeys(analyze(text)))
     # A speaker's name is matched by who spoke. As a keyword it would find those who spoke to them.
-    name_terms = {term for name in names for term in analyze(name)} if reword else set()
+    name_terms = {term for name in names for term in terms_of_name(name)} if reword else set()
     topic_terms = [term for term in terms if term not in name_terms]
     has_topic = not name_terms.issuperset(analyze(topic) if mentions else terms)
     return Question(
@@ -61,13 +62,19 @@ def read_question(text: str, now: datetime, speakers: Iterable[str], *, reword: 
     )
 
 
+@lru_cache(maxsize=1024)
+def terms_of_name(name: str) -> tuple[str, ...]:
+    """The longest, and so the most telling, comes first."""
+    return tuple(sorted(analyze(name), key=len, reverse=True))
+
+
 def _named(text: str, speakers: Iterable[str]) -> list[tuple[str, str]]:
     lowered, found = text.lower(), []
     for speaker in speakers:
         for name in dict.fromkeys((speaker, *speaker.split()[:1])):
             # "Will" is a name only with its capital.
             if name.lower() in lowered and (
-                match := re.search(name_pattern(name), text, re.IGNORECASE if analyze(name) else re.NOFLAG)
+                match := re.search(name_pattern(name), text, re.IGNORECASE if terms_of_name(name) else re.NOFLAG)
             ):
                 found.append((match.start(), name, speaker))
                 break

@@ -12,6 +12,7 @@ from nightfold.query.weights import Weights
 
 # A fact that matches this nearly as well as its turn is what the query was about.
 _ABOUT = 0.9
+# The share of a turn's terms with which a fact may stand in for it.
 _GIST = 0.4
 _OUTDATED = 0.9
 
@@ -73,29 +74,36 @@ class Selector:
             self._results[result.row] = result
 
     def _consider_turn(self, result: Result, facts: list[int]) -> None:
-        whole, *matches = self._ranking.matcher.match(np.array([result.unit, *facts])).tolist()
-        enough = _ABOUT * max(whole, *matches)
-        about = [fact for fact, match in zip(facts, matches, strict=True) if match >= enough]
-        replaced = [fact for fact in facts if self._is_replaced(fact)]
-        heirs = {fact: self._mirror.heir(fact, self._at) for fact in facts}
-        # Where the query is about several facts of a turn, the turn tells them all, unless part of it is outdated.
-        by_facts = (replaced or (len(about) == 1 and self._is_gist(about[0], result.unit))) and set(about).isdisjoint(
-            replaced
-        )
-        if by_facts and [fact for fact in about if self._add_fact(fact, result)]:
+        match = self._ranking.matcher.match
+        enough = _ABOUT * max(map(match, (result.unit, *facts)))
+        about = [fact for fact in facts if match(fact) >= enough]
+        if replaced := [fact for fact in facts if self._is_replaced(fact)]:
+            if not (set(about).isdisjoint(replaced) and self._add_facts(about, result)):
+                self._add_outdated(result, replaced, _ABOUT * enough)
             return
-        if not replaced and all(heir in self._results for heir in heirs.values()) and (about or len(facts) == 1):
+        # Where the query is about several facts of a turn, the turn tells them all.
+        if len(about) == 1 and self._is_gist(about[0], result.unit) and self._add_facts(about, result):
             return
-        if replaced:
-            result.replaced_at = min(self._mirror.replaced_at(fact) for fact in replaced)
-            for fact in replaced:
-                # An edited fact no longer has the words that matched.
-                if matches[facts.index(fact)] >= _ABOUT * enough or heirs[fact] in self._mirror.edited_at:
-                    result.successor = self._add_fact(fact, result) or result.successor
-            result.evidence *= _OUTDATED
+        heirs = [self._mirror.heir(fact, self._at) for fact in facts]
+        if not all(heir in self._results for heir in heirs):
+            self._results[result.row] = result
+            for heir in heirs:
+                self._told.setdefault(heir, result)
+
+    def _add_outdated(self, result: Result, replaced: list[int], enough: float) -> None:
+        """If the outdated statement is what matched, the current one comes in above it."""
+        mirror = self._mirror
+        for fact in replaced:
+            # An edited fact no longer has the words that matched.
+            if self._ranking.matcher.match(fact) >= enough or mirror.heir(fact, self._at) in mirror.edited_at:
+                result.successor = self._add_fact(fact, result) or result.successor
+        result.replaced_at = min(map(mirror.replaced_at, replaced))
+        result.evidence *= _OUTDATED
         self._results[result.row] = result
-        for fact in set(facts).difference(replaced):
-            self._told.setdefault(heirs[fact], result)
+
+    def _add_facts(self, facts: list[int], found: Result) -> bool:
+        added = [self._add_fact(fact, found) for fact in facts]
+        return any(added)
 
     def _add_fact(self, fact: int, found: Result) -> Result | None:
         """Add the fact that now stands in this one's place. Returns the result that tells it, if any may."""
@@ -103,7 +111,9 @@ class Selector:
         if not self._allowed[row]:
             return None
         if row not in self._told:
-            self._told[row] = self._results[row] = replace(found, row=row, replaced_at=None, successor=None)
+            self._told[row] = self._results[row] = Result(
+                self._mirror, row, found.unit, found.evidence, dict(found.signals), found.exact
+            )
         return self._told[row]
 
     def _is_gist(self, fact: int, turn: int) -> bool:

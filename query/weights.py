@@ -26,7 +26,7 @@ class Weights:
     """The best match in its conversation."""
     second_hop: float = 0.3
     """Rare terms that it shares with the best match."""
-    attribute: float = 1.0
+    attribute: float = 0.8
     """It states the attribute that the query asks after, such as where someone lives."""
 
     # Fit, which multiplies the evidence by one plus each.
