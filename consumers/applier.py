@@ -11,7 +11,7 @@ from uuid import uuid4
 from nightfold.consumers import edits, extracting, removal, runs
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.episodes import readings, store_episodes
-from nightfold.consumers.indexing import index_rows
+from nightfold.consumers.indexing import chunks_of, index_rows
 from nightfold.consumers.perception import picture_vectors
 from nightfold.consumers.reading import Item, dead_letter
 from nightfold.consumers.settling import settle_draft
@@ -92,12 +92,11 @@ class Applier:
         """One step for each of several scopes: all are planned, then encoded together, then written."""
         kit = self._kit
         work = [(Draft(store, state, kit.known.take(state)), items) for state, items in steps]
-        turns = []
-        for draft, items in work:
-            events = self._dispatch(draft, items)
-            episodes = store_episodes(kit, draft, events) if events else []
-            turns.append((draft, readings(draft, episodes, fresh=True), items[-1].at))
-        extracting.extract(kit, turns)
+        episodes = [store_episodes(kit, draft, self._dispatch(draft, items)) for draft, items in work]
+        if rows := [row for made in episodes for row in made]:
+            kit.encoder.prefetch([chunk for row in rows for chunk in chunks_of(row, kit.encoder)])
+        turns = zip(work, episodes, strict=True)
+        extracting.extract(kit, [(d, readings(d, made, fresh=True), items[-1].at) for (d, items), made in turns])
         for draft, items in work:
             settle_draft(draft, items[-1].at, _name(items[-1]))
         self._write(work, self._records([draft for draft, _ in work]))

@@ -1,6 +1,7 @@
 """Gives rows their terms and vectors."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
@@ -20,23 +21,41 @@ class CachingEncoder:
     def __init__(self, encoder: Encoder) -> None:
         self.name, self._encoder = encoder.name, encoder
         self._known: dict[str, Vectors] = {}
+        self._chunks: dict[str, list[str]] = {}
+        self._coming: dict[str, None] = {}
+        self._future: Future[Vectors] | None = None
+
+    def prefetch(self, texts: Sequence[str]) -> None:
+        """Start on these in the background. The model runs outside the GIL, so the rules can read meanwhile."""
+        if len(new := self._new(texts)) > 1 and not self._coming:
+            with_thread = ThreadPoolExecutor(1, "nightfold-prefetch")
+            self._coming, self._future = dict.fromkeys(new), with_thread.submit(self._encoder.passages, new)
+            with_thread.shutdown(wait=False)
 
     def passages(self, texts: Sequence[str]) -> Vectors:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
+        if new := self._new(texts):
             self._known.update(zip(new, self._encoder.passages(new), strict=True))
+        if self._future and any(text in self._coming for text in texts):
+            self._known.update(zip(self._coming, self._future.result(), strict=True))
+            self._coming, self._future = {}, None
         return np.stack([self._known[text] for text in texts]) if texts else self._encoder.passages([])
+
+    def _new(self, texts: Sequence[str]) -> list[str]:
+        return [text for text in dict.fromkeys(texts) if text not in self._known and text not in self._coming]
 
     def query(self, text: str) -> Vectors:
         return self._encoder.query(text)
 
     def chunks(self, text: str) -> list[str]:
-        return self._encoder.chunks(text)
+        if text not in self._chunks:
+            self._chunks[text] = self._encoder.chunks(text)
+        return self._chunks[text]
 
     def calibrated(self, cosines: Vectors, *, query: bool = False) -> Vectors:
         return self._encoder.calibrated(cosines, query=query)
 
     def clear(self) -> None:
-        self._known.clear()
+        self._known, self._chunks, self._coming, self._future = {}, {}, {}, None
 
 
 def searchable_text(row: StoredMemory) -> str:
@@ -50,19 +69,19 @@ def index_rows(
     rows: Sequence[StoredMemory], encoder: Encoder, image_vectors: Mapping[str, Vectors] | None = None
 ) -> list[Record]:
     """`image_vectors` holds, by row id, a matrix with a row for each picture."""
-    texts = [searchable_text(row) for row in rows]
-    chunks = [encoder.chunks(text)[: _most_chunks(row)] if text else [] for row, text in zip(rows, texts, strict=True)]
+    chunks = [chunks_of(row, encoder) for row in rows]
     flat = [chunk for pieces in chunks for chunk in pieces]
     encoded = encoder.passages(flat) if flat else np.empty((0, 0), np.float32)
     records, start = [], 0
-    for row, text, pieces in zip(rows, texts, chunks, strict=True):
+    for row, pieces in zip(rows, chunks, strict=True):
         vectors: dict[Space, Vectors] = {"text": encoded[start : start + len(pieces)]} if pieces else {}
         start += len(pieces)
         if image_vectors and row.id in image_vectors:
             vectors["image"] = image_vectors[row.id]
-        records.append(Record(row, analyze(text), vectors))
+        records.append(Record(row, analyze(searchable_text(row)), vectors))
     return records
 
 
-def _most_chunks(row: StoredMemory) -> int:
-    return _MOST_CHUNKS_SAID if row.kind == "fact" or row.role == "user" else _MOST_CHUNKS_OTHER
+def chunks_of(row: StoredMemory, encoder: Encoder) -> list[str]:
+    most = _MOST_CHUNKS_SAID if row.kind == "fact" or row.role == "user" else _MOST_CHUNKS_OTHER
+    return encoder.chunks(text)[:most] if (text := searchable_text(row)) else []

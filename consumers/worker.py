@@ -21,8 +21,9 @@ from nightfold.storage.shelves import seconds
 logger = logging.getLogger(__name__)
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 5.0
-# More faults of our own in a row than this is a bad release, which must not divert the whole topic.
-_MOST_FAULTS_IN_A_ROW = 20
+# Each fault of our own counts one, and each record that goes well takes a little off. Beyond the limit it is a bad
+# release, which must not divert the whole topic.
+_MOST_FAULTS, _FORGIVEN_PER_RECORD = 20, 0.02
 _TIDY_SECONDS = 3600.0
 
 
@@ -31,7 +32,7 @@ class Worker:
         self._kit, self._on_progress = kit, on_progress
         self._stop = threading.Event()
         self._to_repair: set[Scope] = set()
-        self._faults_in_a_row = 0
+        self._faults = 0.0
         self._next_tidy = 0.0
         self.trouble: NightfoldError | None = None
         """What holds it up at present, if anything does."""
@@ -128,7 +129,7 @@ class Worker:
         """A fault of ours that one record sets off must not block the rest: halve the batch until it is found."""
         try:
             applier.apply(items)
-            self._faults_in_a_row = 0
+            self._faults = max(self._faults - _FORGIVEN_PER_RECORD * len(items), 0)
         except NightfoldError:
             raise
         except Exception as error:  # noqa: BLE001
@@ -143,9 +144,11 @@ class Worker:
         frames = [f"{frame.filename}:{frame.lineno}" for frame in traceback.extract_tb(error.__traceback__)]
         fault = f"{type(error).__name__} at {frames[-1]}"
         logger.error("A record set off a fault", extra={"fault": fault, "frames": frames[-6:]})
-        self._faults_in_a_row += 1
-        if self._faults_in_a_row > _MOST_FAULTS_IN_A_ROW:
-            raise NightfoldError(f"The worker fails on every record ({fault}) and has stopped. The log keeps them.")
+        self._faults += 1
+        if self._faults > _MOST_FAULTS:
+            raise NightfoldError(
+                f"The worker fails on record after record ({fault}) and has stopped. The log keeps them."
+            )
         return reject(delivery, f"Nightfold failed on this record ({fault}). Report it, and retry after an upgrade.")
 
     def _request_repairs(self) -> None:

@@ -130,7 +130,7 @@ def test_a_fault_of_ours_costs_only_the_record_that_sets_it_off(memory, monkeypa
 
 def test_a_release_that_fails_on_everything_stops_and_keeps_the_rest(memory, monkeypatch):
     monkeypatch.setattr("nightfold.consumers.episodes.detect", lambda text: 1 / 0)
-    with pytest.raises(nightfold.NightfoldError, match="fails on every record"):
+    with pytest.raises(nightfold.NightfoldError, match="fails on record after record"):
         say(memory, *(f"turn {number}" for number in range(50)))
     monkeypatch.undo()
     assert statuses(memory.wait()).count("stored") == 30
