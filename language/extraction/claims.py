@@ -26,10 +26,9 @@ def claim_of(statement: Statement, verdict: Verdict, speaker: str | None) -> Cla
         frame.attribute, frame.tense, frame.topic = "instruction", "present", []
     if _is_history(statement):
         frame.tense = "past"
-    gist, owner = gist_of(statement), speaker or "user"
-    attribute = [*(token.word for token in frame.topic), *gist.special] or [
-        frame.attribute or (frame.verb and frame.verb.word)
-    ]
+    tail, owner = statement.trailing(), speaker or "user"
+    gist = gist_of(statement, tail.frame.tokens if tail else [])
+    attribute = [*(token.word for token in frame.topic), *gist.special]
     value = frame.value or [token for token in frame.rest if token.terms and token not in (frame.head, frame.verb)]
     return Claim(
         text=statement.text + statement.tail,
@@ -37,13 +36,13 @@ def claim_of(statement: Statement, verdict: Verdict, speaker: str | None) -> Cla
         language=statement.words.code,
         type=evident_type(statement) or verdict.type,
         subject=" ".join(token.word for token in frame.who) or (None if statement.impersonal else owner),
-        attribute=" ".join(filter(None, attribute)) or None,
+        attribute=" ".join(attribute) or frame.attribute or (frame.verb.word if frame.verb else None),
         value=said(statement.text, sorted(value, key=lambda token: token.start)) or None,
         polarity=frame.polarity,
         tense=frame.tense,
         cue=_cue(statement),
         exclusive=frame.attribute in SINGLE_VALUED or (frame.equates and "several" not in gist.traits),
-        dates=statement.dates,
+        dates=list(dict.fromkeys(statement.dates + (tail.dates if tail else []))),
         slot=f"{owner.casefold()}|{_shelf(frame, gist)}",
         terms=gist.nominations(),
         gist=gist.dump(),
@@ -56,7 +55,8 @@ def _consult_head(frame: Frame, chances: dict[str, float]) -> None:
         frame.remark = True
     elif frame.attribute == "residence" and frame.head and frame.head.has("mover"):
         # Any move is an event too, so that label tells nothing here.
-        if chances["residence"] < _DOUBTS_MOVE * (1 - chances["user_event"]) and frame.tense == "present":
+        needed = _SURE_OF_PLACE if len(frame.objects) > len(frame.value) and frame.has("purpose") else _DOUBTS_MOVE
+        if chances["residence"] < needed * (1 - chances["user_event"]) and frame.tense == "present":
             frame.attribute, frame.head, frame.value = None, None, []
     elif frame.attribute in {None, "own"} and frame.subject in {"self", "dropped"} and not frame.has("temporary"):
         attribute = max("residence", "employer", key=chances.__getitem__)

@@ -1,5 +1,6 @@
 """Whether a later claim denies or ends an earlier one, names it as the old value, or takes a denial back."""
 
+from nightfold.language.extraction.gist import size
 from nightfold.language.extraction.pair import SCALARS, SINGLE_VALUED, Pair, Relation, nested
 
 _PLACES = frozenset({"employer", "residence", "occupation"})
@@ -19,7 +20,8 @@ def names_old_value(pair: Pair) -> bool:
         return False
     other_topic = old.topic and new.topic and not old.topic & new.topic
     only_qualifies = new.replaces <= old.modifiers - old.value - old.values()
-    return not (_is_protected(pair) or other_topic or only_qualifies)
+    in_passing = size(old.words - new.replaces - new.words) > 2 and new.replaces.isdisjoint(old.value | old.values())
+    return not (_is_protected(pair) or other_topic or only_qualifies or in_passing)
 
 
 def _is_protected(pair: Pair) -> bool:

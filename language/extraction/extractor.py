@@ -55,7 +55,9 @@ class Extractor:
         turn, span = Turn(text, "user", speaker, at), (0, len(text))
         statements = []
         if len(text) <= DOCUMENT_CHARACTERS and (words := vocabulary_for(text)):
-            statements = Reader(turn, words).statements() or [Statement.read(text, span, at.date(), words)]
+            statements = Reader(turn, words).statements() or [
+                Statement.read(text, words.tokens(text), span, at.date(), words)
+            ]
         for statement in statements:
             statement.impersonal = not _is_personal(statement)
         # Of a text with several statements, no later one could replace only a part. It is left unparsed.

@@ -31,7 +31,7 @@ class Frame:
     inferred: bool = False
     """No word names the attribute: "I'm a nurse"."""
     announced: bool = False
-    """The topic is what was said to have changed."""
+    """No copula ties the topic to its value: "budget 500", "switched gyms, I train at Ironhaus"."""
     remark: bool = False
     """It tells how its topic is, not which it is: "my laptop is overheating"."""
     polarity: bool = True

@@ -101,9 +101,9 @@ def size(words: Collection[str]) -> float:
     return sum(1 if len(term) > 1 or term.isascii() else 0.5 for term in words)
 
 
-def gist_of(statement: Statement) -> Gist:
+def gist_of(statement: Statement, trailing: list[Token]) -> Gist:
     frame, words = statement.frame, statement.words
-    tail = [token for token in words.tokens(statement.tail) if _counts(token)]
+    tail = [token for token in trailing if _counts(token)]
     core = [token for token in frame.tokens if _counts(token) and token not in frame.who]
     if len(tail) <= _LONGEST_APPOSITION and words.spaced and frame.polarity:
         core, tail = core + tail, []

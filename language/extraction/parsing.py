@@ -35,7 +35,8 @@ def _main_verb(frame: Frame, words: Vocabulary) -> Token | None:
         if token.has("verb", "usage"):
             return token
         if not words.verb_last:
-            return token if token is frame.rest[0] and frame.subject != "dropped" else None
+            first = token is frame.rest[0] or (token.has("past", "maybe_past") and any_has(frame.rest[:1], "have"))
+            return token if first and frame.subject != "dropped" else None
     return None
 
 

@@ -2,21 +2,23 @@
 
 from dataclasses import replace
 
-from nightfold.language.extraction.answers import last_question, statement_for
+from nightfold.language.extraction.answers import answer_to
 from nightfold.language.extraction.atoms import atoms
-from nightfold.language.extraction.clauses import Clause, is_clause, sentences
+from nightfold.language.extraction.clauses import Clause, is_clause
 from nightfold.language.extraction.corrections import amended, is_contradiction, rectified, without_old_value
 from nightfold.language.extraction.masking import own_words
+from nightfold.language.extraction.moods import sentences
 from nightfold.language.extraction.rewording import joined, replaced, said, trimmed
 from nightfold.language.extraction.statement import Statement, cues_in
 from nightfold.language.extraction.succession import folded
-from nightfold.language.extraction.tokens import PEOPLE, Token, any_has, substance, terms
+from nightfold.language.extraction.tokens import PEOPLE, Token, any_has, lead, substance, terms
 from nightfold.language.extraction.turn import Turn
 from nightfold.language.extraction.vocabulary import Vocabulary
 
 # Beyond this length a turn is mostly a document, and only what its author says of themselves counts.
 DOCUMENT_CHARACTERS = 600
 
+_REMARK_CHARACTERS = 120
 _LONGEST_CLAUSE = 60
 _LONGEST_TAIL = 8
 _TURNS_BACK = 3
@@ -47,9 +49,11 @@ class Reader:
         return [atom for statement in folded(self._found) for atom in atoms(statement)]
 
     def _statement(self, tokens: list[Token], text: str | None = None) -> Statement:
-        span = tokens[0].start, tokens[-1].end
+        """Of these tokens of the turn, or of a text that stands for them."""
+        start, end = tokens[0].start, tokens[-1].end
+        own = self._words.tokens(text) if text else [token.shifted(-start) for token in tokens]
         return without_old_value(
-            Statement.read(text or said(self._text, tokens), span, self._turn.at.date(), self._words)
+            Statement.read(text or self._text[start:end], own, (start, end), self._turn.at.date(), self._words)
         )
 
     def _add(self, statement: Statement) -> None:
@@ -63,15 +67,14 @@ class Reader:
         asker = self._turn.before[-1] if self._turn.before else None
         if not asker or asker.role == "tool" or _same_speaker(asker, self._turn):
             return 0
-        if not 0 < len(clauses[0].tokens) <= _LONGEST_TAIL or not (question := last_question(asker.text, self._words)):
+        if not (answer := answer_to(asker, self._text, clauses, self._words)):
             return 0
-        if not (found := statement_for(question, self._text, clauses, self._words)):
-            return 0
-        text, used = found
-        statement = self._statement([token for clause in clauses[: used or 1] for token in clause.tokens], text)
+        statement = self._statement(
+            [t for clause in clauses[: answer.clauses or 1] for t in clause.tokens], answer.text
+        )
         statement.composed, statement.instruction = True, statement.frame.attribute == "nickname"
         self._add(statement)
-        return used
+        return answer.clauses
 
     def _read_sentence(self, clauses: list[Clause]) -> None:
         for place, clause in enumerate(clauses):
@@ -87,8 +90,21 @@ class Reader:
                 self._last = None
             elif not substance(tokens) and not any_has(tokens, "ended", "mover"):
                 self._note_cues(clause.tokens, goes_on=place < len(clauses) - 1)
-            elif len(self._text) <= DOCUMENT_CHARACTERS or self._last or any_has(tokens, "self", "my", "me"):
+            elif (self._last and clause.joint) or self._may_be_fact(tokens):
                 self._read_clause(clause, tokens, forced=False)
+
+    def _may_be_fact(self, tokens: list[Token]) -> bool:
+        """The longer the turn, the more of it is talk about the world, and the clearer the sign that a fact needs."""
+        if len(self._text) <= _REMARK_CHARACTERS or any_has(tokens, "self", "my"):
+            return True
+        if len(self._text) > DOCUMENT_CHARACTERS:
+            return False
+        first = tokens[lead(tokens) :][:1]
+        return (
+            any_has(first, "other", "copula", "have", "past", "maybe_past")
+            or any_has(tokens, "change", "now", "ended")
+            or any(token.kinds or token.lemma in self._words.rules for token in tokens)
+        )
 
     def _note_cues(self, tokens: list[Token], *, goes_on: bool) -> None:
         """A clause that says nothing itself, such as "sorry, my mistake", colours its neighbour."""
@@ -101,13 +117,13 @@ class Reader:
             self._last.cues |= cues
 
     def _read_instruction(self, tokens: list[Token], neighbours: list[Clause]) -> None:
-        if not terms(tokens):
+        if not substance(tokens):
             return
         for other in neighbours:
             conditional = any_has(other.tokens[:1], "condition") or any_has(other.tokens[-1:], "condition")
             if conditional or (any_has(other.tokens, "standing") and not terms(other.tokens)):
                 tokens = sorted([*tokens, *other.tokens], key=lambda token: token.start)
-        statement = self._statement(tokens)
+        statement = self._statement(tokens, said(self._text, tokens))
         statement.instruction = True
         self._add(statement)
 
@@ -215,6 +231,9 @@ def _trails(statement: Statement, last: Statement, *, whole: bool) -> bool:
     frame = statement.frame
     if frame.subject in {"it", "other"}:
         return True
-    follows_on = "now" in statement.cues and (not last.frame.polarity or last.frame.tense == "past")
-    stands_alone = frame.attribute not in {None, "own"} or frame.equates or frame.has("kind:diet", "kind:restriction")
+    follows_on = "now" in statement.cues and (
+        not last.frame.polarity or last.frame.tense == "past" or (last.frame.has("mover") and not last.frame.objects)
+    )
+    stands_alone = frame.attribute not in {None, "own"} or frame.has("kind:diet", "kind:restriction")
+    stands_alone = stands_alone or (frame.equates and (not frame.announced or last.frame.equates))
     return not (whole or follows_on or stands_alone)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import date, timedelta
 
 from nightfold.language.dates import DateMention, find_dates
 from nightfold.language.extraction.frame import Frame
@@ -11,6 +11,7 @@ from nightfold.language.extraction.tokens import Token, any_has
 from nightfold.language.extraction.vocabulary import Vocabulary
 from nightfold.schemas.claims import DateRange
 
+_RECENT = timedelta(days=62)
 _CUES = frozenset({"change", "now", "correction", "addition"})
 
 
@@ -34,8 +35,7 @@ class Statement:
     impersonal: bool = False
 
     @classmethod
-    def read(cls, text: str, span: tuple[int, int], today: date, words: Vocabulary) -> "Statement":
-        tokens = words.tokens(text)
+    def read(cls, text: str, tokens: list[Token], span: tuple[int, int], today: date, words: Vocabulary) -> "Statement":
         for token in tokens[1:] if not words.grammar.get("capital_nouns") else ():
             if text[token.start].isupper():
                 token.tags |= {"capital"}
@@ -47,9 +47,15 @@ class Statement:
         return cls(text, span, today, words, frame, dates, cues_in(tokens) | ({"now"} if frame.acquires else set()))
 
     def reworded(self, text: str) -> "Statement":
-        fresh = self.read(text, self.span, self.today, self.words)
+        fresh = self.read(text, self.words.tokens(text), self.span, self.today, self.words)
         cues = self.cues | fresh.cues
         return replace(self, text=text, frame=fresh.frame, dates=fresh.dates, cues=cues, replaces=[*self.replaces])
+
+    def trailing(self) -> "Statement | None":
+        """The tail, read by itself."""
+        return (
+            self.read(self.tail, self.words.tokens(self.tail), self.span, self.today, self.words) if self.tail else None
+        )
 
 
 def cues_in(tokens: Iterable[Token]) -> set[str]:
@@ -60,8 +66,12 @@ def _mark_date(tokens: list[Token], mention: DateMention, today: date) -> None:
     """A date counts by its days, however it is written. One that only says when something changed does not count."""
     (start, end), (first, last) = mention.span, mention.range
     incidental = mention.relative and first <= today and any_has(tokens, "change", "now", "ended", "since")
+    recent = any_has(tokens, "since") and today - _RECENT <= first and (mention.relative or first <= today)
     name = f"{first:%m-%d}" if first == last else f"{first}..{last}"
     for token in tokens:
-        if start < token.end and token.start < end and (token.terms or token.has("past", "future", "passing")):
-            token.terms = () if incidental and not token.has("kind:day") else (name,)
-            token.tags |= {"date"}
+        if start < token.end and token.start < end and not token.has("preposition", "article", "stop", "comma"):
+            counts = token.has("kind:day") or (
+                not incidental and (token.terms or token.has("past", "future", "passing"))
+            )
+            token.terms = (name,) if counts else ()
+            token.tags |= {"date", "now"} if recent else {"date"}

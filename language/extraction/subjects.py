@@ -24,12 +24,12 @@ def find_subject(frame: Frame, words: Vocabulary) -> None:
     elif any_has(first, "anyone") and frame.has("change", "ended") and frame.has("my", "article"):
         # "They moved my appointment": who did it is beside the point.
         frame.rest = tokens[start + 1 :]
-    elif any_has(first, "you", "other", "it") and not any_has(first, "article"):
+    elif any_has(first, "you", "other", "it") and not any_has(first, "article") and not _counts_time(tokens, start):
         frame.subject = "you" if any_has(first, "you") else "other" if any_has(first, "other") else "it"
         frame.named, frame.rest = first, tokens[start + 1 :]
     else:
         frame.rest = tokens
-        if first and not _follows_preposition(tokens, start):
+        if first and not _follows_preposition(tokens, start) and not any_has(first, "it"):
             _find_nouns(frame, *_subject_first(tokens, start, words), words)
 
 
@@ -66,6 +66,8 @@ def _subject_first(tokens: list[Token], start: int, words: Vocabulary) -> tuple[
     copula = find(tokens, "copula") or 0
     value, after = tokens[start:copula], tokens[copula + 1 :]
     after = after[lead(after) :]
+    if words.verb_last and not value and (owner := find(after, "my")):
+        value, after = after[:owner], after[owner:]
     if value and any_has(after[:1], "my") and not any_has(value, "my", "self") and not any_has(after, "preposition"):
         nouns = [token for token in after if token.terms]
         return [after[0], *nouns, tokens[copula], *value, *(token for token in after[1:] if not token.terms)], 0
@@ -86,6 +88,8 @@ def _find_nouns(frame: Frame, tokens: list[Token], start: int, words: Vocabulary
         end = _topic_end(tokens, start, words, determined=determined)
         if topic := [token for token in tokens[start:end] if token.terms]:
             frame.subject, frame.named, frame.topic, frame.rest = "thing", tokens[start:end], topic, tokens[end:]
+        elif end := _label_end(tokens, start):
+            frame.subject, frame.topic, frame.rest, frame.announced = "thing", tokens[start:end], tokens[end:], True
 
 
 def _person_end(tokens: list[Token], start: int, words: Vocabulary) -> int:
@@ -171,6 +175,20 @@ def _changed_thing(rest: list[Token]) -> list[Token]:
     """The "editor" of "switched my editor to neovim", or of "got a new editor"."""
     changed = rest[: find(rest, "to") or 0]
     nouns = [t for t in changed[find(changed, "my", "article") :] if t.terms and not t.has("date", "light", "vague")]
-    if nouns or (new := find(rest, "adjective")) is None:
+    if nouns or (new := find(rest, "adjective") or find(rest, "my")) is None:
         return nouns
     return list(takewhile(lambda token: token.terms and not token.has("product"), rest[new + 1 :]))
+
+
+def _counts_time(tokens: list[Token], start: int) -> bool:
+    """Whether a "this" only begins "these two months"."""
+    return any_has(tokens[start + 1 : start + 2], "kind:number", "unit")
+
+
+def _label_end(tokens: list[Token], start: int) -> int:
+    """The end of the noun in "budget 500", which has no verb. 0 for any other clause."""
+    nouns = list(takewhile(lambda token: token.terms and not token.kinds and not token.has("unit"), tokens[start:]))
+    rest = tokens[start + len(nouns) :]
+    if not 0 < len(nouns) <= 3 or any_has(tokens, *_PREDICATES, "preposition") or not any_has(rest, "kind:number"):
+        return 0
+    return start + len(nouns)

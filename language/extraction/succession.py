@@ -46,6 +46,8 @@ def _is_replaced(statement: Statement, heir: Statement) -> bool:
     kinds = {kind for token in old.objects for kind in token.kinds} - {"kind:number", "kind:day"}
     if new.has(*kinds) or (old.verb and new.verb and old.verb.lemma == new.verb.lemma):
         return True
+    if len(old.objects) > 2 or len(new.objects) > 4:
+        return False
     parallel = {token.word for token in old.tokens if token.has("preposition")} & {token.word for token in new.tokens}
     plain = (not old.verb or old.verb.has("light")) and (not new.verb or new.verb.has("usage", "single"))
     return (

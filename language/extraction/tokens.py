@@ -28,6 +28,9 @@ class Token:
     def has(self, *tags: str) -> bool:
         return not self.tags.isdisjoint(tags)
 
+    def shifted(self, by: int) -> "Token":
+        return Token(self.start + by, self.end + by, self.word, self.lemma, self.tags, self.terms)
+
     @property
     def kinds(self) -> list[str]:
         """The kinds of value that it is, as tags."""

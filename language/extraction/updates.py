@@ -1,5 +1,6 @@
 """Whether a later claim gives a new value to what an earlier one states."""
 
+from nightfold.language.extraction.gist import size
 from nightfold.language.extraction.pair import SCALARS, SINGLE_VALUED, Pair, Relation, nested
 
 # Kinds of which several values hold at once.
@@ -141,9 +142,13 @@ def _same_frame(pair: Pair) -> bool:
         return old.topic <= shared - new.modifiers and (
             pair.strong or (("own" in new.attribute or not new.verb) and old.link == new.link)
         )
-    if new.topic:
-        return new.topic <= shared and (pair.strong or ("equates" in new.traits and bool(old.extra)))
-    same_act = bool(old.extra & new.extra) and old.verb == new.verb
+    if new.topic and (new.topic != old.topic or new.verb):
+        return "equates" in new.traits and new.topic <= shared and (pair.strong or bool(old.extra))
+    same_act = old.verb == new.verb and (
+        bool(old.extra & new.extra) or size(shared) >= 2 >= max(size(before), size(after))
+    )
     return (
-        same_act or (pair.strong and not new.verb) or (not old.verb and "device" in old.kinds and "device" in new.kinds)
+        same_act
+        or (pair.strong and not new.verb and not old.topic)
+        or (not old.verb and "device" in old.kinds and "device" in new.kinds)
     )

@@ -33,6 +33,7 @@ _SHAPES = re.compile(
 )
 # A word of these classes still says something by itself: "ate" is in the past, and it is eating.
 _SOFT = frozenset({"aside", "reported", "retraction", "past", "comparison", "remember", "swap"})
+_DRAWN_OUT = re.compile(r"([a-z])\1{2,}")
 _AGENTS = {"kind:occupation", "role", "person"}
 _ANSWER_CLASSES = "yes", "no"
 _SHORTEST_COMPOUND_PART = 4
@@ -123,6 +124,8 @@ class Vocabulary:
     def _entry(self, word: str) -> Entry:
         if word not in self._classes and (sign := _SIGNS.get(word[0]) or (word == "[redacted]" and "secret")):
             return Entry(word, word, frozenset({sign}), ())
+        if (plain := _DRAWN_OUT.sub(r"\1", word)) in self._classes:
+            word = plain
         bare = word.removesuffix("'s")
         parts = self._parts(bare)
         tags = {*self._classes.get(word, ()), *self._lemmas.get(parts[-1], ())}
@@ -161,10 +164,9 @@ class Vocabulary:
         lemma = self._stem(word)
         if lemma in self._lemmas or lemma in self.rules or word in self._known or len(word) > _LONGEST_WORD:
             return [lemma]
-        if (match := re.fullmatch(self.grammar.get("conjugated", "()"), word)) and "verb" in self._lemmas.get(
-            stem := self._stem(match[1]), ()
-        ):
-            return [stem]
+        for pattern in self.grammar.get("conjugated", ()):
+            if (match := re.fullmatch(pattern, word)) and "verb" in self._lemmas.get(stem := self._stem(match[1]), ()):
+                return [stem]
         if "-" in word and word.replace("-", "").isalpha():
             return [self._stem(part) for part in word.split("-")]
         if self.grammar.get("compounds") and word.isalpha():

@@ -6,7 +6,7 @@ from nightfold.language.extraction.tokens import FINITE, NEEDS, any_has, substan
 
 CERTAIN, NEVER = 0.0, 1.0
 
-_ALL_BUT_CERTAIN, _LIKELY, _OPEN, _UNLIKELY = 0.02, 0.25, 0.55, 0.85
+_ALL_BUT_CERTAIN, _LIKELY, _OPEN, _DOUBTFUL, _UNLIKELY = 0.02, 0.25, 0.5, 0.7, 0.85
 
 
 def bar(statement: Statement, *, in_document: bool) -> float:
@@ -14,15 +14,18 @@ def bar(statement: Statement, *, in_document: bool) -> float:
     frame = statement.frame
     if statement.forced or statement.instruction:
         return CERTAIN
-    personal = frame.has("my", "self", "me")
+    kin = any_has(frame.who, "person", "partner") and bool(substance(frame.rest)) and not frame.remark
+    personal = frame.has("my", "self") or (kin and not in_document)
     if _is_no_fact(statement) or (in_document and not personal):
         return NEVER
     if frame.subject == "other":
-        return _OPEN if frame.named[0].has("their") and frame.has("copula") else NEVER
+        return _OPEN if any_has(frame.named, "their") and frame.has("copula") else NEVER
     single = frame.attribute in SINGLE_VALUED
     if not statement.composed and not frame.has(*NEEDS) and frame.attribute != "allergy":
         if frame.has("wish", "you", "request"):
             return _UNLIKELY if personal else NEVER
+        if frame.has("anaphor") and len(substance(frame.tokens)) < 3 and not single and not statement.tail:
+            return _UNLIKELY
         if frame.has("shoptalk") and not single and not frame.has("product", "habit"):
             return _UNLIKELY
     if (single or frame.attribute == "allergy") and (personal or frame.subject == "dropped"):
@@ -35,6 +38,8 @@ def bar(statement: Statement, *, in_document: bool) -> float:
 def _is_no_fact(statement: Statement) -> bool:
     frame = statement.frame
     if frame.has("secret") or frame.subject in {"you", "it"} or not (substance(frame.tokens) or frame.ended):
+        return True
+    if frame.tokens[0].has("since") and any_has(frame.tokens[1:2], "self", "my"):
         return True
     cites = frame.subject == "thing" and any_has(frame.rest[:1], "reported")
     return cites or any_has(frame.topic + frame.who, "fiction")
@@ -49,12 +54,20 @@ def _by_degree(statement: Statement, *, personal: bool) -> float:
         )
         if changes or stated:
             return _ALL_BUT_CERTAIN
+    if frame.equates and "change" in statement.cues and frame.objects and not frame.has("article", "shoptalk"):
+        return _ALL_BUT_CERTAIN
+    outright = "change" in statement.cues or frame.ended
+    if outright and frame.subject in {"self", "dropped"} and not frame.has("article", "anaphor"):
+        return _LIKELY / 2
     if personal or (changes and frame.subject == "dropped"):
         fleeting = frame.has("passing") or (frame.tense == "future" and not statement.dates)
-        return _OPEN if fleeting and not statement.cues else _LIKELY
-    if len(terms(substance(frame.tokens))) < 2 and not changes and not frame.has(*NEEDS):
+        thin = len(substance(frame.tokens)) < 2 and not frame.attribute and not any(t.kinds for t in frame.tokens)
+        return _OPEN if (fleeting or thin) and not statement.cues else _LIKELY
+    if len(terms(substance(frame.tokens))) < 2 and not (
+        changes or frame.attribute or frame.has("habit", "kind:occupation", *NEEDS)
+    ):
         return NEVER
     if frame.equates and (changes or any(token.kinds for token in frame.rest)):
         return _LIKELY
     spoken = frame.verb or frame.attribute or (frame.subject == "dropped" and frame.has(*FINITE))
-    return _OPEN if changes or spoken or frame.equates or frame.has("habit", *NEEDS) else _UNLIKELY
+    return _OPEN if changes or spoken or frame.equates or frame.has("habit", *NEEDS) else _DOUBTFUL
