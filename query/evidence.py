@@ -25,9 +25,9 @@ _FRAGMENT = 0.85
 _MOST_TERMS = 32
 _TERM_SCALE = 1.5
 _MEANING_IN_MATCH = 2
-_TURNS_BEFORE, _TURNS_AFTER = 3, 2
-# What follows a turn says less about it than what leads up to it, so it counts as one step further.
-_DISTANCES = np.array([0, *range(1, _TURNS_BEFORE + 1), *range(2, _TURNS_AFTER + 2)], np.float32)
+_TURNS_BEFORE, _TURNS_AFTER = 5, 3
+# Distance is counted in full turns, of this many terms. People in a chat spread one over a burst of short messages.
+_FULL_TURN, _SHORTEST_STEP, _REACH = 12, 0.3, 3
 # How much of a term a unit holds is kept in a byte.
 _WHOLE = 255
 _HOP_TERMS, _HOP_SOURCE_TERMS = 10, 200
@@ -73,7 +73,7 @@ class Evidence:
         nearby = match[2] + (match[1] + match[_TURNS_BEFORE + 1]) / 2
         return {
             "meaning": weights.meaning * meaning[0],
-            "keywords": weights.keywords * self._unit_keywords[pool] + self._coverage(pool, held),
+            "keywords": weights.keywords * self._unit_keywords[pool] + self._coverage(around, held),
             "attribute": stated[0],
             # A row without neighbours stands in for them, or any turn of a dialogue would outrank it.
             "neighbours": weights.answers * match[1] * columns.asks[around[1]]
@@ -81,12 +81,19 @@ class Evidence:
             "conversation": weights.conversation * np.where(in_dialogue, best[conversations], match[0]),
         }
 
-    def _coverage(self, pool: Rows, held: Floats) -> Floats:
-        """`held` is indexed by term, by line of `_around` and by unit."""
-        weights = self._weights
-        within_reach = (held * (weights.spread**_DISTANCES)[:, None]).max(axis=1)
+    def _coverage(self, around: Rows, held: Floats) -> Floats:
+        """`held` is indexed by term, and then like `around`."""
+        weights, pool = self._weights, around[0]
+        steps = (self._columns.size[around] / _FULL_TURN).clip(_SHORTEST_STEP, 1)
+        steps[0] = 0
+        # What follows a turn says less about it than what leads up to it.
+        steps[_TURNS_BEFORE + 1] *= 2
+        distances = steps.cumsum(axis=0)
+        distances[_TURNS_BEFORE + 1 :] -= distances[_TURNS_BEFORE]
+        nearness = weights.spread**distances * (distances <= _REACH)
+        within_reach = (held * nearness).max(axis=1)
         # To repeat a word is no echo where one speaks of oneself, as in "I adopted one too".
-        echoed = held[:, 1 : _TURNS_BEFORE + 1].max(axis=1) * (1 - self._columns.about_self[pool])
+        echoed = held[:, 1 : _REACH + 1].max(axis=1) * (1 - self._columns.about_self[pool])
         by_term: Floats = weights.coverage * within_reach + weights.introduces * held[:, 0] * (1 - echoed)
         return self._term_weights @ by_term
 

@@ -20,7 +20,7 @@ _DATE_EVIDENCE = 0.3
 # Composites and patterns give way to the evidence that they are made from.
 _DERIVED = 0.8
 _RECALLS_FOR_HALF_HEAT = 5
-_SEEDS = 40
+_SEEDS = 20
 
 Amount = TypeVar("Amount", float, Floats)
 
