@@ -12,8 +12,9 @@ from nightfold.storage.features import BM25_K1
 from nightfold.storage.paging import batched
 from nightfold.storage.store import Candidates, Selection, Space
 from nightfold.storage.weaviate.filters import any_of
+from nightfold.storage.weaviate.ids import memory_ids
 from nightfold.storage.weaviate.rows import matching, memory_id, parts_of
-from nightfold.storage.weaviate.table import MOST, Table
+from nightfold.storage.weaviate.table import MOST, Found, Table
 
 Scores = dict[str, float]
 
@@ -48,9 +49,9 @@ def _by_keyword(table: Table, terms: Sequence[str], limit: int, where: dict[str,
     if not terms:
         return {}
     query = {"query": " ".join(terms), "properties": ["terms"]}
-    matches = table.search(["memory"], {"score": True}, bm25_search=query, limit=limit, **where)
+    matches = table.search((), {"uuid": True, "score": True}, bm25_search=query, limit=limit, **where)
     # Weaviate leaves out the formula's constant factor.
-    return {memory_id(found): found.metadata.score * (BM25_K1 + 1) for found in matches}
+    return {key: found.metadata.score * (BM25_K1 + 1) for key, found in _by_memory(table, matches).items()}
 
 
 def _nearest(table: Table, vector: NDArray[np.float32], space: Space, limit: int, where: dict[str, Any]) -> Scores:
@@ -58,11 +59,20 @@ def _nearest(table: Table, vector: NDArray[np.float32], space: Space, limit: int
     query = {"vectors": [{"vector_bytes": vector.astype("<f4").tobytes()}], "targets": {"target_vectors": [space]}}
     size = limit + limit // 8 + 2
     while True:
-        chunks = table.search(["memory"], {"distance": True}, near_vector=query, limit=size, **where)
-        cosines = {memory_id(found): 1 - found.metadata.distance for found in reversed(chunks)}
+        chunks = table.search((), {"uuid": True, "distance": True}, near_vector=query, limit=size, **where)
+        cosines = {key: 1 - found.metadata.distance for key, found in _by_memory(table, chunks).items()}
         if len(cosines) >= limit or len(chunks) < size or size >= 5 * MOST:
             return cosines
         size = min(3 * size, 5 * MOST)
+
+
+def _by_memory(table: Table, parts: Sequence[Found]) -> dict[str, Found]:
+    """Each memory's best part."""
+    best: dict[str, Found] = {}
+    for key, found in zip(memory_ids(table, parts), parts, strict=True):
+        if key is not None:
+            best.setdefault(key, found)
+    return best
 
 
 def _best(scores: Iterable[tuple[str, float]], limit: int) -> Scores:

@@ -23,11 +23,12 @@ from weaviate.proto.v1 import base_pb2, weaviate_pb2_grpc
 
 from nightfold.schemas.errors import NightfoldError, SetupError, UnavailableError
 from nightfold.schemas.settings.weaviate import WeaviateSettings
-from nightfold.storage.weaviate.errors import refusal, unreachable
+from nightfold.storage.weaviate.errors import NoCollectionError, refusal, unreachable
 
 _GRPC_PORT = 50051
-# They outlast a tenant's change of state and a pause in reconnecting, not an outage.
+# They outlast a collection's creation, a tenant's change of state and a pause in reconnecting, not an outage.
 _RETRY_PAUSES = (0.02, 0.1, 0.4)
+_PASSING = (UnavailableError, NoCollectionError)
 _CHANNEL_OPTIONS = (
     ("grpc.max_receive_message_length", 2**27),
     ("grpc.initial_reconnect_backoff_ms", 100),
@@ -57,11 +58,17 @@ class Connection:
         while True:
             send = getattr(self._stub(), method)
             try:
-                return send(request, timeout=deadline - time.monotonic(), metadata=self._metadata)
+                reply = send(request, timeout=deadline - time.monotonic(), metadata=self._metadata)
             except grpc.RpcError as error:
-                failure, pause = self._translated(error, timeout), next(pauses, timeout)
-                if type(failure) is not UnavailableError or time.monotonic() + pause >= deadline:
-                    raise failure from None
+                failure = self._translated(error, timeout)
+            else:
+                # A batch answers "OK" however many of its objects failed.
+                if not (errors := getattr(reply, "errors", None)):
+                    return reply
+                failure = refusal(self.url, f"{len(errors)} of a batch's objects failed: {errors[0].error}")
+            pause = next(pauses, timeout)
+            if type(failure) not in _PASSING or time.monotonic() + pause >= deadline:
+                raise failure
             time.sleep(pause)
 
     @contextmanager

@@ -10,6 +10,7 @@ _NO_COLLECTION = re.compile(r"could not find class|class\b.{0,140} not (found|pr
 _NO_RIGHT = re.compile(r"unauthorized|unauthenticated|forbidden|permission_denied|extract auth", re.IGNORECASE)
 _OTHER_WIDTH = re.compile(r"vector lengths don't match|vector of the wrong size")
 _TOO_LARGE = re.compile(r"larger than max")
+_STUCK = re.compile(r"already shut or dropped")
 _READ_ONLY = re.compile(r"read.?only", re.IGNORECASE)
 _TLS = re.compile(r"certificate|\bssl\b|\btls\b", re.IGNORECASE)
 _QUOTED = 300
@@ -27,6 +28,10 @@ class TooLargeError(UnavailableError):
     """The answer does not fit one message."""
 
 
+class StuckTenantError(UnavailableError):
+    """Weaviate 1.39 leaves a tenant shut that was deactivated during a request, until it is deactivated again."""
+
+
 def refusal(where: str, said: str) -> NightfoldError:
     quoted = f"Weaviate at {where} said: {said[:_QUOTED]}."
     if _NO_RIGHT.search(said):
@@ -39,6 +44,7 @@ def refusal(where: str, said: str) -> NightfoldError:
         (_NO_TENANT, NoTenantError),
         (_NO_COLLECTION, NoCollectionError),
         (_TOO_LARGE, TooLargeError),
+        (_STUCK, StuckTenantError),
     ):
         if wording.search(said):
             return kind(f"{quoted} Try again.")

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from nightfold.storage.store import Document
 from nightfold.storage.weaviate.connection import Connection
 from nightfold.storage.weaviate.filters import Match, below_rank, facet, order_key
+from nightfold.storage.weaviate.ids import document_id
 from nightfold.storage.weaviate.schema import Schema
-from nightfold.storage.weaviate.table import Found, Outgoing, Table, fields, object_id
+from nightfold.storage.weaviate.table import Found, Outgoing, Table, fields
 
 _PROPERTIES = ("key", "body", "owner", "rank")
 
@@ -16,7 +17,7 @@ class WeaviateLedger:
         self._table = Table(Schema(connection, "Ledger", "ledger"))
 
     def get(self, shelf: str, keys: Collection[str]) -> dict[str, Document]:
-        found = self._table.fetch({object_id(shelf, key) for key in keys}, _PROPERTIES)
+        found = self._table.fetch({document_id(shelf, key) for key in keys}, _PROPERTIES)
         return {document.key: document for document in map(_document, found)}
 
     def put(self, shelf: str, documents: Sequence[Document]) -> None:
@@ -24,7 +25,7 @@ class WeaviateLedger:
         self._table.write(self._outgoing(shelf, document) for document in latest.values())
 
     def delete(self, shelf: str, keys: Collection[str]) -> None:
-        self._table.delete("_id", [object_id(shelf, key) for key in keys])
+        self._table.delete("_id", [document_id(shelf, key) for key in keys])
 
     def find(
         self,
@@ -50,7 +51,7 @@ class WeaviateLedger:
     def _outgoing(self, shelf: str, document: Document) -> Outgoing:
         values = document._asdict() | {"shelf": shelf, "order": order_key(document.rank, document.key)}
         facets = [facet("shelf", shelf), facet("owner", document.owner)]
-        return self._table.outgoing(object_id(shelf, document.key), facets, values, {})
+        return self._table.outgoing(document_id(shelf, document.key), facets, values, {})
 
 
 def _groups(shelf: str, owner: str | None) -> list[set[str]]:

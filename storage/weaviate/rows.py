@@ -9,7 +9,8 @@ from nightfold.storage.features import SPACES, Features
 from nightfold.storage.paging import microseconds
 from nightfold.storage.store import Selection, Space
 from nightfold.storage.weaviate.filters import Match, facet, order_key
-from nightfold.storage.weaviate.table import Found, Outgoing, Table, fields, object_id
+from nightfold.storage.weaviate.ids import part_id
+from nightfold.storage.weaviate.table import Found, Outgoing, Table, fields
 
 _FIRST_PART = facet("part", "0")
 
@@ -48,7 +49,7 @@ def to_objects(table: Table, memory: StoredMemory, features: Features, version: 
             facets += [facet("kind", memory.kind), facet("status", memory.status)]
             facets += [facet("tag", tag) for tag in sorted(memory.tags())]
         vectors = {str(space): matrix[part].tobytes() for space, matrix in matrices.items() if part < len(matrix)}
-        yield table.outgoing(object_id(memory.id, part), facets, values, vectors)
+        yield table.outgoing(part_id(memory.id, part), facets, values, vectors)
 
 
 def memory_id(found: Found) -> str:

@@ -56,6 +56,15 @@ class Schema:
                     raise SetupError(f"{said} Check NIGHTFOLD_WEAVIATE_REPLICATION.") from None
                 raise
 
+    def deactivate(self, tenants: list[str]) -> None:
+        with self.connection.admin() as client:
+            client.collections.use(self.name).tenants.deactivate(tenants)
+
+    def drop(self, tenant: str) -> None:
+        if self.exists(ask=True):
+            with self.connection.admin() as client:
+                client.collections.use(self.name).tenants.remove(tenant)
+
     def remove(self) -> None:
         self._known = False
         with self.connection.admin() as client:

@@ -20,9 +20,10 @@ from nightfold.storage.weaviate import rows
 from nightfold.storage.weaviate.candidates import find_candidates
 from nightfold.storage.weaviate.connection import Connection
 from nightfold.storage.weaviate.filters import Match
+from nightfold.storage.weaviate.ids import part_id
 from nightfold.storage.weaviate.ledger import WeaviateLedger
 from nightfold.storage.weaviate.schema import Schema
-from nightfold.storage.weaviate.table import Found, Table, object_id
+from nightfold.storage.weaviate.table import Found, Table
 from nightfold.storage.weaviate.tenants import ActiveTenants
 
 
@@ -40,7 +41,7 @@ class WeaviateStore:
         return nullcontext()
 
     def get(self, scope: Scope, ids: Collection[str]) -> dict[str, StoredMemory]:
-        found = self._table(scope).fetch({object_id(memory_id, 0) for memory_id in ids}, ["body"])
+        found = self._table(scope).fetch({part_id(memory_id, 0) for memory_id in ids}, ["body"])
         return {memory.id: memory for memory in map(rows.to_memory, found)}
 
     def find(self, scope: Scope, selection: Selection) -> Iterator[StoredMemory]:
@@ -65,9 +66,7 @@ class WeaviateStore:
         self._table(scope, write=True).delete("facets", rows.parts_of(ids))
 
     def drop(self, scope: Scope) -> None:
-        if self._schema.exists(ask=True):
-            with self._connection.admin() as client:
-                client.collections.use(self._schema.name).tenants.remove(scope.key)
+        self._schema.drop(scope.key)
 
     def candidates(
         self,

@@ -1,29 +1,35 @@
 """One tenant's objects, or the ledger's: reads and writes of any size, within Weaviate's limits on each call."""
 
+import threading
 import uuid
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from weaviate.proto.v1 import aggregate_pb2, batch_delete_pb2, batch_pb2, search_get_pb2
 
-from nightfold.schemas.base import digest
+from nightfold.schemas.errors import UnavailableError
 from nightfold.storage.paging import batched
-from nightfold.storage.weaviate.errors import NoCollectionError, NoTenantError, TooLargeError, refusal, refused_writes
+from nightfold.storage.weaviate.errors import (
+    NoCollectionError,
+    NoTenantError,
+    StuckTenantError,
+    TooLargeError,
+    refused_writes,
+)
 from nightfold.storage.weaviate.filters import Filter, Match, any_of
 from nightfold.storage.weaviate.schema import Schema
 
 # The most objects that one query asks for. Weaviate's own limit, QUERY_MAXIMUM_RESULTS, is 10,000 unless changed.
 MOST = 2000
 _BATCH_BYTES = 2**22
+_UNSTICKING = threading.Lock()
 
 Found = Any
 """A SearchResult message."""
 Outgoing = Any
 """A BatchObject message."""
-
-
-def object_id(*parts: object) -> str:
-    return str(uuid.UUID(digest(*parts)))
 
 
 def fields(found: Found) -> Any:
@@ -108,10 +114,7 @@ class Table:
         for batch in _by_size(objects):
             self._schema.ensure()
             request = batch_pb2.BatchObjectsRequest(objects=batch, consistency_level=self._connection.consistency)
-            # A batch answers "OK" however many of its objects failed.
-            if errors := self._connection.call("BatchObjects", request, write=True).errors:
-                said = f"{len(errors)} of {len(batch)} objects failed: {errors[0].error}"
-                raise refusal(self._connection.url, said)
+            self._unstuck(partial(self._connection.call, "BatchObjects", request, write=True))
 
     def delete(self, name: str, values: Collection[str]) -> None:
         """The objects whose property holds one of the values."""
@@ -149,7 +152,7 @@ class Table:
         if not self._schema.exists():
             return None
         try:
-            return self._connection.call(method, request, write=write)
+            return self._unstuck(partial(self._connection.call, method, request, write=write))
         except NoTenantError:
             return None
         except NoCollectionError:
@@ -157,6 +160,21 @@ class Table:
             if self._schema.exists(ask=True):
                 raise
             return None
+
+    def _unstuck(self, call: Callable[[], Any]) -> Any:
+        try:
+            return call()
+        except StuckTenantError:
+            if not self._address["tenant"]:
+                raise
+        # One at a time: a second deactivation would meet the first one's request, and shut the tenant again.
+        with _UNSTICKING:
+            with suppress(StuckTenantError):
+                return call()
+            # Whether or not Weaviate reports success, the next call tells.
+            with suppress(UnavailableError):
+                self._schema.deactivate([self._address["tenant"]])
+            return call()
 
 
 def _by_size(objects: Iterable[Outgoing]) -> Iterator[list[Outgoing]]:

@@ -82,8 +82,7 @@ class ActiveTenants:
             idle = [self._recent.popitem(last=False)[0] for _ in range(excess)]
         # Users who were only asked about, or erased since, have no tenant, and one of those fails the whole call.
         if active := self._active(idle):
-            with self._schema.connection.admin() as client:
-                client.collections.use(self._schema.name).tenants.deactivate(active)
+            self._schema.deactivate(active)
 
     def _active(self, names: list[str] | None = None) -> list[str]:
         if not self._schema.exists(ask=True):

@@ -160,6 +160,15 @@ def test_terms_match_exactly_and_a_single_memory_scores_above_zero(store):
     assert search(store, terms="inv-2024/17 INV 花 *").keyword == {}
 
 
+def test_ids_of_any_shape_come_back_from_a_search(store):
+    names = ["0123456789abcdef" * 2, "0123456789ABCDEF" * 2, "0" * 31 + "1", "f" * 33, "名字"]
+    store.put(EMMA, [row(name, "tea", chunks=[WEST, EAST]) for name in names], 1)
+    for direction in (EAST, WEST, EAST):
+        found = search(store, terms="tea", near=direction)
+        assert found.keyword.keys() == store.get(EMMA, names).keys() == set(names)
+        assert found.vector == pytest.approx(dict.fromkeys(names, 1))
+
+
 def test_a_long_row_does_not_crowd_out_others(store):
     long = row("long", chunks=[(100, step, 0) for step in range(40)])
     store.put(EMMA, [long, row("near", chunks=[(1, 1, 0)]), row("far", chunks=[WEST]), row("bare", "tea")], 1)

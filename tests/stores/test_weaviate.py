@@ -2,10 +2,12 @@
 
 import random
 import socket
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import httpx
 import numpy as np
@@ -167,6 +169,26 @@ def test_idle_tenants_are_deactivated_whoever_woke_them(open_store, weaviate_set
     eventually(lambda: len(active()) <= 3)
 
 
+def test_a_tenant_that_is_deactivated_while_in_use_comes_back(weaviate_store, rest, rows_name):
+    weaviate_store.put(EMMA, [row(str(n), "tea", chunks=[(1, n)]) for n in range(500)], 1)
+    done = threading.Event()
+
+    def keep_searching():
+        while not done.is_set():
+            with suppress(UnavailableError):
+                assert all(search(weaviate_store))
+
+    with ThreadPoolExecutor(4) as pool:
+        searchers = [pool.submit(keep_searching) for _ in range(4)]
+        for _ in range(2):
+            time.sleep(0.3)
+            rest.put(f"/{rows_name}/tenants", json=[{"name": EMMA.key, "activityStatus": "COLD"}])
+        done.set()
+    assert [searcher.result() for searcher in searchers] == [None] * 4
+    assert all(search(weaviate_store))
+    weaviate_store.put(EMMA, [row("later")], 2)
+
+
 def test_answers_too_large_for_one_message_come_in_several(open_store, weaviate_settings, monkeypatch):
     options = dict(connection._CHANNEL_OPTIONS) | {"grpc.max_receive_message_length": 2**21}
     monkeypatch.setattr(connection, "_CHANNEL_OPTIONS", tuple(options.items()))
@@ -266,3 +288,8 @@ def test_a_bad_setting_is_named_and_not_quoted(setting):
     with pytest.raises(SetupError, match=next(iter(setting))) as refused:
         load_settings(**setting)
     assert "hunter2" not in str(refused.value)
+
+
+def test_importing_it_leaves_the_callers_warnings_alone():
+    script = "import warnings, nightfold.storage.weaviate.store; warnings.warn('hidden by default', ResourceWarning)"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stderr == b""
