@@ -51,6 +51,7 @@ class Columns:
     asks: Mask
     ends_asking: Mask
     has_name: Mask
+    has_attachment: Mask
     former: Mask
     """It tells how things used to be."""
     about_self: Floats

@@ -81,11 +81,12 @@ class Selector:
             if not (set(about).isdisjoint(replaced) and self._add_facts(about, result)):
                 self._add_outdated(result, replaced, _ABOUT * enough)
             return
-        # Where the query is about several facts of a turn, the turn tells them all.
-        if len(about) == 1 and self._is_gist(about[0], result.unit) and self._add_facts(about, result):
+        # A turn tells all of its facts that the query is about, and only the turn holds its picture.
+        attached = self._mirror.columns.has_attachment[result.unit]
+        if len(about) == 1 and not attached and self._is_gist(about[0], result.unit) and self._add_facts(about, result):
             return
         heirs = [self._mirror.heir(fact, self._at) for fact in facts]
-        if not all(heir in self._results for heir in heirs):
+        if attached or not all(heir in self._results for heir in heirs):
             self._results[result.row] = result
             for heir in heirs:
                 self._told.setdefault(heir, result)

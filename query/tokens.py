@@ -2,8 +2,8 @@
 
 import re
 
-# What one token is taken to hold at most: a short English word, three letters of a longer one, two digits, or one sign.
-_PIECE = re.compile(r"\b[A-Z]?[a-z]{1,4}\b|[A-Z]?[a-z]{1,3}|[A-Z]{1,2}|[0-9]{1,2}| (?=[ 0-9])|[^ ]")
+# What one token is taken to hold at most: a short English word, three letters of a longer one, or one digit or sign.
+_PIECE = re.compile(r"\b[A-Z]?[a-z]{1,4}\b|[A-Z]?[a-z]{1,3}|[A-Z]{1,2}| (?=[ 0-9])|[^ ]")
 
 
 def estimate_tokens(text: str) -> int:

@@ -186,3 +186,9 @@ def test_the_reranker_reads_english_and_leaves_chinese_alone(memory):
     assert all(best.explain["rerank"] > other.explain["rerank"] for other in others)
     for query in ("我对什么过敏？", "What am I allergic to?"):
         assert not any("rerank" in hit.explain for hit in search(memory, query, user_id="li", rerank=True))
+
+
+def test_a_turn_with_an_attachment_stands_for_its_fact(memory):
+    memory.wait(memory.add("I play the oboe.", user_id=USER, attachments=[b"%PDF-1.7"]), timeout=120)
+    assert fact_with(memory, "oboe")
+    assert [(hit.kind, len(hit.attachments)) for hit in search(memory, "oboe")] == [("episode", 1)]
