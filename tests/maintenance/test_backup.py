@@ -262,3 +262,24 @@ def test_on_kafka_it_refuses_while_a_worker_is_in_the_group(original, kafka_sett
         memory.wait(memory.publish([{"user_id": "emma", "content": "I moved to Oslo."}]))
         assert fact_about(memory, "Lisbon").status == "superseded"
         assert texts(memory, "mia") == ["Mia keeps bees."]
+
+
+@pytest.mark.servers
+def test_a_replay_fills_the_gap_after_a_lost_weaviate(kafka_settings, weaviate_settings, weaviate, tmp_path):
+    lost = Place(tmp_path / "cluster", **kafka_settings, **weaviate_settings)
+    with lost.connect(inline_worker=True) as memory:
+        memory.wait(memory.publish([{"user_id": user, "content": "I live in Berlin."} for user in ("emma", "liam")]))
+        lost.run(backup, tmp_path / "file")
+        memory.erase(user_id="liam")
+        receipt = memory.publish([{"user_id": "emma", "content": "I moved to Oslo."}])
+        memory.wait(receipt)
+    # A new group reads from the start, as the old one does once its offsets are reset.
+    from_the_start = kafka_settings | {"kafka_group": f"{kafka_settings['kafka_group']}-again"}
+    new = Place(tmp_path / "cluster", **from_the_start, **weaviate.fresh_settings())
+    new.run(restore, tmp_path / "file")
+    with new.connect(inline_worker=True) as memory:
+        memory.wait(receipt)
+        memory.wait(memory.publish([{"user_id": "liam", "content": "Hello again!"}]))
+        assert texts(memory, "liam") == ["Hello again!"]
+        assert texts(memory, "emma", kinds=["episode"]) == ["I live in Berlin.", "I moved to Oslo."]
+        assert fact_about(memory, "Berlin").status == "superseded"
