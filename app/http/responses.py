@@ -1,5 +1,7 @@
 """Responses, written straight from the models, and the handlers that give every error one shape."""
 
+from collections.abc import Sequence
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
@@ -7,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Match, Route
 
 from nightfold.http.errors import InternalError, MalformedError, MethodNotAllowedError, encode_error, status_of
-from nightfold.schemas.errors import InvalidInputError, LimitError, NightfoldError, NotFoundError, UnauthorizedError
+from nightfold.schemas.errors import InvalidInputError, NightfoldError, NotFoundError, UnauthorizedError
 
 JSON = "application/json"
 _LONGEST_FIELD_NAME = 40
@@ -25,16 +27,18 @@ def error_response(error: NightfoldError, headers: dict[str, str] | None = None)
     return Response(encode_error(error), status_of(error), headers, JSON)
 
 
+def _field_name(location: Sequence[str | int]) -> str:
+    """Without "body" or "query" in front, and without pydantic's names for the branches of a union."""
+    parts = [str(part) for part in location[1:] if part != "str" and "[" not in str(part)] or [str(location[0])]
+    return ".".join(part[:_LONGEST_FIELD_NAME] for part in parts[:6])
+
+
 def _invalid(error: RequestValidationError) -> InvalidInputError:
     """Names fields and never their values, which may hold a secret."""
-    problems, kind = [], InvalidInputError
+    problems: dict[str, str] = {}
     for problem in error.errors()[:5]:
-        if isinstance(problem.get("ctx", {}).get("error"), LimitError):
-            kind = LimitError
-        place = problem["loc"][1:] or problem["loc"]
-        field = ".".join(str(part)[:_LONGEST_FIELD_NAME] for part in place[:6])
-        problems.append(f"{field}: {problem['msg'].removeprefix('Value error, ')}")
-    return kind("; ".join(problems))
+        problems.setdefault(_field_name(problem["loc"]), problem["msg"].removeprefix("Value error, "))
+    return InvalidInputError("; ".join(f"{field}: {message}" for field, message in problems.items()))
 
 
 def _unrouted(request: Request, error: HTTPException) -> Response:

@@ -1,7 +1,6 @@
 """Runs the application on a socket."""
 
 import errno
-import logging
 import signal
 import socket
 from collections.abc import Callable
@@ -15,7 +14,6 @@ from nightfold.http.loopback import is_loopback
 from nightfold.keys import Keys
 from nightfold.schemas.errors import SetupError
 
-logger = logging.getLogger(__name__)
 _DRAIN_SECONDS = 10
 # Longer than the usual 60 s of a load balancer, so that it is always the one to close an idle connection.
 _KEEP_ALIVE_SECONDS = 75
@@ -81,7 +79,6 @@ def serve(engine: Engine, ready: Callable[[str], None] | None = None) -> None:
         server = Server(engine)
         # Whoever hears that the service is ready may stop it at once.
         with server.capture_signals():
-            logger.info("Serving", extra={"url": url_of(listener)})
             if ready:
                 ready(url_of(listener))
             server.run([listener])

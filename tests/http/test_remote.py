@@ -13,6 +13,7 @@ import pytest
 import nightfold
 from nightfold import remote as remote_module
 from nightfold.http.errors import STATUSES
+from nightfold.keys import Keys
 from nightfold.remote import RemoteService
 from nightfold.schemas import errors
 from nightfold.schemas.base import Scope
@@ -21,7 +22,7 @@ from nightfold.schemas.receipts import Receipt
 from nightfold.schemas.settings.combined import load_settings
 from nightfold.storage.log import Outgoing
 from tests.http.media import png
-from tests.http.running import deployed
+from tests.http.running import deployed, running
 
 
 @pytest.fixture
@@ -224,3 +225,14 @@ def test_the_client_loads_no_server_and_no_numpy(service):
         "print({'fastapi', 'starlette', 'numpy', 'onnxruntime', 'weaviate', 'kafka'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_users_key_works_from_publish_to_erase_on_either_back_end(any_memory):
+    _, secret = Keys(any_memory.service.base_store.ledger).create("acme", "admin", "emma")
+    with running(any_memory.service) as url, nightfold.connect(url, api_key=secret) as remote:
+        remote.wait(remote.add("I'm allergic to peanuts.", user_id="emma"))
+        assert "peanuts" in remote.context("Suggest a dinner", user_id="emma").text
+        assert remote.undo(remote.consolidate("emma").run_id).undone
+        assert remote.dead_letters() == []
+        assert remote.erase(user_id="emma").counts["fact"] == 1
+        assert remote.search("peanuts", user_id="emma") == []

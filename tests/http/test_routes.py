@@ -225,3 +225,8 @@ def test_the_last_turns_of_all_sessions_can_be_read_together(service, user):
         say(service, user, f"Said in {session}.", session_id=session)
     turns = service.http.get("/v1/turns", params={"user_id": user, "all_sessions": True, "last": 2}).json()["items"]
     assert [turn["text"] for turn in turns] == ["Said in b.", "Said in None."]
+
+
+def test_a_validation_message_is_in_the_callers_words(service):
+    message = service.http.post("/v1/search", json={"user_id": 1.5}).json()["error"]["message"]
+    assert message == "query: Field required; user_id: Input should be a valid string"

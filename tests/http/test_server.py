@@ -9,7 +9,7 @@ import pytest
 import nightfold
 from nightfold.http.server import listen, serve
 from nightfold.schemas.errors import SetupError
-from tests.http.running import process_of
+from tests.http.running import deployed, process_of
 
 
 def test_without_keys_only_loopback_is_bound(tmp_path, monkeypatch):
@@ -38,3 +38,14 @@ def test_sigterm_lets_the_caller_close_the_engine_and_no_url_is_logged(tmp_path)
     with process_of(sys.executable, tmp_path) as process:
         answer = httpx.get(f"{process.url}/v1/memories?user_id=hunter2", trust_env=False, timeout=60)
     assert (answer.status_code, process.returncode, process.output.strip()) == (200, 0, "closed")
+
+
+def test_it_is_ready_and_searches_while_kafka_cannot_be_reached(tmp_path):
+    with nightfold.connect(tmp_path) as memory:
+        memory.remember("I'm allergic to peanuts.", user_id="emma")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        with deployed(tmp_path, kafka_servers=f"127.0.0.1:{reserved.getsockname()[1]}") as service:
+            assert service.http.get("/readyz").status_code == 200
+            for path in ("/v1/search", "/v1/context"):
+                assert "peanuts" in service.http.post(path, json={"user_id": "emma", "query": "allergy"}).text
