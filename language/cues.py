@@ -25,7 +25,7 @@ def _tables(language: str | None) -> list[dict[str, Any]]:
 
 @cache
 def _pattern(cue: Cue, language: str | None) -> re.Pattern[str]:
-    return re.compile("|".join(table[cue] for table in _tables(language)), re.IGNORECASE)
+    return re.compile("|".join(table[cue] for table in _tables(language)))
 
 
 def attributes_asked(question: str, language: str | None) -> list[str]:
@@ -34,7 +34,7 @@ def attributes_asked(question: str, language: str | None) -> list[str]:
 
 
 def count_cues(cue: Cue, text: str, language: str | None) -> int:
-    return len(_pattern(cue, language).findall(text))
+    return len(_pattern(cue, language).findall(text.lower()))
 
 
 def addressed(text: str) -> set[str]:

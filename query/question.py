@@ -71,7 +71,7 @@ def terms_of_name(name: str) -> tuple[str, ...]:
 def _named(text: str, speakers: Iterable[str]) -> list[tuple[str, str]]:
     lowered, found = text.lower(), []
     for speaker in speakers:
-        for name in dict.fromkeys((speaker, *speaker.split()[:1])):
+        for name in dict.fromkeys((speaker, *filter(terms_of_name, speaker.split()[:1]))):
             # "Will" is a name only with its capital.
             if name.lower() in lowered and (
                 match := re.search(name_pattern(name), text, re.IGNORECASE if terms_of_name(name) else re.NOFLAG)

@@ -1,4 +1,4 @@
-"""Scores one scope's candidates: relevance × decay × heat."""
+"""Gathers one scope's candidates and weighs them. A score is relevance × decay × heat."""
 
 from dataclasses import dataclass
 from typing import TypeVar
@@ -53,14 +53,8 @@ def rank(
     added["day"] = _DATE_EVIDENCE * (factors["date"] - 1)
     factor = np.prod(list(factors.values()), axis=0)
     total = np.sum(list(added.values()), axis=0)
-    if len(pool) > 1:
-        best = int(np.argmax(total * factor))
-        shared = matcher.second_hop(int(pool[best]))[pool]
-        shared[best] = 0
-        shared[best] = shared.max()
-        # In proportion to the best match, so that a query about nothing gains nothing.
-        added["second_hop"] = weights.second_hop * shared * total[best] / 2
-        total += added["second_hop"]
+    added["second_hop"] = weights.second_hop * _second_hop(matcher, pool, total, factor)
+    total += added["second_hop"]
     # Where nothing matches well, fit is what tells the turns apart, so it also lifts those with little evidence.
     total = total * factor + weights.lift * total.max(initial=0) * np.maximum(factor - 1, 0)
     total[mirror.columns.kind[pool] > FACT] *= _DERIVED
@@ -77,6 +71,18 @@ def decay_and_heat(mirror: Mirror, rows: Rows, question: Question, weights: Weig
     strength = np.exp2(-idle / columns.half_life[rows])
     recalls = columns.recalls[rows]
     return 1 - weights.decay * (1 - strength), 1 + weights.heat * recalls / (recalls + _RECALLS_FOR_HALF_HEAT)
+
+
+def _second_hop(matcher: Evidence, pool: Rows, evidence: Floats, factor: Floats) -> Floats:
+    """In proportion to the best match, so that a query about nothing gains nothing."""
+    if not len(pool):
+        return evidence
+    best = int(np.argmax(evidence * factor))
+    shared = matcher.second_hop(int(pool[best]))[pool]
+    # It holds all of its own terms. It gets as much as the best of the others, and so stays first.
+    shared[best] = 0
+    shared[best] = shared.max()
+    return shared * np.float32(evidence[best] / 2)
 
 
 def _pool(mirror: Mirror, allowed: Mask, matcher: Evidence, nominees: Nominees, extra: list[Rows]) -> Rows:

@@ -11,13 +11,15 @@ from nightfold.query.selection import Result
 from nightfold.schemas.memories import Memory
 
 RERANKED = 30
+# If one of the first few is in another language, the model would bury it.
+_DECIDING = 10
 _PASSAGE_CHARACTERS, _LEAD_CHARACTERS = 600, 200
 
 
 def rerank(results: Sequence[Result], question: Question, model: Reranker, weight: float) -> None:
     """Change the evidence of these results, which come best first. Nothing changes for a language it cannot read."""
     read = [_with_lead(result) for result in results[:RERANKED]]
-    languages = {question.language, *(memory.language for memory, _ in read)}
+    languages = {question.language, *(memory.language for memory, _ in read[:_DECIDING])}
     if model.languages is not None and not _reads(model.languages, languages, question):
         return
     logits = model.scores(question.text, [_passage(memory, lead, question) for memory, lead in read]).tolist()

@@ -43,7 +43,7 @@ def wording_of(memory: StoredMemory) -> dict[str, Any]:
         "by_assistant": memory.role == "assistant",
         "asks": "?" in memory.text or "？" in memory.text,
         "ends_asking": memory.text.rstrip().endswith(("?", "？")),
-        "has_name": bool(capitalised(opening) - addressed(opening)),
+        "has_name": bool((names := capitalised(opening)) and names - addressed(opening)),
         "has_attachment": bool(memory.attachments),
         "former": len(memory.text) <= _ONE_STATEMENT and count_cues("former", opening, memory.language) > 0,
         "about_self": own / (own + other + 1),
