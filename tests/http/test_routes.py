@@ -162,6 +162,7 @@ def test_a_picture_must_be_plain_base64(service, user):
         ("POST", "/v1/search", b'{"query": "hunter2"', (400, "malformed")),
         ("POST", "/v1/search", b'{"query": "hunter2\xff"}', (400, "malformed")),
         ("POST", "/v1/search", b'{"user_id": "u", "query": "hunter2", "min_score": NaN}', (400, "malformed")),
+        ("POST", "/v1/consolidations", b'{"user_id": "u", "now": "0490-08-18T00:00:00Z"}', (422, "invalid_input")),
         ("POST", "/v1/events", b"", (422, "invalid_input")),
         ("POST", "/v1/events", b'"hunter2"', (422, "invalid_input")),
         ("POST", "/v1/events", b'{"events": "hunter2"}', (422, "invalid_input")),
