@@ -7,7 +7,16 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    ValidationError,
+)
 
 from nightfold.schemas.errors import invalid_input
 
@@ -69,6 +78,7 @@ Json = Annotated[JsonValue, Encodable]
 Metadata = Annotated[dict[str, JsonValue], Encodable]
 # Keeps its offset, which tells the speaker's own day. Without one it is UTC.
 Moment = Annotated[datetime, AfterValidator(_storable_time)]
+AwareMoment = Annotated[AwareDatetime, AfterValidator(_storable_time)]
 
 
 class Input(BaseModel):

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, AwareDatetime, Field
+from pydantic import AfterValidator, Field
 
-from nightfold.schemas.base import Id, Input, Json, Metadata, Moment, Text
+from nightfold.schemas.base import AwareMoment, Id, Input, Json, Metadata, Moment, Text
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.events import Attachment
 
@@ -53,5 +53,5 @@ class WorkingValue(Input):
 class RunRequest(Input):
     user_id: Id | None = None
     """Left out, every user of the tenant who has changed or is due."""
-    now: AwareDatetime | None = None
+    now: AwareMoment | None = None
     dry_run: bool = False

@@ -2,9 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import AwareDatetime, Field, JsonValue
+from pydantic import Field, JsonValue
 
-from nightfold.schemas.base import Id, Input, Metadata, Moment, Output, Text
+from nightfold.schemas.base import AwareMoment, Id, Input, Metadata, Moment, Output, Text
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.memories import Kind, Memory
 
@@ -29,7 +29,7 @@ class SearchRequest(Input):
     rerank: bool = False
     track: bool = True
     """Count the hits as recalled."""
-    now: AwareDatetime | None = None
+    now: AwareMoment | None = None
     """Drives decay and relative dates. It filters nothing."""
 
     @property
@@ -54,7 +54,7 @@ class ContextRequest(Input):
     where: Metadata | None = None
     rerank: bool = False
     track: bool = True
-    now: AwareDatetime | None = None
+    now: AwareMoment | None = None
 
     @property
     def user_ids(self) -> list[str]:
