@@ -30,6 +30,7 @@ Listed = TypeVar("Listed", bodies.ReportPage, bodies.DeadLetterPage)
 
 # Long waits are made of short ones, which no proxy cuts off.
 _LONGEST_WAIT = 20.0
+_PAUSE = 0.1
 _LARGEST_PAGE = 1000
 _OPAQUE_ID = re.compile(r"[\w:-]{1,256}", re.ASCII)
 
@@ -99,12 +100,14 @@ class RemoteService:
                 answer = self._outcomes(part, wait=True, timeout=min(left, _LONGEST_WAIT))
                 if all(outcome.status != "pending" for outcome in answer):
                     break
-                if left <= _LONGEST_WAIT:
+                if time.monotonic() >= deadline:
                     raise WaitTimeoutError(
                         f"The events are accepted, but not all were applied within {timeout:g} s. "
                         "Wait on the receipt again; `nightfold status` shows whether a worker runs.",
                         receipt,
                     )
+                # A service that is stopping, or cut off from its store, may answer at once.
+                time.sleep(_PAUSE)
             outcomes += answer
         return outcomes
 

@@ -1,5 +1,6 @@
 """The ASGI application."""
 
+from threading import Event
 from typing import Any
 
 from fastapi import FastAPI
@@ -46,7 +47,7 @@ def create_app(engine: Engine) -> FastAPI:
         # FastAPI would hand URLs and validation failures, which hold users' text, to any OpenTelemetry exporter.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.engine = engine
+    app.state.engine, app.state.stopping = engine, Event()
     for group in _GROUPS:
         group.add_to(app)
     probes.add_probes(app, engine)

@@ -25,9 +25,10 @@ _REMEDIES = {
 
 class Server(uvicorn.Server):
     def __init__(self, engine: Engine) -> None:
+        self._application = create_app(engine)
         super().__init__(
             uvicorn.Config(
-                create_app(engine),
+                self._application,
                 # h11 bounds the size of a request's head, which the faster parsers do not.
                 http="h11",
                 ws="none",
@@ -42,6 +43,10 @@ class Server(uvicorn.Server):
                 timeout_graceful_shutdown=_DRAIN_SECONDS,
             )
         )
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._application.state.stopping.set()
+        await super().shutdown(sockets)
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Uvicorn would raise the signal again once it has stopped, before the engine could be closed."""

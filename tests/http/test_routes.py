@@ -231,3 +231,12 @@ def test_the_last_turns_of_all_sessions_can_be_read_together(service, user):
 def test_a_validation_message_is_in_the_callers_words(service):
     message = service.http.post("/v1/search", json={"user_id": 1.5}).json()["error"]["message"]
     assert message == "query: Field required; user_id: Input should be a valid string"
+
+
+def test_a_store_that_goes_down_during_the_wait_does_not_cost_the_receipt(service, user, monkeypatch):
+    def down(*_):
+        raise UnavailableError("The store is down.")
+
+    monkeypatch.setattr(service.engine, "wait", down)
+    response = service.http.post("/v1/events", params=WAIT, json={"user_id": user, "content": "Hi."})
+    assert (response.status_code, len(response.json()["tickets"])) == (202, 1)

@@ -2,14 +2,17 @@
 
 import socket
 import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 
 import nightfold
 from nightfold.http.server import listen, serve
-from nightfold.schemas.errors import SetupError
-from tests.http.running import deployed, process_of
+from nightfold.schemas.errors import SetupError, WaitTimeoutError
+from tests.http.running import deployed, process_of, running
 
 
 def test_without_keys_only_loopback_is_bound(tmp_path, monkeypatch):
@@ -49,3 +52,20 @@ def test_it_is_ready_and_searches_while_kafka_cannot_be_reached(tmp_path):
             assert service.http.get("/readyz").status_code == 200
             for path in ("/v1/search", "/v1/context"):
                 assert "peanuts" in service.http.post(path, json={"user_id": "emma", "query": "allergy"}).text
+
+
+def test_stopping_answers_a_long_wait_as_it_stands(memory, monkeypatch):
+    def never(receipt, timeout):
+        waiting.set()
+        time.sleep(0.01)
+        raise WaitTimeoutError("Not yet.", receipt)
+
+    waiting = threading.Event()
+    monkeypatch.setattr(memory.service, "wait", never)
+    receipt = {"tickets": [{"tenant": "t", "user_id": "u", "event_id": "e", "position": ["g", 0, 5]}]}
+    with ThreadPoolExecutor() as pool, running(memory.service) as url:
+        answer = pool.submit(
+            httpx.post, f"{url}/v1/events/outcomes?wait=true", json=receipt, trust_env=False, timeout=60
+        )
+        assert waiting.wait(60)
+    assert answer.result().json()["items"][0]["status"] == "pending"

@@ -1,5 +1,7 @@
 """Publishing, and what became of each event."""
 
+import time
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Body, Query, Response
@@ -11,11 +13,13 @@ from nightfold.http.operations import Operations
 from nightfold.http.responses import model_response
 from nightfold.producers.messages import to_events
 from nightfold.schemas.base import Id, Input, parse
-from nightfold.schemas.errors import InvalidInputError, WaitTimeoutError
+from nightfold.schemas.errors import InvalidInputError, UnavailableError, WaitTimeoutError
 from nightfold.schemas.events import Event
 from nightfold.schemas.receipts import Outcome, Receipt
 
 operation = Operations("Events", "Send conversations in. An event is durable once the call returns.")
+
+_WAIT_STEP_SECONDS = 4
 
 Wait = Annotated[bool, Query(description="Answer only when every event is searchable, or rejected.")]
 Timeout = Annotated[float, Query(ge=0, le=300, description="Seconds to wait. After that, outcomes may be `pending`.")]
@@ -50,11 +54,17 @@ def _raw_events(body: object) -> list[Any]:
 
 
 def _awaited(caller: Access, receipt: Receipt, timeout: float) -> list[Outcome]:
-    """Running out of time is no error: on a 5xx, proxies and clients would publish the events again."""
-    try:
-        return caller.engine.wait(receipt, timeout)
-    except WaitTimeoutError:
+    """The outcomes once all are known, time is up or the service is stopping.
+
+    None of these is an error, nor is a store that is down: on a 5xx, proxies and clients would publish again.
+    """
+    deadline = time.monotonic() + timeout
+    with suppress(UnavailableError):
+        while (left := deadline - time.monotonic()) > 0 and not caller.stopping.is_set():
+            with suppress(WaitTimeoutError):
+                return caller.engine.wait(receipt, min(left, _WAIT_STEP_SECONDS))
         return caller.engine.outcomes(receipt)
+    return [Outcome(event_id=one.event_id, user_id=one.user_id, status="pending") for one in receipt.tickets]
 
 
 def _publish(caller: Access, events: list[Event], wait: bool, timeout: float) -> Response:
