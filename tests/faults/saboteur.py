@@ -4,6 +4,7 @@ python -m tests.faults.saboteur kill|freeze|fail COMMAND...
 """
 
 import itertools
+import logging
 import os
 import runpy
 import signal
@@ -22,6 +23,7 @@ def signal_halfway_through_a_write(number):
     def interrupted_put(store, scope, records, version):
         if len(records) > 1 and next(writes) == 2:
             put(store, scope, records[: len(records) // 2], version)
+            logging.getLogger("nightfold").info("Sabotage", extra={"user": scope.user_id})
             os.kill(os.getpid(), number)
         put(store, scope, records, version)
 

@@ -36,15 +36,16 @@ def test_kill_in_the_middle_of_a_consolidation(rig, events, unharmed):
     assert rig.memory.run(run.run_id).pending == 0
 
 
-def test_a_worker_frozen_past_its_session_resumes_its_write(rig, events, unharmed):
-    """Meanwhile another has done its batch and all after it, and has erased half of the users."""
+@pytest.mark.parametrize("erase", [False, True])
+def test_a_worker_frozen_past_its_session_resumes_its_write(erase, rig, events, unharmed):
+    """Meanwhile another has done its batch and all after it, and may have erased the user whom it is writing."""
     rig.publish(events)
     stale = rig.worker("freeze")
     stale.await_freeze()
     rig.worker()
     rig.drain()
     rig.memory.consolidate()
-    erased = ["user-0", "user-2", "user-4"]
+    erased = [stale.logged("Sabotage")[0]["user"]] if erase else []
     for user in erased:
         rig.memory.erase(user_id=user)
 
