@@ -1,9 +1,12 @@
 """Decides whether two near facts mean the same. Similarity only nominates them; each test here can refuse."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
+
+import numpy as np
 
 from nightfold.consolidator.wording import Word, Wording, wording
 from nightfold.language.encoders.base import Encoder, Vectors
@@ -48,12 +51,22 @@ class Judge:
             return False
         if not dropped.own:
             return True
-        least = _SYNONYMS_PERSONAL if kept.is_personal or other.type != "domain_knowledge" else _SYNONYMS
-        return cosine >= _LEAST_COSINE_REWORDED and all(self._has_synonym(run, added.own, least) for run in dropped.own)
+        personal = (
+            kept.is_personal or other.subject in ("user", other.speaker or "user") or other.type == "user_constraint"
+        )
+        least = _SYNONYMS_PERSONAL if personal else _SYNONYMS
+        return cosine >= _LEAST_COSINE_REWORDED and self._are_reworded(dropped.own, added.own, least)
 
-    def _has_synonym(self, run: Sequence[Word], others: Sequence[Sequence[Word]], least: float) -> bool:
-        vector = self._vector(_phrase(run))
-        return any(self.calibrated(self._vector(_phrase(other))[None] @ vector)[0] >= least for other in others)
+    def _are_reworded(self, runs: Sequence[Sequence[Word]], others: Sequence[Sequence[Word]], least: float) -> bool:
+        """Each run has a synonym among the others, and in the same order: swapped synonyms are still swapped."""
+        place = 0
+        for run in runs:
+            vector = self._vector(_phrase(run))
+            cosines = self.calibrated(np.array([self._vector(_phrase(other)) @ vector for other in others], np.float32))
+            if not len(cosines) or cosines.max() < least or cosines.argmax() < place:
+                return False
+            place = int(cosines.argmax())
+        return True
 
 
 def words_of(fact: StoredMemory) -> Wording:
@@ -72,9 +85,11 @@ def _claims_agree(one: StoredMemory, two: StoredMemory) -> bool:
 
 
 def _difference(one: Wording, two: Wording) -> _Difference:
-    known = {word.stem for word in two.words}
-    runs = [list(run) for shared, run in groupby(one.words, key=lambda word: word.stem in known) if not shared]
-    return _Difference([word.stem for word in one.words if word.stem in known], runs)
+    here, there = Counter(word.stem for word in one.words), Counter(word.stem for word in two.words)
+    runs = [list(run) for shared, run in groupby(one.words, key=lambda word: word.stem in there) if not shared]
+    # A word that one of them repeats has no one place in the order. A name must keep its places all the same.
+    placed = [w.stem for w in one.words if w.stem in there and (w.is_name or here[w.stem] == there[w.stem])]
+    return _Difference(placed, runs)
 
 
 def _phrase(run: Sequence[Word]) -> str:

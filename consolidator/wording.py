@@ -73,6 +73,8 @@ def wording(text: str, language: str | None) -> Wording:
         token, start = match[0].lower(), match.start()
         if token in rules.marks:
             marks.add(rules.marks[token])
+            if token not in rules.own_words:
+                words.append(Word(token, str(rules.marks[token]), False))
         elif token in rules.filler:
             continue
         elif token in rules.numbers or not token[0].isalpha():
