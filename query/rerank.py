@@ -1,6 +1,7 @@
 """A second opinion on the best results, from a model that reads the query and each text together."""
 
 import math
+import re
 from collections.abc import Sequence
 
 from nightfold.language.encoders.base import Reranker
@@ -13,7 +14,8 @@ from nightfold.schemas.memories import Memory
 RERANKED = 30
 # If one of the first few is in another language, the model would bury it.
 _DECIDING = 10
-_PASSAGE_CHARACTERS, _LEAD_CHARACTERS = 600, 200
+_PASSAGE_CHARACTERS, _LEAD_CHARACTERS = 600, 300
+_QUESTION = re.compile(r"[^.!?。！？]*[?？]")
 
 
 def rerank(results: Sequence[Result], question: Question, model: Reranker, weight: float) -> None:
@@ -46,7 +48,9 @@ def _with_lead(result: Result) -> tuple[Memory, Memory | None]:
 
 def _passage(memory: Memory, lead: Memory | None, question: Question) -> str:
     text = _said(memory, excerpt(memory.text, question.terms, _PASSAGE_CHARACTERS))
-    return f"{_said(lead, lead.text[-_LEAD_CHARACTERS:])} {text}" if lead else text
+    # Only the questions of the turn before: with all of it, a mere "Nice!" would be scored for what it answers.
+    asked = _QUESTION.findall(lead.text[-_LEAD_CHARACTERS:])[-2:] if lead else []
+    return f"{_said(lead, ''.join(asked).strip())} {text}" if lead and asked else text
 
 
 def _said(memory: Memory, text: str) -> str:
