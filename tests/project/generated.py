@@ -36,8 +36,8 @@ def shown(default):
 def settings_page():
     lines = [
         f"{NOTICE}\n# Settings\n",
-        "A setting comes from a flag or a keyword of `connect()`, else from its `NIGHTFOLD_*` variable, else from `.env`",
-        "in the working directory. Lists and tables are JSON. A folder or URL that is named outright, as in",
+        "A setting comes from a flag or a keyword of `connect()`, else from its `NIGHTFOLD_*` variable, else from",
+        "`.env` in the working directory. Lists and tables are JSON. A folder or URL that is named outright, as in",
         '`connect("./memory")` or `--data`, wins over servers that the environment names.',
     ]
     for group in Settings.__mro__:
@@ -65,10 +65,10 @@ def flags(command):
 def cli_page():
     lines = [
         f"{NOTICE}\n# Command line\n",
-        "Commands work on the folder `.nightfold`, or on the servers that the [settings](settings.md) name. Where they",
-        "apply, `--data FOLDER` or `--url URL` chooses another place, `--tenant` the tenant, and `--json` prints JSON in",
-        "place of tables. `NIGHTFOLD_USER` stands in for `--user`. Exit codes: 0 done, 1 failed or partly rejected, 2 wrong",
-        "usage. `nightfold --install-completion` sets up the shell.",
+        "Commands work on the folder `.nightfold`, or on the servers that the [settings](settings.md) name. Where",
+        "they apply, `--data FOLDER` or `--url URL` chooses another place, `--tenant` the tenant, and `--json` prints",
+        "JSON in place of tables. `NIGHTFOLD_USER` stands in for `--user`. Exit codes: 0 done, 1 failed or partly",
+        "rejected, 2 wrong usage. `nightfold --install-completion` sets up the shell.",
     ]
     for name, command in commands():
         lines += [f"\n## {name}\n", command.help, f"\n```console\n$ {command.epilog.removeprefix('Example: ')}\n```"]
