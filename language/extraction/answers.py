@@ -105,6 +105,8 @@ class _Question:
     def filled_by(self, clauses: list[Clause], *, by_rule: bool = False) -> Answer | None:
         place = next((n for n, clause in enumerate(clauses) if trimmed(clause.tokens)), 0)
         tokens = trimmed(clauses[place].tokens)
+        if len(tokens) > 2 and tokens[-2].has("self") and tokens[-1].has("wish"):
+            tokens = tokens[:-2]  # "3.11 I think".
         if clauses[place].mood not in {"statement", "instruction"} or not self._is_answer(tokens):
             return None
         answer = _forms(self._words).hedge.sub("", said(self._reply, tokens))

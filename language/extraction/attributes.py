@@ -28,7 +28,7 @@ def _candidates(frame: Frame, words: Vocabulary) -> Iterator[tuple[Token, Rule]]
     heads = frame.topic[:] if len(frame.topic) == 1 and not frame.remark else []
     for token in frame.rest:
         heads.append(token)
-        if token.terms and not token.has("light", "date"):
+        if token.terms and not token.has("light", "usage", "date"):
             break
     if words.verb_last:
         heads += [token for token in frame.rest if token is frame.verb]
@@ -47,7 +47,10 @@ def _value(frame: Frame, head: Token, rule: Rule, words: Vocabulary) -> list[Tok
         token = tokens[place]
         infinitive = token.has("to") and not words.verb_last and not frame.has("change", "mover")
         if token.word.rpartition(" ")[2] in rule.markers and (not infinitive or rule.attribute == "like"):
-            if value := value_after(tokens, place, rule.attribute, head):
+            value = value_after(tokens, place, rule.attribute, head)
+            # "Moved to the couch" and "started at the gym" name no town and no firm.
+            common = head.has("change", "now") and not words.verb_last and any_has(tokens[place + 1 :][:1], "article")
+            if value and (not common or value[0].has("capital", "kind:country", "kind:occupation")):
                 return value
         elif head.has("change") and token.terms and not token.has("date") and not words.verb_last:
             break  # "Moved the repository to GitLab" moves nobody.

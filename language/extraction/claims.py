@@ -14,7 +14,7 @@ from nightfold.language.extraction.statement import Statement
 from nightfold.language.extraction.tokens import NEEDS, any_has
 from nightfold.schemas.claims import Claim, MemoryType
 
-_SURE_OF_PLACE, _DOUBTS_MOVE, _SUSPECTS_REMARK = 0.6, 0.2, 0.45
+_SURE_OF_PLACE, _DOUBTS_MOVE, _SUSPECTS_REMARK = 0.6, 0.2, 0.5
 _LONG_AGO = timedelta(days=400)
 
 
@@ -51,7 +51,7 @@ def claim_of(statement: Statement, verdict: Verdict, speaker: str | None) -> Cla
 
 def _consult_head(frame: Frame, chances: dict[str, float]) -> None:
     """Only the meaning tells "moved to Ghent" from "moved to Plane", or finds a home that no rule describes."""
-    if chances["remark"] > _SUSPECTS_REMARK and may_be_remark(frame):
+    if chances["remark"] > _SUSPECTS_REMARK and may_be_remark(frame) and not any_has(frame.topic, "role", "partner"):
         frame.remark = True
     elif frame.attribute == "residence" and frame.head and frame.head.has("mover"):
         # Any move is an event too, so that label tells nothing here.

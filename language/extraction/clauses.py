@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from nightfold.language.extraction.tokens import FINITE, PRONOUNS, Token, any_has, lead
+from nightfold.language.extraction.tokens import FINITE, NEEDS, PRONOUNS, Token, any_has, lead
 from nightfold.language.extraction.vocabulary import Vocabulary
 
 Mood = Literal["statement", "question", "request", "instruction", "supposition"]
@@ -54,6 +54,9 @@ def _pieces(tokens: list[Token], words: Vocabulary) -> Iterator[Clause]:
             keeps_joint = not piece.tokens and piece.joint and token.has("comma")
             piece = Clause([], piece.joint if keeps_joint else token if place else None)
         elif not _OPENERS.isdisjoint(token.tags) and _opens_clause(tokens, place, piece.tokens, words):
+            yield piece
+            piece = Clause([token], None)
+        elif not words.spaced and piece.tokens and _runs_into_question(tokens, place, words):
             yield piece
             piece = Clause([token], None)
         else:
@@ -128,3 +131,14 @@ def is_clause(tokens: Sequence[Token], words: Vocabulary) -> bool:
 
 def _is_predicate(token: Token, words: Vocabulary) -> bool:
     return token.has("verb", "command", "wish", "change", "ended", "maybe_past") or token.lemma in words.rules
+
+
+def _runs_into_question(tokens: list[Token], place: int, words: Vocabulary) -> bool:
+    """A need ends its clause in Chinese, so what follows it is the next: 我乳糖不耐受早餐能喝啥."""
+    last = tokens[place - 1]
+    need = last.has(*NEEDS) or any(rule.attribute == "allergy" for rule in words.rules.get(last.lemma, ()))
+    return (
+        need
+        and bool(tokens[place].terms or tokens[place].has("auxiliary"))
+        and any_has(tokens[place + 1 : place + 9], "ask")
+    )

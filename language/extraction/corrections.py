@@ -9,7 +9,7 @@ _LONGEST_VALUE = 5
 
 def without_old_value(statement: Statement) -> Statement:
     """Cuts the "from vim" of "switched from vim to helix", an "instead of tea", or the first half of a swap."""
-    if not statement.frame.has("instead", "change", "swap") or not (old := _old_value(statement)):
+    if not statement.frame.has("instead", "change", "swap", "contradiction") or not (old := _old_value(statement)):
         return statement
     statement = statement.reworded(replaced(statement.text, old, "", statement.words))
     statement.replaces += terms(token for token in old if not token.has("light", "clock"))
@@ -24,12 +24,15 @@ def _old_value(statement: Statement) -> list[Token]:
     for place, token in enumerate(tokens):
         if token.has("instead"):
             return _phrase(tokens, place)
+        if token.has("contradiction") and (phrase := _phrase(tokens, place)) and phrase[-1] is tokens[-1]:
+            # "At 4 not 3": a value of the same kind stands just before it.
+            return phrase if place and set(tokens[place - 1].kinds) & set(phrase[-1].kinds) else []
         if token.has("from") and frame.has("change") and frame.has("to"):
             phrase = _phrase(tokens, place)
             return phrase if substance(token for token in tokens if token not in phrase) else []
         if token.has("swap") and (phrase := _phrase(tokens, place)[1:]):
             after = tokens[place + 1 + len(phrase) :]
-            if any_has(after[:1], "swapped_for") and not any_has(after[1:], "unit", "date", "vague"):
+            if any_has(after[:2], "swapped_for") and not any_has(after[1:], "unit", "date", "vague"):
                 return phrase
     # 把Jira换成Linear marks the old value by its place alone.
     products = [token for token in tokens if token.has("product")]

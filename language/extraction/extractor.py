@@ -83,8 +83,10 @@ def vocabulary_for(text: str, before: Sequence[Turn] = ()) -> Vocabulary | None:
     if code in languages():
         return vocabulary(code)
     shares = {code: _known_share(sample, vocabulary(code)) for code in languages()}
-    best = max(shares, key=shares.__getitem__)
-    return vocabulary(best) if shares[best] >= _LEAST_KNOWN_SHARE else None
+    best = max(shares, key=lambda code: (shares[code], code == "en"))
+    # "Shoe size 41" has no word that tells a language, and needs little grammar.
+    terse = sample.isascii() and len(sample.split()) <= 3
+    return vocabulary(best) if terse or shares[best] >= _LEAST_KNOWN_SHARE else None
 
 
 def _known_share(text: str, words: Vocabulary) -> float:

@@ -50,6 +50,8 @@ class Frame:
     @property
     def acquires(self) -> bool:
         """It tells of taking something up: "got a Pixel", "went vegan"."""
+        if self.has("kind:status") and self.has("past", "maybe_past", "date", "have") and not self.has("copula"):
+            return True
         return self.has("acquired") and self.has("product", "kind:diet", "kind:status")
 
     @property

@@ -106,6 +106,8 @@ def _commands(rest: list[Token], words: Vocabulary) -> bool:
 def _is_instruction(tokens: list[Token], rest: list[Token], words: Vocabulary, *, standing: bool) -> bool:
     """Whether it is a request that is meant to outlast this conversation."""
     verb = next((token for token in rest if token.terms or token.has("command", "copula", "self", "my", "it")), rest[0])
+    if standing and words.spaced and (rest[0].has("directs") or tokens[0].has("about_replies")):
+        return not any_has(tokens, "ask") and not any_has(rest[1:], "past")
     if verb.has("self", "my", "it") or (verb.has(*_INFLECTED) and not verb.has(*_STYLE)):
         return False
     if words.spaced and any_has(tokens, "self") and not standing:

@@ -3,7 +3,7 @@
 from nightfold.language.extraction.attributes import find_attribute, infer_attribute
 from nightfold.language.extraction.frame import Frame, Tense
 from nightfold.language.extraction.subjects import find_subject, settle_subject
-from nightfold.language.extraction.tokens import Token, any_has, find
+from nightfold.language.extraction.tokens import NEEDS, Token, any_has, find
 from nightfold.language.extraction.vocabulary import Vocabulary
 
 _LONGEST_VALUE = 5
@@ -70,6 +70,8 @@ def _find_polarity(frame: Frame, main: list[Token], words: Vocabulary) -> None:
     ending = find(main, "ended")
     if ending is not None and (words.verb_last or not frame.verb or main[ending].start <= frame.verb.start):
         frame.ended = not negated and not any_has(main, "wish", "future")
+    if any_has(frame.rest[:2], "without") and frame.has(*NEEDS, "kind:drink", "kind:alcohol"):
+        frame.ended = not negated
     if frame.attribute == "intolerance":
         frame.attribute, negated = "allergy", not negated and bool(frame.head and frame.head.has("verb"))
     elif frame.attribute == "dislike":

@@ -76,7 +76,10 @@ def _subject_first(tokens: list[Token], start: int, words: Vocabulary) -> tuple[
 
 def _find_nouns(frame: Frame, tokens: list[Token], start: int, words: Vocabulary) -> None:
     determined = tokens[start].has("my") or any_has(tokens[:start], "article")
-    if end := _person_end(tokens, start, words):
+    end = _person_end(tokens, start, words)
+    if words.spaced and not determined and end - start > 1 and not tokens[end - 1].has("capital", *PEOPLE):
+        end = 0  # "Dog food", not a dog called Food.
+    if end:
         frame.subject, frame.named = "person", tokens[start:end]
         frame.who = [token for token in frame.named if token.terms]
         topic_end = _topic_end(tokens, end, words, determined=determined)
@@ -86,7 +89,9 @@ def _find_nouns(frame: Frame, tokens: list[Token], start: int, words: Vocabulary
         frame.topic, frame.rest = [token for token in tokens[end:topic_end] if token.terms], tokens[topic_end:]
     else:
         end = _topic_end(tokens, start, words, determined=determined)
-        if topic := [token for token in tokens[start:end] if token.terms]:
+        topic = [token for token in tokens[start:end] if token.terms]
+        a_time = any_has(topic[:1], "kind:number") and all(t.has("kind:number", "clock", "unit") for t in topic)
+        if topic and not a_time:
             frame.subject, frame.named, frame.topic, frame.rest = "thing", tokens[start:end], topic, tokens[end:]
         elif end := _label_end(tokens, start):
             frame.subject, frame.topic, frame.rest, frame.announced = "thing", tokens[start:end], tokens[end:], True

@@ -96,7 +96,7 @@ def _value_of_a_kind(pair: Pair) -> Relation:
         replaced = before == after or (bool(things) and same_purpose)
     elif not pair.cued:
         return _uncued(pair) if before == after and old.special == new.special else Relation.UNRELATED
-    elif old.special != new.special and not (pair.strong and "product" in old.traits):
+    elif old.special != new.special and not (pair.strong and old.traits & {"product", "compares"}):
         replaced = False
     elif things:
         plain = (not new.verb or old.verb == new.verb) and not (before - old.verb and after - new.verb)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import Stemmer
 
 from nightfold.language.detect import HAN
-from nightfold.language.extraction.tokens import Token
+from nightfold.language.extraction.tokens import PEOPLE, Token
 from nightfold.language.lexicon import lexicons
 
 _LETTER = rf"[^\W{HAN}]"
@@ -32,8 +32,9 @@ _SHAPES = re.compile(
     r"|(?P<identifier>.*\d.*|.+://.+)"
 )
 # A word of these classes still says something by itself: "ate" is in the past, and it is eating.
-_SOFT = frozenset({"aside", "reported", "retraction", "past", "comparison", "remember", "swap"})
+_SOFT = frozenset({"aside", "reported", "retraction", "past", "comparison", "remember", "swap", "third"})
 _DRAWN_OUT = re.compile(r"([a-z])\1{2,}")
+_NEVER_OWNED = "indefinite", "article", "preposition", "negation", "naming", "degree", "copula"
 _AGENTS = {"kind:occupation", "role", "person"}
 _ANSWER_CLASSES = "yes", "no"
 _SHORTEST_COMPOUND_PART = 4
@@ -89,6 +90,10 @@ class Vocabulary:
                 end, word = words[place + length - 1][1], " ".join(part[2] for part in words[place : place + length])
             tokens.append(Token(start, end, *self.entry(word)))
             place += length
+            if len(tokens) > 1 and "possessive" in tokens[-2].tags and tokens[-1].has(*_NEVER_OWNED):
+                # "My car's a Fiesta".
+                tokens[-2].tags -= {"possessive"}
+                tokens.insert(-1, Token(tokens[-2].start, tokens[-2].end, *self.entry(self.grammar["contracted"])))
         return tokens
 
     def _phrase_length(self, words: list[tuple[int, int, str]], place: int) -> int:
@@ -126,13 +131,15 @@ class Vocabulary:
             return Entry(word, word, frozenset({sign}), ())
         if (plain := _DRAWN_OUT.sub(r"\1", word)) in self._classes:
             word = plain
-        bare = word.removesuffix("'s")
+        bare = word.removesuffix("'s") if "contracted" in self.grammar else word
         parts = self._parts(bare)
         tags = {*self._classes.get(word, ()), *self._lemmas.get(parts[-1], ())}
         if "verb" in tags and not tags.isdisjoint(_AGENTS) and word not in self._verbs:
             # "Manager" and "manage" share a stem.
             tags -= {"verb", "usage", "single"} if self._is_listed(bare) else _AGENTS
         function_word = not _SOFT.issuperset(self._classes.get(word, ()))
+        if function_word:
+            tags -= {*PEOPLE}  # "Nicht" has the stem of "Nichte".
         if " " in word and self._classes.get(last := word.rpartition(" ")[2], set()) & {"preposition"}:
             tags |= self._classes[last] & {"preposition", "to"}
         if shape := _SHAPES.fullmatch(parts[-1][:_LONGEST_WORD]):

@@ -64,7 +64,7 @@ def _by_degree(statement: Statement, *, personal: bool) -> float:
         thin = len(substance(frame.tokens)) < 2 and not frame.attribute and not any(t.kinds for t in frame.tokens)
         return _OPEN if (fleeting or thin) and not statement.cues else _LIKELY
     if len(terms(substance(frame.tokens))) < 2 and not (
-        changes or frame.attribute or frame.has("habit", "kind:occupation", *NEEDS)
+        changes or frame.attribute or frame.has("habit", "kind:occupation", "kind:status", *NEEDS)
     ):
         return NEVER
     if frame.equates and (changes or any(token.kinds for token in frame.rest)):
