@@ -26,7 +26,8 @@ def cross_validate(vectors: Vectors, labels: list[str]) -> tuple[float, float]:
         held = np.arange(len(labels)) % FOLDS == fold
         weights = fit(vectors[~held], np.array(labels)[~held].tolist())
         for verdict, label in zip(judge(weights, vectors[held]), np.array(labels)[held], strict=True):
-            kept.append((verdict.worth >= 0.5) == (label in (*TYPES, "residence", "employer")))
+            # A remark may be kept or dropped.
+            kept += [(verdict.worth >= 0.5) == (label not in ("chat", "task"))] if label != "remark" else []
             typed += [verdict.type == label] if label in TYPES else []
     return float(np.mean(kept)), float(np.mean(typed))
 

@@ -11,7 +11,10 @@ def without_old_value(statement: Statement) -> Statement:
     """Cuts the "from vim" of "switched from vim to helix", an "instead of tea", or the first half of a swap."""
     if not statement.frame.has("instead", "change", "swap", "contradiction") or not (old := _old_value(statement)):
         return statement
-    statement = statement.reworded(replaced(statement.text, old, "", statement.words))
+    rest = statement.reworded(replaced(statement.text, old, "", statement.words))
+    if not rest.frame.tokens:
+        return statement
+    statement = rest
     statement.replaces += terms(token for token in old if not token.has("light", "clock"))
     statement.cues.add("change")
     statement.frame.polarity, statement.frame.ended = not statement.frame.has("negation"), False
@@ -54,7 +57,7 @@ def is_contradiction(fragment: Statement, *, whole: bool) -> bool:
     """Whether it is the ", not Tuesday" that names what the statement before it replaces."""
     tokens = fragment.frame.tokens
     marked = any_has(tokens[1:2], "copula") or (fragment.words.spaced and not whole)
-    return tokens[0].has("contradiction") and marked and len(tokens) <= _LONGEST_VALUE
+    return any_has(tokens[:1], "contradiction") and marked and len(tokens) <= _LONGEST_VALUE
 
 
 def rectified(denial: Statement, fragment: Statement) -> Statement | None:

@@ -71,11 +71,15 @@ def judge(weights: Vectors, vectors: Vectors) -> list[Verdict]:
 
 def weights_for(encoder: Encoder) -> Vectors:
     if encoder.name not in _weights:
-        shipped = json.loads((files(__package__) / "heads.json").read_text(encoding="utf-8"))
-        _weights[encoder.name] = (
-            np.array(shipped[encoder.name], np.float32) if encoder.name in shipped else train(encoder)
-        )
+        weights = shipped().get(encoder.name)
+        _weights[encoder.name] = train(encoder) if weights is None else weights
     return _weights[encoder.name]
+
+
+def shipped() -> dict[str, Vectors]:
+    """The weights by model, but for any that were fitted to other labels."""
+    stored = json.loads((files(__package__) / "heads.json").read_text(encoding="utf-8"))
+    return {model: np.array(rows, np.float32) for model, rows in stored.items() if len(rows[0]) == len(LABELS)}
 
 
 def train(encoder: Encoder) -> Vectors:

@@ -154,7 +154,7 @@ class Reader:
             last.cues.add("correction")
             return True
         after_but = bool(clause.joint and clause.joint.has("contrast")) and not whole
-        if last.frame.polarity or not (after_but or statement.frame.tokens[0].has("copula", "it")):
+        if last.frame.polarity or not (after_but or any_has(statement.frame.tokens[:1], "copula", "it")):
             return False
         if result := rectified(last, statement):
             self._found[-1] = self._last = result
@@ -220,7 +220,7 @@ def _with_subject(statement: Statement, last: Statement, *, coordinated: bool) -
         frame.subject = subject
     agrees = not statement.words.spaced or any_has(frame.tokens[:3], "third_person", "third", "maybe_third_person")
     if (subject == "person" and (agrees or coordinated)) or (
-        subject == "self" and coordinated and not frame.tokens[0].has("gerund", "adverb", "now")
+        subject == "self" and coordinated and not any_has(frame.tokens[:1], "gerund", "adverb", "now")
     ):
         return statement.reworded(joined(statement.words, said(last.text, last.frame.named), statement.text))
     return statement

@@ -17,7 +17,8 @@ from nightfold.language.lexicon import lexicons
 
 _LETTER = rf"[^\W{HAN}]"
 _PIECE = re.compile(
-    rf"(?P<han>[{HAN}]+)|\[REDACTED\]|[$€£¥#]?{_LETTER}+(?:(?:[-'’./@+&]|://|(?<=\d)[:,](?=\d)){_LETTER}+)*(?:\+\+|[#%€])?"
+    rf"(?P<han>[{HAN}]+)|\[REDACTED\]|[$€£¥#]?{_LETTER}+"
+    rf"(?:(?:[-'’./@+&]|://|(?<=\d)[:,](?=\d)){_LETTER}+)*(?:\+\+|[#%€])?"
     rf"|(?<=[{HAN}]) +(?=[{HAN}])|(?<= )[-–]+(?= )|[.!?。！？…\n,;:，；：、—()（）@&=~～\0]"
 )
 _SIGNS = {
@@ -75,7 +76,8 @@ class Vocabulary:
         known.update(word for _, words in self._content_words() for word in words)
         self._known = known
         self._verbs = {*_listed(lexicon["lemmas"]["verb"])}
-        self._longest = _longest_by_start(known, self.spaced)
+        self._longest = _longest_by_start(known)
+        self._beginnings = {entry[:end] for entry in known for end, letter in enumerate(entry) if letter == " "}
         self.implied = self._related("implied")
         self.broader = self._related("broader")
         self.entry = lru_cache(maxsize=20_000)(self._entry)
@@ -85,7 +87,7 @@ class Vocabulary:
         tokens, place = [], 0
         while place < len(words):
             start, end, word = words[place]
-            length = self._phrase_length(words, place) if self.spaced and word in self._longest else 1
+            length = self._phrase_length(words, place) if word in self._beginnings else 1
             if length > 1:
                 end, word = words[place + length - 1][1], " ".join(part[2] for part in words[place : place + length])
             tokens.append(Token(start, end, *self.entry(word)))
@@ -97,8 +99,13 @@ class Vocabulary:
         return tokens
 
     def _phrase_length(self, words: list[tuple[int, int, str]], place: int) -> int:
-        ahead = [word for _, _, word in words[place : place + self._longest[words[place][2]]]]
-        return next((n for n in range(len(ahead), 1, -1) if " ".join(ahead[:n]) in self._known), 1)
+        phrase, length = words[place][2], 1
+        for end in range(place + 1, len(words)):
+            if phrase not in self._beginnings:
+                break
+            phrase += " " + words[end][2]
+            length = end + 1 - place if phrase in self._known else length
+        return length
 
     def _words(self, text: str) -> Iterator[tuple[int, int, str]]:
         for match in _PIECE.finditer(text):
@@ -234,13 +241,9 @@ def _index(classes: Iterable[tuple[str, Iterable[str]]]) -> dict[str, set[str]]:
     return dict(index)
 
 
-def _longest_by_start(known: Iterable[str], spaced: bool) -> dict[str, int]:
-    """How far to look ahead: in words after a phrase's first word, or in letters where there are no spaces."""
-    longest: dict[str, int] = {}
-    for parts in (entry.split() if spaced else list(entry) for entry in known):
-        if len(parts) > 1 or not spaced:
-            longest[parts[0]] = max(len(parts), longest.get(parts[0], 0))
-    return longest
+def _longest_by_start(known: Iterable[str]) -> dict[str, int]:
+    """How many characters to look ahead after each one, where there are no spaces."""
+    return {word[0]: len(word) for word in sorted(known, key=len)}
 
 
 @cache
