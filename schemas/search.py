@@ -11,30 +11,33 @@ from nightfold.schemas.memories import Kind, Memory
 Users = Id | Annotated[list[Id], Field(min_length=1, max_length=32)]
 
 
-class SearchRequest(Input):
+class _Request(Input):
     query: Text
     user_id: Users
-    """One user, or several of one tenant."""
-    limit: int = Field(10, ge=1)
-    kinds: list[Kind] | None = None
-    types: list[MemoryType] | None = None
+    """One user, or several of one tenant. The first owns the conversation."""
     where: Metadata | None = None
     """Values that must match: `agent_id`, `session_id`, `role`, `speaker` or metadata. A list means any of them."""
-    since: Moment | None = None
-    until: Moment | None = None
-    as_of: Moment | None = None
-    """Answer with what was known and current at this time."""
-    min_score: float | None = Field(None, ge=0, le=1)
-    archived: bool = False
     rerank: bool = False
     track: bool = True
-    """Count the hits as recalled."""
+    """Count what comes back as recalled."""
     now: AwareMoment | None = None
     """Drives decay and relative dates. It filters nothing."""
 
     @property
     def user_ids(self) -> list[str]:
         return [self.user_id] if isinstance(self.user_id, str) else list(dict.fromkeys(self.user_id))
+
+
+class SearchRequest(_Request):
+    limit: int = Field(10, ge=1)
+    kinds: list[Kind] | None = None
+    types: list[MemoryType] | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+    as_of: Moment | None = None
+    """Answer with what was known and current at this time."""
+    min_score: float | None = Field(None, ge=0, le=1)
+    archived: bool = False
 
 
 class Hit(Memory):
@@ -45,20 +48,9 @@ class Hit(Memory):
     """It states a value that has since been replaced."""
 
 
-class ContextRequest(Input):
-    query: Text
-    user_id: Users
-    """The first user owns the conversation."""
+class ContextRequest(_Request):
     session_id: Id | None = None
     max_tokens: int = Field(800, ge=1, le=1_000_000)
-    where: Metadata | None = None
-    rerank: bool = False
-    track: bool = True
-    now: AwareMoment | None = None
-
-    @property
-    def user_ids(self) -> list[str]:
-        return [self.user_id] if isinstance(self.user_id, str) else list(dict.fromkeys(self.user_id))
 
 
 class ContextParts(Output):
