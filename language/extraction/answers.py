@@ -126,7 +126,7 @@ class _Question:
         if len(tokens) > _LONGEST_ANSWER or not substance(tokens) or any_has(tokens, "you"):
             return False
         if self._asker.startswith(tokens[0].word):
-            return False  # "Thanks, Mel" names whom it is said to.
+            return False  # "Thanks, Sam" names whom it is said to.
         points = tokens[0].has("it", "other", "copula") and not any_has(tokens, "self")
         sentence = any_has(tokens, "self", "my", "copula", "have") or (self._words.spaced and any_has(tokens, "verb"))
         return points or len(tokens) == 1 or not sentence or not is_clause(tokens, self._words)

@@ -53,10 +53,10 @@ def _pieces(tokens: list[Token], words: Vocabulary) -> Iterator[Clause]:
                 yield piece
             keeps_joint = not piece.tokens and piece.joint and token.has("comma")
             piece = Clause([], piece.joint if keeps_joint else token if place else None)
-        elif not _OPENERS.isdisjoint(token.tags) and _opens_clause(tokens, place, piece.tokens, words):
-            yield piece
-            piece = Clause([token], None)
-        elif not words.spaced and piece.tokens and _runs_into_question(tokens, place, words):
+        elif piece.tokens and (
+            (not _OPENERS.isdisjoint(token.tags) and _opens_clause(tokens, place, piece.tokens, words))
+            or (not words.spaced and _runs_into_question(tokens, place, words))
+        ):
             yield piece
             piece = Clause([token], None)
         else:

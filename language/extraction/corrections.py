@@ -57,7 +57,8 @@ def is_contradiction(fragment: Statement, *, whole: bool) -> bool:
     """Whether it is the ", not Tuesday" that names what the statement before it replaces."""
     tokens = fragment.frame.tokens
     marked = any_has(tokens[1:2], "copula") or (fragment.words.spaced and not whole)
-    return any_has(tokens[:1], "contradiction") and marked and len(tokens) <= _LONGEST_VALUE
+    denies = any_has(tokens[:1], "instead") or (any_has(tokens[:1], "contradiction") and marked)
+    return denies and len(tokens) <= _LONGEST_VALUE
 
 
 def rectified(denial: Statement, fragment: Statement) -> Statement | None:

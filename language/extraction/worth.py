@@ -41,6 +41,8 @@ def _is_no_fact(statement: Statement) -> bool:
         return True
     if frame.tokens[0].has("since") and any_has(frame.tokens[1:2], "self", "my"):
         return True
+    if frame.tokens[0].has("instead"):
+        return True
     cites = frame.subject == "thing" and any_has(frame.rest[:1], "reported")
     return cites or any_has(frame.topic + frame.who, "fiction")
 
