@@ -12,7 +12,7 @@ from nightfold.arguments import Media, checked_count, checked_id, listed, media_
 from nightfold.producers.messages import to_events
 from nightfold.schemas.base import Scope, parse
 from nightfold.schemas.edits import Edit, NewFact, RunRequest
-from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.errors import InvalidInputError, SetupError
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory
 from nightfold.schemas.receipts import Outcome, Receipt, Ticket
@@ -33,9 +33,16 @@ class Client:
     """Safe across threads. Every verb takes the user; the tenant is the connection's."""
 
     def __init__(self, service: Service, settings: Settings) -> None:
-        self.service, self.settings, self.tenant = service, settings, settings.tenant
+        self._service, self.settings, self.tenant = service, settings, settings.tenant
+        self._closed = False
         self._unawaited: deque[Ticket] = deque(maxlen=_MOST_TICKETS_KEPT)
         self._lock = threading.Lock()
+
+    @property
+    def service(self) -> Service:
+        if self._closed:
+            raise SetupError("This connection is closed. Open another with nightfold.connect().")
+        return self._service
 
     def __enter__(self) -> Self:
         return self
@@ -43,11 +50,16 @@ class Client:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self.service.close(drain=kind is not KeyboardInterrupt)
+        self._close(drain=kind is not KeyboardInterrupt)
 
     def close(self) -> None:
         """Flush recall counts. On a folder, first apply what this client published."""
-        self.service.close()
+        self._close(drain=True)
+
+    def _close(self, drain: bool) -> None:
+        if not self._closed:
+            self._closed = True
+            self._service.close(drain)
 
     def publish(self, events: Iterable[Event | Mapping[str, Any]] | Event | Mapping[str, Any]) -> Receipt:
         """Publish events. They are durable on return; if one is invalid, none is sent."""
@@ -239,8 +251,8 @@ class Client:
     def memories(
         self, *, user_id: str, kinds: Sequence[str] | None = None, status: str | None = "active"
     ) -> Iterator[Memory]:
-        """All of a user's memories, oldest first. A status of None means any."""
-        scope = self._scope(user_id)
+        """All of a user's memories, oldest first. A status of None or "any" means any."""
+        scope, status = self._scope(user_id), None if status == "any" else status
         return _paged(lambda cursor: self.service.page(scope, listed(kinds), status, cursor, _PAGE))
 
     def users(self) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Every error that Nightfold raises on purpose. A message names the cause and the remedy."""
 
+from itertools import takewhile
 from typing import TYPE_CHECKING, ClassVar
 
 if TYPE_CHECKING:
@@ -94,11 +95,12 @@ def missing_extra(feature: str, extra: str) -> SetupError:
 
 def invalid_input(error: "ValidationError", what: str = "") -> InvalidInputError:
     """Word pydantic's findings in one line. The input is left out, since it may hold a secret."""
-    problems, kind = [], InvalidInputError
+    problems, kind = dict[str, str](), InvalidInputError
     for problem in error.errors(include_input=False)[:5]:
         if isinstance(problem.get("ctx", {}).get("error"), LimitError):
             kind = LimitError
-        field = ".".join(str(part) for part in problem["loc"])
+        # Where a value fits no member of a union, pydantic names each member after the field.
+        field = ".".join(takewhile(lambda part: "[" not in part, map(str, problem["loc"])))
         message = problem["msg"].removeprefix("Value error, ")
-        problems.append(f"{field}: {message}" if field else message)
-    return kind((f"{what}: " if what else "") + "; ".join(problems))
+        problems.setdefault(field, f"{field}: {message}" if field else message)
+    return kind((f"{what}: " if what else "") + "; ".join(problems.values()))

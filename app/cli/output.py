@@ -70,6 +70,7 @@ def _sort(memory: "Memory") -> str:
 
 def _text(memory: "Memory", outdated: bool = False) -> Text:
     who = memory.speaker or (memory.role if memory.role not in (None, "user") else None)
+    who = None if memory.text.startswith(f"{who}: ") else who
     marks = [memory.status] * (memory.status != "active") + ["outdated"] * outdated + ["pinned"] * memory.pinned
     marks += [f"said {len(memory.sources)} times"] * (len(memory.sources) > 1)
     marks += ["in conflict"] * bool(memory.linked("conflicts_with"))

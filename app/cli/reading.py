@@ -90,7 +90,7 @@ def list_memories(
     status: Annotated[str, typer.Option(help="active, merged, superseded, archived or any.")] = "active",
 ) -> None:
     """List a user's memories, oldest first."""
-    rows = session.memory.memories(user_id=user, kinds=kind, status=None if status == "any" else status)
+    rows = session.memory.memories(user_id=user, kinds=kind, status=status)
     session.show(list(rows), output.memories)
 
 

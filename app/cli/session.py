@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from nightfold.cli.tree import READ
+from nightfold.schemas.errors import NotFoundError
+
 if TYPE_CHECKING:
     from nightfold.client import Client
     from nightfold.engine.local import Engine
@@ -37,6 +40,7 @@ class Session:
     url: str | None = None
     tenant: str | None = None
     json: bool = False
+    reads_only: bool = False
     overrides: dict[str, Any] = field(default_factory=dict)
     closing: ExitStack = field(default_factory=ExitStack)
 
@@ -58,6 +62,8 @@ class Session:
         from nightfold.client import Client
         from nightfold.connection import open_service
 
+        if self.reads_only and self.data and not self.data.expanduser().exists():
+            raise NotFoundError(f"There is no folder {self.data}. Check --data; `add` and `ingest` make one.")
         return self.closing.enter_context(Client(open_service(self.settings), self.settings))
 
     @cached_property
@@ -99,7 +105,7 @@ def command(
             from nightfold.logs import configure_logging
 
             configure_logging("warning", "text")
-            session = Session(**{flag: arguments.pop(flag) for flag in shared})
+            session = Session(**{flag: arguments.pop(flag) for flag in shared}, reads_only=panel == READ)
             with session.closing:
                 function(session, **arguments)
 

@@ -1,5 +1,8 @@
 """Runs the story through the real pipeline, and shows what comes of it."""
 
+import os
+import shutil
+import sys
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -26,9 +29,14 @@ def give_tour(folder: Path | None) -> None:
             step(memory, now)
     console.print()
     if folder:
-        console.print(plain(f"Look around: nightfold serve --data {folder}"))
+        console.print(plain(f"Look around: {_program()} serve --data {folder}"))
     else:
-        console.print('Try your own: nightfold add "I moved to Porto." --user me')
+        console.print(f'Try your own: {_program()} add "I moved to Porto." --user me')
+
+
+def _program() -> str:
+    """Under `make demo` the command is in an environment that is not on the PATH."""
+    return "nightfold" if shutil.which("nightfold") else os.path.relpath(Path(sys.executable).with_name("nightfold"))
 
 
 def _section(title: str, *body: object) -> None:

@@ -32,10 +32,14 @@ class InlineWorker:
                 self._thread = threading.Thread(target=self._run, name="nightfold-worker", daemon=True)
                 self._thread.start()
 
-    def pause(self, seconds: float) -> None:
-        """Sleep until the worker has applied something. Raises whatever has stopped it."""
+    def sleep(self, seconds: float) -> None:
+        """Wakes early when the worker has applied something."""
         if self._progress.wait(seconds):
             self._progress.clear()
+
+    def pause(self, seconds: float) -> None:
+        """Sleep, then raise whatever has stopped the worker."""
+        self.sleep(seconds)
         if failure := self._failure or next(iter(self._worker.halted.values() if self._worker else ()), None):
             raise type(failure)(f"{failure} What was published is kept in the log.")
 

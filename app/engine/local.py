@@ -76,7 +76,8 @@ class Engine(Backends):
 
     def context_parts(self, tenant: str, request: ContextRequest) -> ContextParts:
         self._check_query(request)
-        pending = self.pipeline.unapplied_turns(Scope(tenant, request.user_ids[0]), request.session_id)
+        self.pipeline.let_catch_up(scope := Scope(tenant, request.user_ids[0]))
+        pending = self.pipeline.unapplied_turns(scope, request.session_id)
         return self.searcher.context_parts(tenant, request, pending)
 
     def recalled(self, scope: Scope, memory_ids: Sequence[str]) -> None:

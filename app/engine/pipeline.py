@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
+from typing import NamedTuple
 
 from nightfold.engine.backends import Backends
 from nightfold.engine.inline import InlineWorker
@@ -20,7 +21,7 @@ from nightfold.schemas.commands import BaseCommand
 from nightfold.schemas.errors import NightfoldError, UnavailableError, WaitTimeoutError, error_for
 from nightfold.schemas.events import Event
 from nightfold.schemas.memories import Memory
-from nightfold.schemas.receipts import Position, Receipt, Ticket
+from nightfold.schemas.receipts import Receipt, Ticket
 
 logger = logging.getLogger(__name__)
 
@@ -36,12 +37,18 @@ _NO_WORKER = "No worker is running: start one with `nightfold worker`."
 Progress = Callable[[int, int], None]
 
 
+class _Published(NamedTuple):
+    ticket: Ticket
+    event: Event
+    at: float
+
+
 class Pipeline:
     def __init__(self, backends: Backends) -> None:
         self._backends, self._settings = backends, backends.settings
         self.inline = InlineWorker(backends)
         self.recalls = RecallCounter(self.send)
-        self._recent: OrderedDict[Scope, deque[tuple[Position, Event]]] = OrderedDict()
+        self._recent: OrderedDict[Scope, deque[_Published]] = OrderedDict()
         self._lock = threading.Lock()
         self._last: Receipt | None = None
 
@@ -59,7 +66,9 @@ class Pipeline:
         with self._lock:
             for ticket, event in zip(receipt.tickets, prepared, strict=True):
                 if isinstance(event.content, list) or len(event.content) <= _RECENT_LENGTH:
-                    self._recent.setdefault(event.scope, deque(maxlen=_RECENT_TURNS)).append((ticket.position, event))
+                    self._recent.setdefault(event.scope, deque(maxlen=_RECENT_TURNS)).append(
+                        _Published(ticket, event, time.monotonic())
+                    )
                     self._recent.move_to_end(event.scope)
             while len(self._recent) > _RECENT_SCOPES:
                 self._recent.popitem(last=False)
@@ -78,12 +87,20 @@ class Pipeline:
         state = self._backends.shelves.state(scope)
         with self._lock:
             recent = self._recent.get(scope, deque())
-            while recent and state.has_applied(recent[0][0]):
+            while recent and state.has_applied(recent[0].ticket.position):
                 recent.popleft()
             if not recent:
                 self._recent.pop(scope, None)
-            events = [event for _, event in recent if event.session_id == session_id]
+            events = [event for _, event, _ in recent if event.session_id == session_id]
         return [turn.public() for event in events if (turn := episode_of(event, utc_now())).text]
+
+    def let_catch_up(self, scope: Scope) -> None:
+        """Give the worker a moment for what this process has only just published, so that its facts count too."""
+        with self._lock:
+            recent = self._recent.get(scope)
+            newest = recent[-1] if recent else None
+        if newest and (left := newest.at + self._settings.context_wait - time.monotonic()) > 0:
+            self.outcomes.wait(Receipt(tickets=[newest.ticket]), left, self.inline.sleep)
 
     def drop_turns(self, scope: Scope) -> None:
         with self._lock:

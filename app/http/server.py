@@ -18,8 +18,8 @@ _DRAIN_SECONDS = 10
 # Longer than the usual 60 s of a load balancer, so that it is always the one to close an idle connection.
 _KEEP_ALIVE_SECONDS = 75
 _REMEDIES = {
-    errno.EADDRINUSE: "the port is in use. Stop what holds it, or choose another with --port or NIGHTFOLD_PORT",
-    errno.EACCES: "this user may not use that port. Choose one above 1023 with --port or NIGHTFOLD_PORT",
+    errno.EADDRINUSE: "the port is in use. Stop what holds it, or choose another with --port",
+    errno.EACCES: "this user may not use that port. Choose one above 1023 with --port",
 }
 
 

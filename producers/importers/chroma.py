@@ -21,13 +21,16 @@ def read_chroma(folder: Path, progress: Callable[[int, int], None] | None = None
         raise InvalidInputError(f"The folder holds no {DATABASE}. Name a Chroma folder, or one file.")
     try:
         import chromadb
+        from chromadb.config import Settings
         from chromadb.errors import ChromaError
     except ImportError:
         raise missing_extra("Importing a Chroma folder", "chroma") from None
     with TemporaryDirectory() as copy:
         try:
             _copy_database(folder / DATABASE, Path(copy, DATABASE))
-            with chromadb.PersistentClient(copy, chromadb.Settings(anonymized_telemetry=False)) as client:
+            # Its declared type lacks the `close` that the client has.
+            opened: Any = chromadb.PersistentClient(copy, Settings(anonymized_telemetry=False))
+            with opened as client:
                 yield from _documents(client.list_collections(), progress)
         except (sqlite3.Error, ChromaError) as error:
             raise InvalidInputError(f"Chroma's database cannot be read: {error}") from None

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, field_validator
 
 from nightfold.schemas.base import DEFAULT_TENANT, Id
 from nightfold.schemas.memories import Memory
@@ -28,6 +28,8 @@ class PipelineSettings(Group):
     """Run a worker inside each connection even on Kafka. For trials: every connection then rebalances the group."""
     batch_size: PositiveInt = 128
     """The most records that a worker takes at once."""
+    context_wait: NonNegativeFloat = 2
+    """For this many seconds after a publish, `context` waits for that turn's facts. 0: it never waits."""
     working_ttl: PositiveFloat = 86_400
     """Seconds that a working value lives when its `ttl` is left out."""
     outcome_days: PositiveFloat = 14

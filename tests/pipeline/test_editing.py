@@ -102,7 +102,7 @@ def test_lists_go_on_past_a_page(any_memory):
 
 
 def test_the_async_client_has_every_verb():
-    assert {name for name in vars(Client) if not name.startswith("_")} <= set(vars(AsyncClient))
+    assert {name for name in vars(Client) if not name.startswith("_")} - {"service"} <= set(vars(AsyncClient))
 
 
 def test_the_async_client_leaves_the_event_loop_free(tmp_path):

@@ -179,3 +179,20 @@ def test_a_model_that_cannot_be_had_binds_no_store_and_loses_no_event(tmp_path):
         assert statuses(memory.wait(receipt)) == ["stored"]
     with pytest.raises(nightfold.IncompatibleError, match="nightfold reindex"):
         nightfold.connect(tmp_path / "data", embedding_model="all-MiniLM-L6-v2")
+
+
+def test_context_has_the_facts_of_a_turn_that_was_not_waited_for(tmp_path):
+    with nightfold.connect(tmp_path, context_wait=120) as memory:
+        memory.add("I'm allergic to shellfish.", user_id=USER, session_id="s")
+        assert "shellfish" in memory.context("dinner", user_id=USER).text
+
+
+def test_a_closed_connection_accepts_nothing(memory):
+    memory.close()
+    with pytest.raises(nightfold.SetupError, match="closed"):
+        memory.add("Hello", user_id=USER)
+
+
+def test_a_missing_user_is_one_plain_sentence(memory):
+    with pytest.raises(nightfold.InvalidInputError, match=r"^user_id: Input should be a valid string$"):
+        memory.search("tea", user_id=None)
