@@ -66,8 +66,8 @@ def _subject_first(tokens: list[Token], start: int, words: Vocabulary) -> tuple[
     copula = find(tokens, "copula") or 0
     value, after = tokens[start:copula], tokens[copula + 1 :]
     after = after[lead(after) :]
-    if words.verb_last and not value and (owner := find(after, "my")):
-        value, after = after[:owner], after[owner:]
+    if words.verb_last and not value and (mine := find(after, "my")):
+        value, after = after[:mine], after[mine:]
     if value and any_has(after[:1], "my") and not any_has(value, "my", "self") and not any_has(after, "preposition"):
         nouns = [token for token in after if token.terms]
         return [after[0], *nouns, tokens[copula], *value, *(token for token in after[1:] if not token.terms)], 0

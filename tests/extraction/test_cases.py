@@ -1,0 +1,54 @@
+"""Model-written, model-labelled conversations with a known right outcome, through the whole pipeline."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+NOW = datetime(2026, 4, 1, tzinfo=UTC)
+
+
+def holding(text, among):
+    return sum(text.casefold() in item.casefold() for item in among)
+
+
+def is_right(expect, hits, facts):
+    most = expect.get("max_matching")
+    return (
+        all(holding(text, hits[:1]) for text in expect.get("top_contains", []))
+        and all(holding(text, hits) for text in expect.get("any_contains", []))
+        and not any(holding(text, facts) for text in expect.get("none_contains", []))
+        and (not most or holding(most["text"], facts) <= most["count"])
+    )
+
+
+def assert_score(memory, name, floor):
+    lines = (Path(__file__).parent / "cases" / f"{name}.jsonl").read_text(encoding="utf-8").splitlines()
+    cases = [json.loads(line) for line in lines]
+    # One event of each case at a time, so that a turn never shares a batch with the one before it.
+    for step in range(max(len(case["events"]) for case in cases)):
+        events = [
+            event | {"user_id": f"{case['id']}-{event['user_id']}"}
+            for case in cases
+            for event in case["events"][step : step + 1]
+        ]
+        memory.wait(memory.publish(events), timeout=300)
+    wrong = {}
+    for case in cases:
+        user = f"{case['id']}-{case['user_id']}"
+        memory.consolidate(user_id=user, now=NOW)
+        hits = [hit.text for hit in memory.search(case["query"], user_id=user, kinds=["fact"], limit=5, now=NOW)]
+        facts = [fact.text for fact in memory.memories(user_id=user, kinds=["fact"])]
+        if not is_right(case["expect"], hits, facts):
+            wrong[case["id"]] = facts
+    assert 1 - len(wrong) / len(cases) >= floor, wrong
+
+
+def test_the_core_cases(any_memory):
+    assert_score(any_memory, "core", 0.96)
+
+
+@pytest.mark.parametrize(("name", "floor"), [("everyday_a", 0.94), ("everyday_b", 0.92), ("everyday_c", 0.77)])
+def test_everyday_phrasing(memory, name, floor):
+    assert_score(memory, name, floor)

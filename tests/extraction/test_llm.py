@@ -1,0 +1,74 @@
+"""The protocol and the gates, against a scripted server. These tests say nothing about any model's quality."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from nightfold.language.extraction.llm import ExtractionError, LlmExtractor
+from nightfold.schemas.settings.llm import LlmSettings
+from tests.extraction.reading import extractor, turn
+
+
+class Scripted(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.server.requests.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        content = self.server.answers.pop(0)
+        self.send_response(429 if content is None else 200)
+        self.send_header("Retry-After", "0")
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": content}}]}).encode())
+
+
+@pytest.fixture
+def server():
+    with HTTPServer(("127.0.0.1", 0), Scripted) as server:
+        server.requests = []
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+def extract(server, text, *answers):
+    server.answers = list(answers)
+    settings = LlmSettings(llm_url=f"http://127.0.0.1:{server.server_port}/v1")
+    return LlmExtractor(settings, extractor()).extract(turn(text))
+
+
+def stating(quote, text):
+    return json.dumps({"facts": [{"quote": quote, "text": text}]})
+
+
+def test_a_fact_gets_its_structure_after_a_rate_limit(server):
+    (claim,) = extract(server, "hi, based in Ghent", None, stating("based in Ghent", "I am based in Ghent."))
+    assert (claim.text, claim.attribute, claim.span) == ("I am based in Ghent.", "residence", (4, 18))
+
+
+def test_no_facts_is_an_answer(server):
+    assert extract(server, "hello there", '```json\n{"facts": []}\n```') == []
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "Sure! Here are the facts.",
+        '{"facts": ["I live in Ghent"]}',
+        stating("I live in Oslo", "I live in Oslo."),
+        stating("I live in Ghent", "I live in Ghent with Tom."),
+        stating("I live in Ghent", "I do not live in Ghent."),
+    ],
+)
+def test_an_unusable_answer_is_a_failure(server, answer):
+    with pytest.raises(ExtractionError):
+        extract(server, "I live in Ghent", answer, answer)
+
+
+def test_a_supposition_is_no_fact_whatever_the_model_says(server):
+    assert extract(server, "Suppose I live in Oslo.", stating("I live in Oslo", "I live in Oslo.")) == []
+
+
+def test_the_model_sees_no_secret_and_no_quoted_speech(server):
+    extract(server, 'My password is Otter77x. She wrote "I live in Toulouse now".', '{"facts": []}')
+    assert "Otter77x" not in server.requests[0]
+    assert "Toulouse" not in server.requests[0]
