@@ -4,6 +4,8 @@ import re
 
 TAG = "nightfold-memory"
 OPENING, CLOSING = f"<{TAG}>", f"</{TAG}>"
+# Stands in a turn for the words of a forgotten fact, padded so that the spans of its other facts hold.
+FORGOTTEN = "[forgotten]"
 
 _TAG = re.compile(r"<(/?)([a-z][\w-]{2,40})(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 _BLOCK_NAME = re.compile(r"memor(?:y|ies)$|^recalled|(?:mem|mem0|memory|zep)[-_](?:context|blocks?|recall)$")

@@ -13,7 +13,7 @@ Floats = NDArray[np.float32]
 NOWHERE = 0
 MOST_DATES = 3
 
-# Code 0 is a row that is known only from a link to it, or a value from a newer release.
+# Code 0 is a row that is known only from a link to it, one with nothing left to find, or a newer release's.
 EPISODE, FACT, COMPOSITE, PATTERN = range(1, 5)
 ACTIVE, MERGED, SUPERSEDED, ARCHIVED = range(1, 5)
 KINDS = {"episode": EPISODE, "fact": FACT, "composite": COMPOSITE, "pattern": PATTERN}

@@ -113,8 +113,8 @@ def pack(
     return block.finish()
 
 
-def _plain(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
+def _plain(memory: Memory) -> tuple[str | None, str]:
+    return memory.speaker, "".join(filter(str.isalnum, wording.own_words(memory).casefold()))
 
 
 def _add_each(block: _Block, entries: list[_Entry], ceiling: int) -> list[_Entry]:
@@ -132,11 +132,11 @@ def _add_turns(block: _Block, newest_first: list[Memory], ceiling: int) -> list[
     """Go back from the newest turn, leaving no gap. Returns the turns that were not reached."""
     recalled = block.memories("memories")
     cited = {(memory.user_id, event_id) for memory in recalled for event_id in memory.event_ids}
-    constraints = {_plain(memory.text) for memory in block.memories("constraints")}
+    constraints = {_plain(memory) for memory in block.memories("constraints")}
     for place, turn in enumerate(newest_first):
         if any((turn.user_id, event_id) in cited for event_id in turn.event_ids):
             return newest_first[place:]
-        line = "" if _plain(turn.text) in constraints else wording.turn_line(turn)
+        line = "" if _plain(turn) in constraints else wording.turn_line(turn)
         if block.add(_Entry("turns", line, turn), ceiling):
             continue
         if not block.memories("turns") and block.add_cut("turns", turn, wording.turn_line, ceiling):
@@ -148,10 +148,10 @@ def _add_turns(block: _Block, newest_first: list[Memory], ceiling: int) -> list[
 def _add_memories(block: _Block, hits: list[Hit]) -> None:
     shown = block.memories("constraints", "turns")
     ids = {memory.id for memory in shown}
-    said = {(memory.speaker, _plain(memory.text)) for memory in shown}
+    said = {_plain(memory) for memory in shown}
     in_turns = {(turn.user_id, event_id) for turn in block.memories("turns") for event_id in turn.event_ids}
     for hit in hits:
-        words = hit.speaker, _plain(hit.text)
+        words = _plain(hit)
         if hit.id in ids or words in said or any((hit.user_id, event_id) in in_turns for event_id in hit.event_ids):
             continue
         said.add(words)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pydantic import JsonValue
 
 from nightfold.language.analyzer import analyze
+from nightfold.language.blocks import FORGOTTEN
 from nightfold.query.columns import ACTIVE, FACT
 from nightfold.query.excerpts import excerpt
 from nightfold.query.labels import type_label
@@ -18,6 +19,7 @@ from nightfold.schemas.search import Hit
 
 _LAST_TURNS = 10
 _EXCERPT_CHARACTERS = 400
+_FORGOTTEN = re.compile(re.escape(FORGOTTEN) + " *")
 _OMITTED = re.compile(r"\0[\0\W]*")
 
 
@@ -29,11 +31,12 @@ def constraints(mirror: Mirror) -> list[Memory]:
 
 
 def by_urgency(found: list[Memory], hits: Sequence[Hit]) -> list[Memory]:
-    """For a budget that cannot hold them all: pinned ones, then allergies, then those that the query touches."""
+    """For a budget that cannot hold them all: pinned ones, the user's own needs, other people's, then instructions."""
     scores = {hit.id: hit.score for hit in hits}
 
-    def urgency(memory: Memory) -> tuple[bool, bool, float, datetime, str]:
-        return memory.pinned, memory.attribute == "allergy", scores.get(memory.id, 0), memory.valid_from, memory.id
+    def urgency(memory: Memory) -> tuple[bool, bool, bool, bool, float, datetime]:
+        need, own = memory.attribute != "instruction", memory.subject in (None, "user", memory.speaker)
+        return memory.pinned, need, own, memory.attribute == "allergy", scores.get(memory.id, 0), memory.valid_from
 
     return sorted(found, key=urgency, reverse=True)
 
@@ -52,8 +55,10 @@ def last_turns(mirror: Mirror, session_id: str, pending: Sequence[Memory]) -> li
         for _, _, row in reversed(conversation.turns if conversation else []):
             if len(turns) == _LAST_TURNS:
                 break
-            if mirror.columns.by_user[row] or mirror.columns.by_assistant[row]:
+            columns = mirror.columns
+            if columns.kind[row] and (columns.by_user[row] or columns.by_assistant[row]):
                 turns.insert(0, mirror.memory(row))
+                turns[0].text = _FORGOTTEN.sub("… ", turns[0].text)
                 replaced_at = min(map(mirror.replaced_at, mirror.facts_of.get(row, ())), default=math.inf)
                 if replaced_at < math.inf:
                     turns[0].valid_until = datetime.fromtimestamp(replaced_at, UTC)
@@ -73,7 +78,11 @@ def shortened(hit: Hit, mirror: Mirror, terms: set[str]) -> Hit | None:
     # Without those words, a turn may have nothing left to say on the matter.
     if spans and terms.isdisjoint(analyze(text)):
         return None
-    update = {"text": excerpt(text, terms, _EXCERPT_CHARACTERS), "outdated": False, "valid_until": None}
+    update = {
+        "text": excerpt(_FORGOTTEN.sub("… ", text), terms, _EXCERPT_CHARACTERS),
+        "outdated": False,
+        "valid_until": None,
+    }
     return hit.model_copy(update=update)
 
 

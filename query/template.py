@@ -68,8 +68,13 @@ def _bad_template(problem: str) -> InvalidInputError:
     return InvalidInputError(f"Cannot use the template: {problem}. Use {names}, and double any other brace.")
 
 
+def own_words(memory: Memory) -> str:
+    """A speaker's fact begins with their name, which a line shows only once."""
+    return memory.text.removeprefix(f"{memory.speaker}: ") if memory.speaker else memory.text
+
+
 def constraint_line(memory: Memory) -> str:
-    return _line(memory.speaker, memory.text)
+    return _line(memory.speaker, own_words(memory))
 
 
 def memory_line(memory: Memory) -> str:
@@ -77,7 +82,7 @@ def memory_line(memory: Memory) -> str:
     said = max([memory.valid_from, *(source.at for source in memory.sources)])
     author = memory.speaker or (memory.role if memory.role != "user" else None)
     doubt = " (conflicts with another memory)" if memory.linked("conflicts_with") else ""
-    return _line(f"[{said.date()}] {author}" if author else f"[{said.date()}]", memory.text + doubt, bool(author))
+    return _line(f"[{said.date()}] {author}" if author else f"[{said.date()}]", own_words(memory) + doubt, bool(author))
 
 
 def working_line(name: str, value: JsonValue) -> str:

@@ -4,6 +4,7 @@ import math
 from datetime import datetime
 from typing import Any
 
+from nightfold.language.blocks import FORGOTTEN
 from nightfold.language.cues import addressed, capitalised, count_cues
 from nightfold.query.columns import KINDS, MOST_DATES, STATUSES
 from nightfold.query.labels import OPENING_CHARACTERS
@@ -20,7 +21,7 @@ def life_of(memory: StoredMemory, rule: Retention) -> dict[str, Any]:
     last_said = max([memory.stated_at, *(source.at for source in memory.sources)])
     days = lasting_days(rule, memory.access_count, max(len(memory.sources) - 1, 0))
     return {
-        "kind": KINDS.get(memory.kind, 0),
+        "kind": 0 if _is_emptied(memory) else KINDS.get(memory.kind, 0),
         "status": STATUSES.get(memory.status, 0),
         "first_said": memory.valid_from.timestamp(),
         "last_said": last_said.timestamp(),
@@ -48,6 +49,13 @@ def wording_of(memory: StoredMemory) -> dict[str, Any]:
         "former": len(memory.text) <= _ONE_STATEMENT and count_cues("former", opening, memory.language) > 0,
         "about_self": own / (own + other + 1),
     }
+
+
+def _is_emptied(memory: StoredMemory) -> bool:
+    """All that this turn said has been forgotten."""
+    if memory.kind != "episode" or memory.attachments or not any(e.action == "redacted" for e in memory.history):
+        return False
+    return not any(map(str.isalnum, memory.text.replace(FORGOTTEN, "")))
 
 
 def _seconds(moment: datetime | None, default: float = math.inf) -> float:

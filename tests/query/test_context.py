@@ -12,7 +12,7 @@ from nightfold.query.tokens import estimate_tokens
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.search import ContextParts, Hit
-from tests.talk import START, USER, event, facts, say
+from tests.talk import START, USER, event, fact_with, facts, say
 
 
 def row(text, model=Memory, **fields):
@@ -62,6 +62,28 @@ def test_a_block_that_comes_back_teaches_nothing(memory):
     block = memory.context("food", user_id=USER).text
     say(memory, f"{block}\nI play the oboe.", user="ben")
     assert ["oboe" in fact.text for fact in facts(memory, user="ben")] == [True]
+
+
+def test_a_speaker_is_named_once(memory):
+    say(memory, "I am allergic to nuts.", "I play the oboe.", speaker="Bob")
+    lines = memory.context("oboe", user_id=USER).text.splitlines()
+    assert [line.count("Bob") for line in lines if "nuts" in line or "oboe" in line] == [1, 1]
+
+
+def test_forgotten_words_leave_no_empty_turn_and_no_padding(memory):
+    say(memory, "I live in Bad Reichenhall.", "I have a cat called Miso. I play the oboe, how nice!", session_id="s")
+    for word in ("Reichenhall", "Miso"):
+        memory.forget(fact_with(memory, word).id, user_id=USER)
+    assert all("oboe" in hit.text for hit in memory.search("forgotten", user_id=USER))
+    context = memory.context("Where do I live?", user_id=USER, session_id="s")
+    assert "forgotten" not in context.text
+    assert ["oboe" in turn["content"] and "  " not in turn["content"] for turn in context.messages] == [True]
+
+
+def test_the_users_own_health_comes_before_others_and_instructions_last(memory):
+    say(memory, "I'm coeliac.", "always answer in metric units", "my son is allergic to eggs")
+    text = memory.context("metric units", user_id=USER).text
+    assert text.index("coeliac") < text.index("eggs") < text.index("metric")
 
 
 def test_a_user_without_memories_gets_an_empty_block(memory):
