@@ -5,7 +5,7 @@ from dataclasses import replace
 from nightfold.language.extraction.attributes import value_after
 from nightfold.language.extraction.rewording import replaced, said
 from nightfold.language.extraction.statement import Statement
-from nightfold.language.extraction.tokens import Token, any_has, terms
+from nightfold.language.extraction.tokens import PEOPLE, Token, any_has, find, terms
 
 _LONGEST_ITEM = 3
 
@@ -16,7 +16,25 @@ def atoms(statement: Statement) -> list[Statement]:
         return _items(statement)
     if frame.attribute in {"occupation", "employer"} and "addition" not in statement.cues:
         return _job_and_employer(statement)
+    if frame.attribute == "residence" and frame.has("companion") and frame.has(*PEOPLE):
+        return _home_and_household(statement)
     return [statement]
+
+
+def _home_and_household(statement: Statement) -> list[Statement]:
+    """Two statements for "I live in Leeds with my wife Priya", so that a move does not take her along."""
+    frame, text, words = statement.frame, statement.text, statement.words
+    tokens = frame.tokens
+    start = find(tokens, "companion") or 0
+    place = [tokens[tokens.index(frame.value[0]) - 1], frame.value[-1]]
+    end = tokens.index(place[0]) if tokens[start].start < place[0].start else len(tokens)
+    company = tokens[start:end]
+    if frame.has("change") or not place[0].has("preposition") or not any_has(company, *PEOPLE):
+        return [statement]
+    return [
+        replace(statement, tail="").reworded(replaced(text, company, "", words)),
+        statement.reworded(replaced(text, place, "", words)),
+    ]
 
 
 def _items(statement: Statement) -> list[Statement]:

@@ -29,6 +29,8 @@ def claim_of(statement: Statement, verdict: Verdict, speaker: str | None) -> Cla
     tail, owner = statement.trailing(), speaker or "user"
     gist = gist_of(statement, tail.frame.tokens if tail else [])
     attribute = [*(token.word for token in frame.topic), *gist.special]
+    if not attribute and frame.has("kind:condition", "kind:medication"):
+        attribute = ["medical"]
     value = frame.value or [token for token in frame.rest if token.terms and token not in (frame.head, frame.verb)]
     return Claim(
         text=statement.text + statement.tail,
@@ -81,6 +83,8 @@ def _is_constraint(frame: Frame) -> bool:
         return frame.has("style")
     if frame.attribute == "allergy":
         return frame.polarity
+    if frame.has("allergen") and (frame.has("reaction") or (not frame.polarity and frame.has("auxiliary"))):
+        return True
     if frame.subject == "thing":
         return any_has(frame.topic, "kind:medication", "kind:condition") and frame.has("my")
     if not frame.polarity:

@@ -101,6 +101,8 @@ def _belongs_to(before: list[Token], joint: Token, piece: list[Token], words: Vo
         return not is_clause(piece, words) or _is_unfinished(before, words)
     if not joint.has("comma"):
         return False
+    if len(piece) == 1 and piece[0].has("please") and not any_has(before, "self", "my"):
+        return True
     asks = piece[0].has("ask") and any_has(piece[1:3], *FINITE, "request")
     if piece[0].has("subordinate") and not piece[0].has("condition") and not asks:
         return True

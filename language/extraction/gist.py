@@ -125,7 +125,7 @@ def gist_of(statement: Statement, trailing: list[Token]) -> Gist:
             terms(one for one, other in compounds if other is not frame.head and _qualifies(one, other))
         ),
         replaces=frozenset(statement.replaces),
-        traits=_traits(statement),
+        traits=_traits(statement) | ({"temporary"} if any_has(trailing, "temporary") and not statement.cues else set()),
         link=_link(frame),
         order=tuple(dict.fromkeys(ordered)),
         kinds=_kinds(tail) | _kinds(core),

@@ -19,6 +19,8 @@ from tests.extraction.reading import AT, claims, extractor, texts, turn
         ("my sister lives in Graz and works at Lumen", ["my sister lives in Graz", "my sister works at Lumen"]),
         ("I'm allergic to soy and eggs", ["I'm allergic to soy", "I'm allergic to eggs"]),
         ("I work as a nurse at Elm Clinic", ["I work as a nurse", "I work at Elm Clinic"]),
+        ("I live in Leeds with my wife Priya", ["I live in Leeds", "I live with my wife Priya"]),
+        ("Something vegetarian for dinner, please", []),
         ("I switched from vim to helix", ["I switched to helix"]),
         ("Remember that the blue one is heavier", ["the blue one is heavier"]),
         ("ich vertrage keine laktose, was kann ich frühstücken", ["ich vertrage keine laktose"]),
@@ -59,6 +61,8 @@ def test_a_bare_correction_restates_the_last_fact():
     [
         ("I have a peanut allergy", True),
         ("I'm diabetic", True),
+        ("I can't have gluten", True),
+        ("Nuts make my throat swell up", True),
         ("bitte immer duzen", True),
         ("以后都用中文回答", True),
         ("I cooked a vegan lasagne for my aunt yesterday", False),

@@ -20,6 +20,7 @@ PAIRS = {
     Relation.UNRELATED: [
         ("I am allergic to peanuts", "my son is allergic to peanuts"),
         ("I like tea", "I like coffee"),
+        ("我住在北京", "我住在酒店，出差三天"),
         ("I like tea", "I like tea ceremonies"),
         ("I'm allergic to coffee", "I quit coffee"),
         ("I live in Leeds", "I'm moving to York in June"),
