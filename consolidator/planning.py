@@ -12,6 +12,7 @@ from nightfold.consolidator.merging import collect_absorbed, sweep
 from nightfold.consolidator.patterns import patterns
 from nightfold.consolidator.timeline import claim_of, settle
 from nightfold.language.encoders.base import Encoder, Vectors
+from nightfold.language.priority import giving_way
 from nightfold.schemas.base import Scope, digest
 from nightfold.schemas.reports import MOST_CHANGES, Change, Report
 from nightfold.schemas.settings.pipeline import PipelineSettings
@@ -73,7 +74,7 @@ class Plan:
 def plan_run(plan: Plan, records: Iterable[Record], settings: PipelineSettings, encoder: Callable[[], Encoder]) -> Plan:
     vectors: dict[str, Vectors] = {}
     terms: dict[str, str] = {}
-    for record in records:
+    for record in giving_way(records):
         row = plan.rows[record.memory.id] = record.memory
         if row.kind == "fact" and record.vectors and "text" in record.vectors:
             vectors[row.id] = record.vectors["text"][0]

@@ -11,6 +11,7 @@ from datetime import datetime
 from itertools import chain, islice
 
 from nightfold.language.extraction.relations import Relation, detail, relate
+from nightfold.language.priority import giving_way
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.memories import LinkType
 from nightfold.schemas.stored import StoredMemory
@@ -85,7 +86,7 @@ def _order(fact: StoredMemory) -> tuple[datetime, bool, tuple[int, int], str]:
 def _clusters(facts: Sequence[StoredMemory]) -> list[_Cluster]:
     clusters: list[_Cluster] = []
     current = _Current()
-    for fact in sorted(facts, key=_order):
+    for fact in giving_way(sorted(facts, key=_order)):
         relations = [(cluster, _relation(cluster, fact)) for cluster in current.near(claim_of(fact))]
         home = next((cluster for cluster, relation in relations if relation is Relation.SAME), None)
         if home is None:

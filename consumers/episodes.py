@@ -12,6 +12,7 @@ from nightfold.consumers.toolkit import Toolkit
 from nightfold.language.dates import resolve_dates
 from nightfold.language.detect import detect
 from nightfold.language.extraction.turn import CONTEXT_TURNS, Turn
+from nightfold.language.priority import giving_way
 from nightfold.producers.episode import episode_of
 from nightfold.schemas.events import Event
 from nightfold.schemas.stored import StoredMemory, episode_id, session_tag
@@ -28,7 +29,7 @@ def store_episodes(kit: Toolkit, draft: Draft, events: Sequence[tuple[Item, Even
     ids = [episode_id(draft.scope, event.event_id or "") for _, event in events]
     known, forgotten = draft.get(ids), kit.shelves.tombstones.get_many(ids)
     made = []
-    for (item, event), row_id in zip(events, ids, strict=True):
+    for (item, event), row_id in giving_way(zip(events, ids, strict=True)):
         row = known.get(row_id)
         if row_id in forgotten or (row and row.position != item.position):
             draft.judge(item, "duplicate")

@@ -9,6 +9,7 @@ from nightfold.consolidator.merging import collect_absorbed
 from nightfold.consolidator.timeline import claim_of
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.toolkit import Toolkit
+from nightfold.language.priority import giving_way
 from nightfold.schemas.base import digest
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.memories import Source
@@ -33,7 +34,7 @@ def store_facts(
     made = [(episode, facts_of(episode, claims)) for episode, claims in extracted]
     forgotten = kit.shelves.tombstones.get_many([fact.id for _, facts in made for fact in facts])
     stale = []
-    for episode, facts in made:
+    for episode, facts in giving_way(made):
         old, cause = earlier[episode.event_ids[0]], by or episode.event_ids[0]
         for fact in facts:
             if fact.id in forgotten:

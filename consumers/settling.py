@@ -11,6 +11,7 @@ from datetime import datetime
 from nightfold.consolidator.planning import settle_slots
 from nightfold.consolidator.timeline import bears_on
 from nightfold.consumers.draft import Draft
+from nightfold.language.priority import giving_way
 from nightfold.schemas.stored import StoredMemory
 
 # Of the facts that share one word, those nearest in time. Their rarer words still bring the others together.
@@ -25,7 +26,7 @@ def settle_draft(draft: Draft, at: datetime, by: str) -> None:
     while frontier:
         draft.load_terms({tag for fact in frontier for tag in fact.term_tags()})
         found = draft.get({i for fact in frontier for i in _linked(fact)} - facts.keys())
-        for fact in frontier:
+        for fact in giving_way(frontier):
             # The copies in a long run of repeats would all find what the survivor and the new ones find.
             if fact.claim and (fact.id, fact.claim.text) not in expanded and _stands_out(fact, copies):
                 expanded.add((fact.id, fact.claim.text))

@@ -10,6 +10,7 @@ from datetime import timedelta
 from nightfold.consumers.applier import Applier
 from nightfold.consumers.reading import Item, NewerCommandError, read_record, reject
 from nightfold.consumers.toolkit import Toolkit
+from nightfold.language.priority import giving_way
 from nightfold.producers.wire import encode_command
 from nightfold.schemas import metrics
 from nightfold.schemas.base import Scope, utc_now
@@ -107,7 +108,7 @@ class Worker:
 
     def _read(self, subscription: Subscription, deliveries: Sequence[Delivery]) -> list[Item]:
         items, stopped = [], set[int]()
-        for delivery in deliveries:
+        for delivery in giving_way(deliveries):
             partition = delivery.position.partition
             if partition in stopped:
                 continue

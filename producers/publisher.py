@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
+from nightfold.language.priority import giving_way
 from nightfold.producers.prepare import Stamps, clean_event
 from nightfold.producers.wire import encode_command
 from nightfold.schemas.base import Clock, Scope
@@ -43,7 +44,7 @@ class Publisher:
     def prepare(self, events: Sequence[Event]) -> list[Event]:
         """Clean and stamp them all before any is sent: a bad one stops the call whole."""
         prepared = []
-        for place, event in enumerate(events):
+        for place, event in enumerate(giving_way(events)):
             try:
                 cleaned = clean_event(event, self._settings, self._blobs)
                 cleaned.event_id = cleaned.event_id or uuid4().hex

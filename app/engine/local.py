@@ -11,6 +11,7 @@ from nightfold.engine import health, listing
 from nightfold.engine.backends import Backends
 from nightfold.engine.pipeline import Pipeline
 from nightfold.engine.runs import Runs
+from nightfold.language.priority import searching
 from nightfold.language.redaction import redact
 from nightfold.producers.prepare import clean_fact, redact_json, redact_metadata, store_attachment
 from nightfold.schemas import commands
@@ -68,7 +69,8 @@ class Engine(Backends):
     def search(self, tenant: str, request: SearchRequest, image: bytes | None = None) -> list[Hit]:
         self._check_query(request)
         self.settings.check("max_hits", request.limit, "limit")
-        hits = self.searcher.search(tenant, request, self._image_vector(request.query, image))
+        with searching():
+            hits = self.searcher.search(tenant, request, self._image_vector(request.query, image))
         if request.track:
             for user_id in request.user_ids:
                 self.recalled(Scope(tenant, user_id), [hit.id for hit in hits if hit.user_id == user_id])
@@ -78,7 +80,8 @@ class Engine(Backends):
         self._check_query(request)
         self.pipeline.let_catch_up(scope := Scope(tenant, request.user_ids[0]))
         pending = self.pipeline.unapplied_turns(scope, request.session_id)
-        return self.searcher.context_parts(tenant, request, pending)
+        with searching():
+            return self.searcher.context_parts(tenant, request, pending)
 
     def recalled(self, scope: Scope, memory_ids: Sequence[str]) -> None:
         if memory_ids:

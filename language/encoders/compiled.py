@@ -7,7 +7,7 @@ a vector does not depend on the texts around it, and a query never waits for a b
 import json
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from nightfold.language.encoders.cache import cached_folder, fingerprint
 from nightfold.language.encoders.checkpoint import Task, read_checkpoint, unsupported
 from nightfold.language.encoders.tokens import Tokenizer, Tokens, write_tokenizer
 from nightfold.language.hub import disable_telemetry, local_folder
+from nightfold.language.priority import give_way
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.models import ModelSettings
 
@@ -51,21 +52,29 @@ class CompiledModel:
         return len(self._tokenizer.ids(text))
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return self._run_all([self._tokenizer.single(text) for text in texts])
+        return self._run_all(
+            [self._tokenizer.single(text) for text in texts], self._run_giving_way if len(texts) > 1 else self._run
+        )
 
     def score(self, query: str, passages: Sequence[str]) -> Vectors:
         first = self._tokenizer.ids(query)
-        return self._run_all([self._tokenizer.pair(first, self._tokenizer.ids(text)) for text in passages])[:, 0]
+        return self._run_all([self._tokenizer.pair(first, self._tokenizer.ids(text)) for text in passages], self._run)[
+            :, 0
+        ]
 
-    def _run_all(self, inputs: list[Tokens]) -> Vectors:
+    def _run_all(self, inputs: list[Tokens], run: Callable[[Tokens], Vectors]) -> Vectors:
         threads = min(self._threads, len(inputs))
         if threads == 1:
-            return np.concatenate([self._run(tokens) for tokens in inputs])
+            return np.concatenate([run(tokens) for tokens in inputs])
         # Longest first, so that the threads finish together. A pool for each call: no call queues behind another.
         order = sorted(range(len(inputs)), key=lambda index: -len(inputs[index][0]))
         with ThreadPoolExecutor(threads, "nightfold-model") as pool:
-            rows = np.concatenate(list(pool.map(self._run, (inputs[index] for index in order))))
+            rows = np.concatenate(list(pool.map(run, (inputs[index] for index in order))))
         return rows[np.argsort(order)]
+
+    def _run_giving_way(self, tokens: Tokens) -> Vectors:
+        give_way()
+        return self._run(tokens)
 
     def _run(self, tokens: Tokens) -> Vectors:
         ids, types = np.array(tokens, np.int64)[:, None]

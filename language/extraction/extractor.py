@@ -16,6 +16,7 @@ from nightfold.language.extraction.statement import Statement
 from nightfold.language.extraction.turn import Turn
 from nightfold.language.extraction.vocabulary import Vocabulary, languages, vocabulary
 from nightfold.language.extraction.worth import CERTAIN, NEVER, bar
+from nightfold.language.priority import giving_way
 from nightfold.language.redaction import REDACTED, redact
 from nightfold.schemas.base import digest
 from nightfold.schemas.claims import Claim
@@ -43,7 +44,7 @@ class Extractor:
 
     def extract(self, turns: Sequence[Turn]) -> list[list[Claim]]:
         """Each turn's claims. Only candidates are encoded, and one that is kept needs its vector anyway."""
-        candidates = [_candidates(turn) if turn.role == "user" else [] for turn in turns]
+        candidates = [_candidates(turn) if turn.role == "user" else [] for turn in giving_way(turns)]
         verdicts = self._verdicts([candidate.text for found in candidates for candidate in found])
         return [
             [_claim(one, verdicts[one.text], turn) for one in found if verdicts[one.text].worth >= one.bar]
