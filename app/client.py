@@ -328,7 +328,7 @@ class Client:
             try:
                 attached.append(self.attach(item, user_id=user_id))
             except InvalidInputError as error:
-                logger.warning("An attachment was refused; its text is stored without it: %s", type(error).code)
+                logger.warning("An attachment was refused, and its text is stored without it")
                 attached.append(Attachment.refused(str(error), media_name(item)))
         return attached
 

@@ -12,7 +12,7 @@ from nightfold.consumers import edits, extracting, removal, runs
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.episodes import readings, store_episodes
 from nightfold.consumers.indexing import chunks_of, index_rows
-from nightfold.consumers.perception import picture_vectors
+from nightfold.consumers.perception import picture_vectors, stored_picture_vectors
 from nightfold.consumers.reading import Item, dead_letter
 from nightfold.consumers.settling import settle_draft
 from nightfold.consumers.toolkit import Toolkit
@@ -129,7 +129,10 @@ class Applier:
         rows = [draft.rows[row_id] for draft in drafts for row_id in draft.reworded - draft.deleted]
         records = {row.id: Record(row, (), {}) for row in rows if row.kind == WORKING}
         if searchable := [row for row in rows if row.kind != WORKING]:
-            pictures = picture_vectors(self._kit, searchable)
+            same = {row_id for draft in drafts for row_id in draft.same_pictures}
+            pictures = picture_vectors(self._kit, [row for row in searchable if row.id not in same])
+            for draft in drafts:
+                pictures |= stored_picture_vectors(draft)
             records |= {record.memory.id: record for record in index_rows(searchable, self._kit.encoder, pictures)}
         return records
 

@@ -26,6 +26,8 @@ class Draft:
     known: Known = field(default_factory=Known)
     changed: set[str] = field(default_factory=set)
     reworded: set[str] = field(default_factory=set)
+    same_pictures: set[str] = field(default_factory=set)
+    """Reworded rows that keep their stored picture vectors, and so need no picture model."""
     deleted: set[str] = field(default_factory=set)
     unsettled: list[StoredMemory] = field(default_factory=list)
     """Facts that came, went or changed, as they were worded at the time."""

@@ -179,5 +179,6 @@ def _reword(kit: Toolkit, draft: Draft, fact: StoredMemory, text: str, at: datet
     fact.relink("conflicts_with")
     fact.authored = True
     draft.retire_wholes([fact], at, by)
+    draft.same_pictures.add(fact.id)
     draft.save(fact, reworded=True)
     draft.unsettle(fact)

@@ -8,6 +8,7 @@ from itertools import islice
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.episodes import Reading, is_redacted, readings
 from nightfold.consumers.facts import store_facts
+from nightfold.consumers.perception import read_again
 from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.schemas.commands import Extracted, Rebuild
@@ -32,6 +33,9 @@ def extract(kit: Toolkit, work: Sequence[tuple[Draft, Sequence[Reading], datetim
 
 def rebuild(kit: Toolkit, draft: Draft, item: Item, command: Rebuild) -> None:
     episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == "episode"]
+    for episode in episodes:
+        if not is_redacted(episode):
+            read_again(kit, draft, episode)
     extract(kit, [(draft, readings(draft, episodes, fresh=False), item.at)], command.id)
     if not kit.settings.llm_url:
         jobs = [Extraction(**draft.scope._asdict(), event_id=row.event_ids[0], at=item.at) for row in episodes]

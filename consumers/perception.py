@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nightfold.consumers.draft import Draft
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.redaction import redact
@@ -25,7 +26,7 @@ def transcripts(kit: Toolkit, scope: Scope, attachments: Sequence[Attachment]) -
                     kit.heard[scope, item.digest] = redact(kit.senses().transcribe(kit.blobs().get(scope, item.digest)))
                 heard.append(kit.heard[scope, item.digest])
             except _UNREADABLE as error:
-                item.error = str(error)
+                item.error = f"{item.name}: {error}" if item.name else str(error)
     return heard
 
 
@@ -40,10 +41,30 @@ def picture_vectors(kit: Toolkit, rows: Sequence[StoredMemory]) -> dict[str, Vec
                     kit.editions.claim(kit.senses().image_model)
                     vectors.append(vector)
                 except _UNREADABLE as error:
-                    item.error = str(error)
+                    item.error = f"{item.name}: {error}" if item.name else str(error)
         if vectors:
             found[row.id] = np.stack(vectors)
     return found
+
+
+def stored_picture_vectors(draft: Draft) -> dict[str, Vectors]:
+    wanted = {row_id for row_id in draft.same_pictures if any(map(_is_picture, draft.rows[row_id].attachments))}
+    records = draft.store.scan(draft.scope, vectors=True) if wanted else ()
+    return {
+        r.memory.id: r.vectors["image"] for r in records if r.memory.id in wanted and r.vectors and "image" in r.vectors
+    }
+
+
+def read_again(kit: Toolkit, draft: Draft, episode: StoredMemory) -> None:
+    """Try the attachments that could not be read before, as when their extra was missing."""
+    if unread := [item for item in episode.attachments if item.error and item.size]:
+        for item in unread:
+            item.error = None
+        if heard := "\n".join(filter(None, transcripts(kit, draft.scope, unread))):
+            speech = episode.text[: episode.spoken]
+            longer = f"{speech}\n{heard}".lstrip()
+            episode.text, episode.spoken = longer + episode.text[len(speech) :], episode.spoken and len(longer)
+        draft.save(episode, reworded=True)
 
 
 def _is_picture(item: Attachment) -> bool:

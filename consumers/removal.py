@@ -72,6 +72,7 @@ def _carry_out(kit: Toolkit, draft: Draft, stone: Tombstone, by: str) -> None:
     for episode in draft.get(stone.spans).values():
         _blank(episode, stone, by)
         draft.save(episode, reworded=True)
+        draft.same_pictures.add(episode.id)
     doomed = list(draft.get(stone.memory_ids).values())
     remove_facts(draft, [row for row in doomed if row.kind == "fact"], stone.at, by)
     draft.delete(doomed)

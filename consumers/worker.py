@@ -16,6 +16,7 @@ from nightfold.schemas import metrics
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.commands import Erase, Forget, Repair
 from nightfold.schemas.errors import NightfoldError, UnavailableError
+from nightfold.schemas.reports import OWN_FAULT, DeadLetter
 from nightfold.storage.log import Delivery, OwnershipLostError, Subscription
 from nightfold.storage.shelves import seconds
 
@@ -100,6 +101,9 @@ class Worker:
                 self._to_repair |= applier.written
             raise
         self._kit.heard.clear()
+        if letters := [item.body.id for item in items if isinstance(item.body, DeadLetter)]:
+            # The reason can quote the record, so it stays in the dead letter.
+            logger.info("Malformed records were set aside", extra={"count": len(letters), "first": letters[0]})
         if any(isinstance(item.body, Forget | Erase) for item in items):
             self._kit.editions.for_reading().scrub()
             self._kit.log.scrub()
@@ -150,7 +154,7 @@ class Worker:
             raise NightfoldError(
                 f"The worker fails on record after record ({fault}) and has stopped. The log keeps them."
             )
-        return reject(delivery, f"Nightfold failed on this record ({fault}). Report it, and retry after an upgrade.")
+        return reject(delivery, f"{OWN_FAULT} ({fault}). Report it, and retry after an upgrade.")
 
     def _request_repairs(self) -> None:
         if self._to_repair:

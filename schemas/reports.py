@@ -55,6 +55,9 @@ class Removal(Output):
     remains_until: datetime | None = None
 
 
+OWN_FAULT = "Nightfold failed on this record"
+
+
 class DeadLetter(Output):
     id: str
     at: datetime

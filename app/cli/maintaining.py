@@ -52,6 +52,9 @@ def restore(session: Session, file: Annotated[Path, typer.Argument(help="From `n
     with output.progress("Restoring") as advance:
         summary = restore(session.engine, file, progress=advance)
     session.show(summary, lambda _: output.fields(dict(summary)))
+    output.errors.print(
+        "Only erasures known to this store or the backup were applied. Repeat any made elsewhere since."
+    )
 
 
 @command(app, "reindex", panel=OPERATE, example="reindex --model intfloat/e5-small-v2", without="url tenant")

@@ -1,18 +1,26 @@
 """Commands for the people who run it."""
 
 from collections import Counter
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nightfold.cli import output
 from nightfold.cli.session import Session, command
 from nightfold.cli.tree import OPERATE, app, dead_letters, keys
+from nightfold.schemas.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from nightfold.schemas.reports import DeadLetter
+
+LetterIds = Annotated[list[str] | None, typer.Argument(help="Ids, or their first characters.")]
+Everything = Annotated[bool, typer.Option("--all", help="Every one.")]
 
 
 @command(app, "status", panel=OPERATE, example="status --json")
 def status(session: Session) -> None:
     """Show lag and failures. Exits with 1 when the pipeline is stuck."""
+    session.require_folder()
     found = (session.memory if session.settings.url else session.engine).status()
     shown = {name.replace("_", " "): value for name, value in found} | {"problems": "\n".join(found.problems)}
     session.show(found, lambda _: output.fields(shown | {"healthy": "yes" if found.healthy else "no"}))
@@ -40,7 +48,8 @@ def create_key(
     key, secret = Keys(session.engine.base_store.ledger).create(session.settings.tenant, rights, user, name)
     if session.json:
         return output.print_json(key.model_dump() | {"key": secret})
-    output.errors.print(output.plain(f"Key {key.id}: {key.rights} on tenant {key.tenant}. It is not shown again."))
+    whose = f"tenant {key.tenant}" + (f", user {key.user_id}" if key.user_id else "")
+    output.errors.print(output.plain(f"Key {key.id}: {key.rights} on {whose}. It is not shown again."))
     return typer.echo(secret)
 
 
@@ -80,17 +89,31 @@ def list_letters(session: Session, limit: Annotated[int, typer.Option("--limit",
 @command(dead_letters, "retry", example="dead-letters retry --all")
 def retry_letters(
     session: Session,
-    ids: Annotated[list[str] | None, typer.Argument(help="Ids, or their first characters.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every one.")] = False,
+    ids: LetterIds = None,
+    everything: Everything = False,
 ) -> None:
     """Publish them again, once the cause is put right."""
-    if bool(ids) == everything:
-        raise typer.BadParameter("give ids, or --all")
     memory, sees_all = session.memory, _sees_all(session)
-    held = [letter.id for letter in reversed(memory.dead_letters(1_000_000, all_tenants=sees_all))]
-    chosen = [next((known for known in held if known.startswith(given)), given) for given in ids] if ids else held
+    chosen = [letter.id for letter in _chosen(session, ids, everything)]
     receipts = [memory.retry(letter_id, all_tenants=sees_all) for letter_id in chosen]
     statuses = [o.status for receipt in receipts for o in memory.wait(receipt, session.settings.command_timeout)]
-    counts = Counter(statuses) + Counter(published=len(receipts) - len(statuses))
+    counts = Counter(statuses) + Counter(sent_again_with_no_user_to_report_on=len(receipts) - len(statuses))
     session.show(counts, lambda _: f"{output.counted(counts) or 'No dead letters'}.")
     raise typer.Exit(bool(counts["rejected"]))
+
+
+@command(dead_letters, "discard", example="dead-letters discard 3f9a1c20", without="url")
+def discard_letters(session: Session, ids: LetterIds = None, everything: Everything = False) -> None:
+    """Delete them for good."""
+    count = session.engine.shelves.dead_letters.remove(_chosen(session, ids, everything))
+    session.show({"discarded": count}, lambda _: f"{count:,} discarded.")
+
+
+def _chosen(session: Session, ids: list[str] | None, everything: bool) -> list["DeadLetter"]:
+    if bool(ids) == everything:
+        raise typer.BadParameter("give ids, or --all")
+    held = session.memory.dead_letters(1_000_000, all_tenants=_sees_all(session))[::-1]
+    for given in ids or ():
+        if sum(letter.id.startswith(given) for letter in held) != 1:
+            raise NotFoundError(f"{given!r} names no one dead letter. `nightfold dead-letters list` shows them.")
+    return [letter for letter in held if everything or letter.id.startswith(tuple(ids or ()))]

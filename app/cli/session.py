@@ -40,7 +40,6 @@ class Session:
     url: str | None = None
     tenant: str | None = None
     json: bool = False
-    reads_only: bool = False
     overrides: dict[str, Any] = field(default_factory=dict)
     closing: ExitStack = field(default_factory=ExitStack)
 
@@ -62,8 +61,6 @@ class Session:
         from nightfold.client import Client
         from nightfold.connection import open_service
 
-        if self.reads_only and self.data and not self.data.expanduser().exists():
-            raise NotFoundError(f"There is no folder {self.data}. Check --data; `add` and `ingest` make one.")
         return self.closing.enter_context(Client(open_service(self.settings), self.settings))
 
     @cached_property
@@ -74,6 +71,11 @@ class Session:
         engine = Engine(self.settings)
         self.closing.callback(engine.close, drain=False)
         return engine
+
+    def require_folder(self) -> None:
+        """A command that only reads would make a mistyped folder, and find it empty and well."""
+        if self.data and not self.data.expanduser().exists():
+            raise NotFoundError(f"There is no folder {self.data}. Check --data; `add` and `ingest` make one.")
 
     def full_id(self, given: str, user: str) -> str:
         """Tables show short ids, as git does."""
@@ -105,7 +107,9 @@ def command(
             from nightfold.logs import configure_logging
 
             configure_logging("warning", "text")
-            session = Session(**{flag: arguments.pop(flag) for flag in shared}, reads_only=panel == READ)
+            session = Session(**{flag: arguments.pop(flag) for flag in shared})
+            if panel == READ:
+                session.require_folder()
             with session.closing:
                 function(session, **arguments)
 

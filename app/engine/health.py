@@ -8,8 +8,10 @@ from nightfold.engine.runs import Runs
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.errors import NightfoldError, NotFoundError
 from nightfold.schemas.receipts import Receipt
-from nightfold.schemas.reports import DeadLetter, PipelineStatus
+from nightfold.schemas.reports import OWN_FAULT, DeadLetter, PipelineStatus
 from nightfold.storage.log import Outgoing
+
+_LETTERS_LOOKED_AT = 20
 
 
 def pipeline_status(backends: Backends, pipeline: Pipeline, runs: Runs) -> PipelineStatus:
@@ -19,8 +21,9 @@ def pipeline_status(backends: Backends, pipeline: Pipeline, runs: Runs) -> Pipel
             examine(status, backends, runs)
         except NightfoldError as error:
             status.problems.append(str(error))
-    if (trouble := pipeline.inline.trouble) and str(trouble) not in status.problems:
+    if trouble := pipeline.inline.trouble:
         status.problems.append(str(trouble))
+    status.problems = list(dict.fromkeys(status.problems))
     status.healthy = not status.problems
     return status
 
@@ -45,6 +48,10 @@ def _examine_store(status: PipelineStatus, backends: Backends, runs: Runs) -> No
     status.pending_extractions = shelves.extractions.count()
     status.failed_extractions = shelves.failed_extractions.count()
     status.last_consolidation = runs.last_finished()
+    for letter in shelves.dead_letters.find(descending=True, limit=_LETTERS_LOOKED_AT):
+        if letter.reason.startswith(OWN_FAULT):
+            status.problems.append(f"A dead letter is no fault of its sender's: {letter.reason}")
+            break
     for failure in shelves.failed_extractions.find(descending=True, limit=1):
         status.problems.append(
             f"The LLM failed on {status.failed_extractions:,} turns, lastly with: {failure.error} "

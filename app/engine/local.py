@@ -1,6 +1,7 @@
 """`Service`, carried out in this process: reads go to the store, and every change goes through the log."""
 
 import json
+import logging
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -29,6 +30,8 @@ from nightfold.storage.store import Selection
 
 if TYPE_CHECKING:
     from nightfold.language.encoders.base import Vectors
+
+logger = logging.getLogger(__name__)
 
 
 class Engine(Backends):
@@ -167,6 +170,10 @@ class Engine(Backends):
         return listing.export(self, scope)
 
     def upload(self, scope: Scope, data: bytes, name: str | None) -> Attachment:
+        if self.settings.kafka_servers and not self.settings.blob_url:
+            logger.warning(
+                "Workers can read and erase attachments only if they share this folder: set NIGHTFOLD_BLOB_URL"
+            )
         return store_attachment(self.blobs, self.settings, scope, data, name)
 
     def download(self, scope: Scope, digest: str) -> bytes:

@@ -4,10 +4,13 @@ import base64
 
 import pytest
 
+from nightfold.engine.rebuild import rebuild
+from nightfold.language.media.senses import Senses
 from nightfold.schemas.base import Scope
+from nightfold.schemas.errors import missing_extra
 from tests.encoders.models import needs_extras
 from tests.media.samples import WHISPER, cropped, recording, saved, scene, speech
-from tests.talk import USER, event, facts, say
+from tests.talk import USER, event, fact_with, facts, say
 
 pytestmark = needs_extras("torch", "torchvision", "transformers", "piper")
 
@@ -51,3 +54,25 @@ def test_a_remembered_picture_is_found_by_caption_and_example_until_it_is_forgot
     assert fact.id not in [hit.id for hit in any_memory.search("", image=cropped(scene(1)), user_id=USER)]
     assert [row.id for row in facts(any_memory)] == [other.id]
     assert any_memory.service.blobs.digests(Scope("default", USER)) == [other.attachments[0].digest]
+
+
+def test_rebuild_reads_what_a_missing_extra_left_and_forget_needs_none(memory, monkeypatch):
+    def missing(*_):
+        raise missing_extra("This", "images")
+
+    def without_extras(patch):
+        patch.setattr(Senses, "transcribe", missing)
+        patch.setattr(Senses, "image_vector", missing)
+
+    files = [recording(speech("I am allergic to peanuts."), "mp3"), saved(scene(1))]
+    with monkeypatch.context() as patch:
+        without_extras(patch)
+        memory.wait(memory.add("Hello.", user_id=USER, attachments=files))
+    assert facts(memory) == []
+
+    rebuild(memory.service, None)
+    with monkeypatch.context() as patch:
+        without_extras(patch)
+        memory.forget(fact_with(memory, "peanuts").id, user_id=USER)
+    (hit,) = memory.search("", image=cropped(scene(1)), user_id=USER)
+    assert [(item.media_type, item.error) for item in hit.attachments] == [("image/png", None)]

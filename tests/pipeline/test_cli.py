@@ -5,7 +5,8 @@ import socket
 
 import pytest
 
-from tests.talk import cli
+from nightfold.storage.log import Outgoing
+from tests.talk import cli, say
 
 
 def printed(*arguments, **options):
@@ -98,3 +99,12 @@ def test_an_unusable_folder_a_missing_model_and_a_bad_setting_are_one_clear_mess
     fails_in_one_line(cli(*add, NIGHTFOLD_EMBEDDING_MODEL="nobody/nothing", HF_HUB_OFFLINE="1"), "nobody/nothing")
     cli("add", "Hello", "--user", "emma")
     assert "oboe" in cli("list", "--user", "emma").stdout
+
+
+def test_dead_letters_are_listed_and_discarded(memory):
+    memory.service.log.append([Outgoing("emma", b"garbage")])
+    say(memory, "Hello")
+    data = "--data", memory.settings.data
+    assert "not JSON" in cli("dead-letters", "list", *data).stdout
+    assert cli("dead-letters", "discard", "--all", *data).stdout == "1 discarded.\n"
+    fails_in_one_line(cli("status", "--data", "typo"), "no folder typo")

@@ -126,6 +126,7 @@ def test_a_fault_of_ours_costs_only_the_record_that_sets_it_off(memory, monkeypa
     monkeypatch.setattr(episodes, "detect", lambda text: 1 / 0 if "poison" in text else real(text))
     assert statuses(say(memory, "I play the oboe.", "poison", "I own a kayak.")) == ["stored", "rejected", "stored"]
     assert "ZeroDivisionError" in memory.dead_letters()[0].reason
+    assert not memory.status().healthy
 
 
 def test_a_release_that_fails_on_everything_stops_and_keeps_the_rest(memory, monkeypatch):
