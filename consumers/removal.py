@@ -10,13 +10,12 @@ from nightfold.consumers.episodes import is_redacted
 from nightfold.consumers.facts import family, remove_facts
 from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
+from nightfold.language.blocks import FORGOTTEN
 from nightfold.language.dates import resolve_dates
 from nightfold.schemas.commands import Erase, Forget, Repair
 from nightfold.schemas.stored import StoredMemory, attachment_tag, episode_id, event_tag, evidence_tag
 from nightfold.storage.shelves import NEVER, Erasure, Tombstone
 from nightfold.storage.store import Selection
-
-_FORGOTTEN = "[forgotten]"
 
 
 def forget(kit: Toolkit, draft: Draft, item: Item, command: Forget) -> None:
@@ -84,7 +83,7 @@ def _carry_out(kit: Toolkit, draft: Draft, stone: Tombstone, by: str) -> None:
 def _blank(episode: StoredMemory, stone: Tombstone, by: str) -> None:
     """The text keeps its length, so that the spans of its other facts stay true."""
     for start, end in stone.spans[episode.id]:
-        mark = _FORGOTTEN if end - start >= len(_FORGOTTEN) else "…"
+        mark = FORGOTTEN if end - start >= len(FORGOTTEN) else "…"
         episode.text = episode.text[:start] + mark.ljust(end - start)[: end - start] + episode.text[end:]
     episode.dates = resolve_dates(episode.text, episode.valid_from.date())
     episode.attachments = [item for item in episode.attachments if item.digest not in stone.attachments]

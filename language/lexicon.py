@@ -9,8 +9,9 @@ from typing import Any
 @cache
 def lexicons() -> dict[str, dict[str, Any]]:
     """Each language's tables, by code. The module that uses a table checks its shape."""
-    found: dict[str, dict[str, Any]] = {}
-    for path in sorted((files(__package__) / "lexicons").iterdir(), key=lambda path: path.name):
-        if path.name.endswith(".toml"):
-            found.setdefault(path.name.split(".")[0], {}).update(tomllib.loads(path.read_text(encoding="utf-8")))
-    return found
+    paths = sorted((files(__package__) / "lexicons").iterdir(), key=lambda path: path.name)
+    return {
+        path.name.removesuffix(".toml"): tomllib.loads(path.read_text(encoding="utf-8"))
+        for path in paths
+        if path.name.endswith(".toml")
+    }

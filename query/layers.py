@@ -17,6 +17,7 @@ from nightfold.query.mirror import Mirror
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.search import Hit
 
+_HEALTH = ("allergy", "medical")
 _LAST_TURNS = 10
 _EXCERPT_CHARACTERS = 400
 _FORGOTTEN = re.compile(re.escape(FORGOTTEN) + " *")
@@ -36,7 +37,7 @@ def by_urgency(found: list[Memory], hits: Sequence[Hit]) -> list[Memory]:
 
     def urgency(memory: Memory) -> tuple[bool, bool, bool, bool, float, datetime]:
         need, own = memory.attribute != "instruction", memory.subject in (None, "user", memory.speaker)
-        return memory.pinned, need, own, memory.attribute == "allergy", scores.get(memory.id, 0), memory.valid_from
+        return memory.pinned, need, own, memory.attribute in _HEALTH, scores.get(memory.id, 0), memory.valid_from
 
     return sorted(found, key=urgency, reverse=True)
 
