@@ -11,12 +11,13 @@ from pydantic import Field
 
 from nightfold.connection import open_service
 from nightfold.engine.backends import Backends
-from nightfold.schemas.base import Output
+from nightfold.schemas.base import Output, Scope, utc_now
 from nightfold.schemas.errors import NightfoldError, SetupError
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.store import Document
 
 _LITTLE_ROOM = 2**30
+_SAMPLE = "I live in Lisbon."
 
 
 class Finding(Output):
@@ -42,7 +43,8 @@ def examine(settings: Settings) -> list[Finding]:
 
 def _checks(settings: Settings) -> dict[str, Callable[[Backends], Iterator[Finding]]]:
     folder = {} if settings.kafka_servers and settings.weaviate_url else {"folder": _folder}
-    return folder | {"model": _model, "log": _kafka if settings.kafka_servers else _file_log, "store": _store}
+    log = _kafka if settings.kafka_servers else _file_log
+    return folder | {"model": _model, "log": log, "store": _store, "attachments": _attachments}
 
 
 def _attempt(subject: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]:
@@ -86,8 +88,11 @@ def _folder(backends: Backends) -> Iterator[Finding]:
 
 
 def _model(backends: Backends) -> Iterator[Finding]:
+    from nightfold.language.extraction.extractor import Extractor
+
     encoder = backends.encoder()
-    yield _ok("model", f"{encoder.name} gives {len(encoder.query('hello'))} dimensions.")
+    claim = Extractor(encoder).read(_SAMPLE, utc_now())
+    yield _ok("model", f"{encoder.name} gives {len(encoder.query(_SAMPLE))} dimensions, and finds a {claim.type}.")
 
 
 def _file_log(backends: Backends) -> Iterator[Finding]:
@@ -127,6 +132,18 @@ def _store(backends: Backends) -> Iterator[Finding]:
     store.ledger.put("doctor", [Document("probe", "{}")])
     store.ledger.delete("doctor", ["probe"])
     yield _ok("store", f"{store.describe()} holds {backends.shelves.scopes.count():,} users.")
+
+
+def _attachments(backends: Backends) -> Iterator[Finding]:
+    settings = backends.settings
+    backends.blobs.digests(Scope(settings.tenant, "doctor"))
+    if settings.kafka_servers and not settings.blob_url:
+        yield _warning(
+            "attachments",
+            f"They are kept in {backends.folder}. Unless every process shares that folder, set NIGHTFOLD_BLOB_URL.",
+        )
+    else:
+        yield _ok("attachments", "Their store can be listed.")
 
 
 def _kafka_needs(settings: Settings) -> Iterator[Finding]:

@@ -19,7 +19,7 @@ def said(found, status):
 
 def test_a_new_folder_is_in_order(tmp_path):
     found = findings(data=tmp_path / "new")
-    assert [finding.subject for finding in found] == ["folder", "model", "log", "store"]
+    assert [finding.subject for finding in found] == ["folder", "model", "log", "store", "attachments"]
     assert not said(found, "failed")
     assert "384 dimensions" in said(found, "ok")["model"]
 
@@ -27,7 +27,7 @@ def test_a_new_folder_is_in_order(tmp_path):
 def test_every_fault_is_told_and_not_only_the_first(tmp_path):
     (tmp_path / "file").touch()
     failed = said(findings(data=tmp_path / "file" / "data", embedding_model=str(tmp_path / "absent")), "failed")
-    assert failed.keys() == {"folder", "model", "log", "store"}
+    assert failed.keys() >= {"folder", "model", "log", "store"}
     assert "NIGHTFOLD_DATA" in failed["folder"]
     assert "does not exist" in failed["model"]
 
@@ -59,6 +59,7 @@ def test_real_servers_pass_with_warnings_of_what_is_missing(kafka_settings, weav
     found = findings(**kafka_settings, **weaviate_settings)
     assert said(found, "ok").keys() == {"model", "log", "store"}
     assert "users on 12 of 12 partitions" in said(found, "ok")["log"]
+    assert "NIGHTFOLD_BLOB_URL" in said(found, "warning")["attachments"]
     assert "No worker is running" in said(found, "warning")["log"]
     assert "NIGHTFOLD_COMMAND_KEY" in said(found, "warning")["log"]
 
