@@ -47,6 +47,8 @@ class Connection:
         self._http, self._grpc = _endpoints(self.url, settings.weaviate_grpc)
         self._key = settings.weaviate_api_key.get_secret_value() if settings.weaviate_api_key else None
         self._metadata = (("authorization", f"Bearer {self._key}"),) if self._key else None
+        self.thread = threading.local()
+        """Holds `cut_off`: the table and object ids of this thread's write that failed and is not yet mended."""
         self._lock = threading.Lock()
         self._channel: tuple[grpc.Channel, Any] | None = None
         self._client: WeaviateClient | None = None

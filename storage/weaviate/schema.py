@@ -14,6 +14,8 @@ from nightfold.storage.features import BM25_B, BM25_K1, SPACES
 from nightfold.storage.weaviate.connection import Connection
 
 FORMAT = 1
+NONCE = "nonce"
+"""A vector with no index. Changing it makes Weaviate index its object afresh."""
 # Earlier servers leave a shard read-only for good once its disk has been full.
 _OLDEST_SERVER = (1, 36)
 _DESCRIPTION = "Nightfold, format "
@@ -28,6 +30,7 @@ class Schema:
         prefix = connection.settings.weaviate_prefix
         self.name = prefix[0].upper() + prefix[1:] + suffix
         self.connection = connection
+        self.spaces = SPACES if layout == "rows" else ()
         self._layout = layout
         self._known = False
 
@@ -70,6 +73,10 @@ class Schema:
         with self.connection.admin() as client:
             client.collections.delete(self.name)
 
+    @property
+    def properties(self) -> list[str]:
+        return [each.name for each in self._definition()["properties"]]
+
     def _definition(self) -> dict[str, Any]:
         shared = [_text("facets", DataType.TEXT_ARRAY, filtered=True), _text("order", filtered=True), _text("body")]
         if self._layout == "ledger":
@@ -84,8 +91,11 @@ class Schema:
             "description": f"{_DESCRIPTION}{FORMAT}",
             "properties": shared + own,
             "vector_config": [
-                Configure.Vectors.self_provided(name=space, vector_index_config=Configure.VectorIndex.flat())
-                for space in (SPACES if rows else ["unused"])
+                Configure.Vectors.self_provided(name=NONCE, vector_index_config=Configure.VectorIndex.none()),
+                *(
+                    Configure.Vectors.self_provided(name=space, vector_index_config=Configure.VectorIndex.flat())
+                    for space in self.spaces
+                ),
             ],
             "inverted_index_config": Configure.inverted_index(
                 bm25_k1=BM25_K1, bm25_b=BM25_B, stopwords_preset=StopwordsPreset.NONE

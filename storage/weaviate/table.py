@@ -1,5 +1,7 @@
 """One tenant's objects, or the ledger's: reads and writes of any size, within Weaviate's limits on each call."""
 
+import secrets
+import struct
 import threading
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
@@ -19,7 +21,7 @@ from nightfold.storage.weaviate.errors import (
     refused_writes,
 )
 from nightfold.storage.weaviate.filters import Filter, Match, any_of
-from nightfold.storage.weaviate.schema import Schema
+from nightfold.storage.weaviate.schema import NONCE, Schema
 
 # The most objects that one query asks for. Weaviate's own limit, QUERY_MAXIMUM_RESULTS, is 10,000 unless changed.
 MOST = 2000
@@ -112,15 +114,51 @@ class Table:
 
     def write(self, objects: Iterable[Outgoing]) -> None:
         for batch in _by_size(objects):
+            self._mend_last_write()
             self._schema.ensure()
-            request = batch_pb2.BatchObjectsRequest(objects=batch, consistency_level=self._connection.consistency)
-            self._unstuck(partial(self._connection.call, "BatchObjects", request, write=True))
+            try:
+                self._send(batch)
+            except UnavailableError:
+                self._connection.thread.cut_off = self, [message.uuid for message in batch]
+                raise
 
     def delete(self, name: str, values: Collection[str]) -> None:
         """The objects whose property holds one of the values."""
         for page in batched(values):
             while self._delete_some(any_of(name, page)):
                 pass
+
+    def _send(self, batch: Sequence[Outgoing]) -> None:
+        request = batch_pb2.BatchObjectsRequest(objects=batch, consistency_level=self._connection.consistency)
+        self._unstuck(partial(self._connection.call, "BatchObjects", request, write=True))
+        if any(message.vectors for message in batch):
+            # Weaviate flushes its files before it has indexed the last vectors. Deleting nothing flushes them again.
+            self._delete_some(any_of("_id", [str(uuid.UUID(int=0))]))
+
+    def _mend_last_write(self) -> None:
+        """A Weaviate that dies in a write can keep an object without its index entries.
+
+        Writing it again does not help: while its vectors stay the same, only what has changed is indexed.
+        """
+        if cut_off := vars(self._connection.thread).pop("cut_off", None):
+            table, keys = cut_off
+            try:
+                for batch in _by_size(renewed for key in keys for renewed in table._renewed(key)):
+                    table._send(batch)
+            except UnavailableError:
+                self._connection.thread.cut_off = cut_off
+                raise
+
+    def _renewed(self, key: str) -> Iterator[Outgoing]:
+        """The object as it is stored now, if it is, with a new nonce. Only the cursor reads without an index."""
+        before = str(uuid.UUID(int=uuid.UUID(key).int - 1))
+        for found in self._objects(self._schema.properties, self._schema.spaces, after=before, limit=1):
+            if found.metadata.id == key:
+                values = {name: _plain(value) for name, value in fields(found).items()}
+                facets = values.pop("facets")
+                vectors = {vector.name: vector.vector_bytes for vector in found.metadata.vectors if vector.vector_bytes}
+                vectors[NONCE] = struct.pack("<2f", 1 + secrets.randbits(23), secrets.randbits(23))
+                yield self.outgoing(key, facets, {name: v for name, v in values.items() if v is not None}, vectors)
 
     def _delete_some(self, where: Filter) -> bool:
         """Whether more are left: a call deletes no more than a query would return."""
@@ -149,6 +187,7 @@ class Table:
         return self.search(properties, {"uuid": True, "vectors": vectors}, **query)
 
     def _call(self, method: str, request: Any, *, write: bool = False) -> Any | None:
+        self._mend_last_write()
         if not self._schema.exists():
             return None
         try:
@@ -175,6 +214,13 @@ class Table:
             with suppress(UnavailableError):
                 self._schema.deactivate([self._address["tenant"]])
             return call()
+
+
+def _plain(value: Any) -> Any:
+    kind = value.WhichOneof("kind")
+    if kind == "list_value":
+        return value.list_value.text_values.values
+    return None if kind == "null_value" else getattr(value, kind)
 
 
 def _by_size(objects: Iterable[Outgoing]) -> Iterator[list[Outgoing]]:
