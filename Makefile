@@ -6,6 +6,8 @@ REFERENCE := .venv-reference
 UV := $(BIN)/uv --quiet pip install
 export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
+# The tests start many processes, and each would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint format generate servers reference install develop clean
 

@@ -19,6 +19,8 @@ _START_SECONDS = 120
 
 def variables(settings: dict[str, Any]) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("NIGHTFOLD_")}
+    # A start without cached bytecode would measure the compiler.
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)
     return inherited | {f"NIGHTFOLD_{name.upper()}": str(value) for name, value in settings.items()}
 
 

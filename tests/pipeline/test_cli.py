@@ -31,7 +31,7 @@ def test_a_memorys_life_from_the_shell():
     assert "(superseded)" in cli("list", *emma, "--status", "any").stdout
     assert printed("update", hit["id"][:8], *emma, "--pin")["pinned"]
     assert "edited by a caller" in cli("history", hit["id"][:8], *emma).stdout
-    assert "Lisbon" in cli("context", "home", *emma).stdout
+    assert "Lisbon" in cli("context", "Where do I live?", *emma).stdout
 
     run = printed("consolidate", "--now", "2040-01-01")
     assert (run["archived"], printed("undo", run["run_id"])["restored"]) == (2, 2)
