@@ -5,15 +5,14 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import closing
 from pathlib import Path
 
 from kafka import KafkaAdminClient
 
 import nightfold
-from nightfold.schemas.errors import UnavailableError
 from tests.faults.workload import MODEL
+from tests.logs.reading import eventually
 
 ROOT = Path(__file__).parents[2]
 PATIENCE = 120
@@ -21,16 +20,7 @@ OUTAGE, ASSIGNED = "Waiting out an outage", "Partitions assigned"
 
 
 def until(check, what, patience=PATIENCE):
-    """The first true result. An outage counts as not yet."""
-    deadline, outage = time.monotonic() + patience, None
-    while time.monotonic() < deadline:
-        try:
-            if result := check():
-                return result
-        except UnavailableError as error:
-            outage = error
-        time.sleep(0.05)
-    raise AssertionError(f"Gave up waiting until {what}. Last outage: {outage}")
+    return eventually(check, what, patience)
 
 
 class Process(subprocess.Popen):

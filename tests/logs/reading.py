@@ -25,9 +25,9 @@ def take(subscription, count):
     return taken
 
 
-def eventually(check):
+def eventually(check, what="it comes true", patience=PATIENCE):
     """The first true result. An outage counts as not yet."""
-    deadline, outage = time.monotonic() + PATIENCE, None
+    deadline, outage = time.monotonic() + patience, None
     while time.monotonic() < deadline:
         try:
             if result := check():
@@ -35,4 +35,4 @@ def eventually(check):
         except UnavailableError as error:
             outage = error
         time.sleep(0.02)
-    raise AssertionError(f"it never came true; last outage: {outage}")
+    raise AssertionError(f"Gave up waiting until {what}. Last outage: {outage}")
