@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import groupby, zip_longest
 from typing import Any
-from uuid import uuid4
 
 from nightfold.consumers import edits, extracting, removal, runs
 from nightfold.consumers.draft import Draft
@@ -178,7 +177,7 @@ def _writes(draft: Draft, indexed: Mapping[str, Record]) -> Iterator[Callable[[]
         yield partial(draft.store.delete, draft.scope, draft.deleted)
     yield from draft.after
     if draft.new_epoch or not state.epoch:
-        state.epoch = uuid4().hex
+        state.begin_epoch(draft.deleted if draft.deleted_is_all else ())
 
 
 def _steps(state: ScopeState, items: Sequence[Item]) -> Iterator[tuple[ScopeState, list[Item]]]:

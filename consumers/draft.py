@@ -36,7 +36,9 @@ class Draft:
     last: list[Callable[[], object]] = field(default_factory=list)
     verdicts: dict[str, Verdict] = field(default_factory=dict)
     new_epoch: bool = False
-    """Readers must drop what they have cached."""
+    """Rows may be gone that readers have cached."""
+    deleted_is_all: bool = False
+    """No earlier delivery can have deleted rows that `deleted` does not name."""
 
     @property
     def scope(self) -> Scope:

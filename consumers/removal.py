@@ -28,6 +28,7 @@ def forget(kit: Toolkit, draft: Draft, item: Item, command: Forget) -> None:
             if row.id != stone.memory_id and row.kind not in DERIVED
         ]
         draft.before += [partial(kit.shelves.tombstones.put, *markers), partial(kit.shelves.tombstones.put, stone)]
+        draft.deleted_is_all = True
     _carry_out(kit, draft, stone, command.id)
     draft.judge(item, "stored", counts=stone.counts)
 

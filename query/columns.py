@@ -70,6 +70,9 @@ class Columns:
         for name, value in values.items():
             getattr(self, name)[row] = value
 
+    def erase(self, row: int) -> None:
+        self.write(row, dict.fromkeys(_LAYOUT, 0))
+
     def _allocate(self, capacity: int) -> None:
         for name, element in _LAYOUT.items():
             shape = (capacity, MOST_DATES, 2) if name == "dates" else (capacity,)

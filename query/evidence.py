@@ -40,8 +40,8 @@ class Evidence:
         self._mirror, self._allowed, self._question, self._weights = mirror, allowed, question, weights
         self._columns = mirror.columns
         # A turn's facts repeat its words, and so do composites. Only the original says how common a word is.
-        self._original = (self._columns.turn == NOWHERE) & (self._columns.kind <= FACT)
-        self._total = len(mirror.rows) - self._columns.capacity + int(np.count_nonzero(self._original))
+        self._original = (self._columns.turn == NOWHERE) & (self._columns.kind <= FACT) & (self._columns.status > 0)
+        self._total = int(np.count_nonzero(self._original))
         self.stating = mirror.labels.rows(*map(attribute_label, question.attributes))
         self._states = np.zeros(self._columns.capacity, np.bool_)
         self._states[self.stating] = self._states[self.units(self.stating)] = True
@@ -60,14 +60,14 @@ class Evidence:
     def signals(self, pool: Rows) -> dict[str, Floats]:
         """For units. They add up to the evidence."""
         weights, columns = self._weights, self._columns
-        in_dialogue = np.array(self._mirror.dialogues, np.bool_)[columns.conversation[pool]]
+        in_dialogue = np.array(self._mirror.conversations.dialogues, np.bool_)[columns.conversation[pool]]
         # Statements that merely follow one another tell nothing about each other.
         around = self._around(pool, pool * in_dialogue)
         held = self._held.take(around, axis=1) * np.float32(1 / _WHOLE)
         meaning, stated = self._unit_meaning[around], np.float32(weights.attribute) * self._states[around]
         match = _MEANING_IN_MATCH * meaning + np.einsum("t,tdp->dp", self._term_weights, held) + stated
         conversations = columns.conversation[pool]
-        best = np.zeros(len(self._mirror.dialogues), np.float32)
+        best = np.zeros(len(self._mirror.conversations.dialogues), np.float32)
         np.maximum.at(best, conversations, match[0])
         # Two turns back is where the same person last spoke.
         nearby = match[2] + (match[1] + match[_TURNS_BEFORE + 1]) / 2

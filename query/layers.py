@@ -52,8 +52,7 @@ def last_turns(mirror: Mirror, session_id: str, pending: Sequence[Memory]) -> li
     """What the user and the assistant said, oldest first. A turn that is outdated has `valid_until`."""
     turns: list[Memory] = []
     with mirror.lock:
-        conversation = mirror.conversations.get(session_id)
-        for _, _, row in reversed(conversation.turns if conversation else []):
+        for row in mirror.conversations.newest_first(session_id):
             if len(turns) == _LAST_TURNS:
                 break
             columns = mirror.columns
@@ -93,4 +92,4 @@ def _spans_to_omit(mirror: Mirror, turn: int) -> list[tuple[int, int]]:
         omitted = [
             fact for row, fact in facts.items() if fact.type == "user_constraint" or mirror.replaced_at(row) < math.inf
         ]
-    return [source.span for fact in omitted for source in fact.sources if source.fact_id == fact.id and source.span]
+    return [source.span for fact in omitted for source in fact.own_sources() if source.span]

@@ -2,11 +2,10 @@
 
 import math
 import threading
-from bisect import bisect_left
-from dataclasses import dataclass, field
 from datetime import datetime
 
 from nightfold.query.columns import FACT, MERGED, NOWHERE, Columns
+from nightfold.query.conversations import Conversations
 from nightfold.query.labels import labels_of
 from nightfold.query.postings import Postings, Vocabulary
 from nightfold.query.traits import life_of, wording_of
@@ -22,14 +21,6 @@ _BYTES_A_MEMORY = 2048
 _OVERHEAD = 10
 
 
-@dataclass(slots=True)
-class Conversation:
-    number: int
-    turns: list[tuple[float, str, int]] = field(default_factory=list)
-    """Each turn's time, id and row, in the store's order."""
-    authors: set[int] = field(default_factory=set)
-
-
 class Mirror:
     """Its user holds `lock`."""
 
@@ -43,9 +34,7 @@ class Mirror:
         self.vocabulary = Vocabulary()
         self.labels = Postings()
         self.speakers: dict[str, int] = {}
-        self.conversations: dict[str | int, Conversation] = {}
-        self.dialogues = bytearray(1)
-        """By conversation: whether more than one voice speaks in it."""
+        self.conversations = Conversations(self.columns)
         self.facts_of: dict[int, list[int]] = {}
         """By episode."""
         self.edited_at: dict[int, float] = {}
@@ -97,9 +86,25 @@ class Mirror:
         author = self.speakers.setdefault(memory.speaker, len(self.speakers) + 1) if memory.speaker else 0
         self.columns.write(row, values | {"heir": heir, "author": author})
         if memory.kind == "episode" and old is None:
-            self._place_turn(row, memory, author)
+            self.conversations.add(row, memory)
         elif values["kind"] == FACT:
             self._place_fact(row, memory)
+
+    def remove(self, memory_id: str) -> None:
+        """Its row stays reserved, for the links that lead to it."""
+        if not self._bodies[row := self.rows.get(memory_id, NOWHERE)]:
+            return
+        memory = self.memory(row)
+        self.vocabulary.remove(row, self.terms(row))
+        self.labels.remove(row, labels_of(memory))
+        if memory.kind == "episode":
+            self.conversations.remove(row)
+        elif row in (siblings := self.facts_of.get(self._turn_of(memory), [])):
+            siblings.remove(row)
+        self.edited_at.pop(row, None)
+        self._bytes -= len(self._bodies[row])
+        self._bodies[row], self._terms[row] = b"", ""
+        self.columns.erase(row)
 
     def _row(self, memory_id: str) -> int:
         """Rows arrive in any order, so a link may reserve one before its memory is read."""
@@ -123,29 +128,12 @@ class Mirror:
         self._bodies[row], self._terms[row] = body, " ".join(terms)
         self.columns.size[row] = len(terms)
 
-    def _place_turn(self, row: int, episode: StoredMemory, author: int) -> None:
-        # Turns without a session are taken for one conversation a day.
-        key = episode.session_id or episode.stated_at.toordinal()
-        if (conversation := self.conversations.get(key)) is None:
-            conversation = self.conversations[key] = Conversation(len(self.dialogues))
-            self.dialogues.append(False)
-        if episode.role in ("user", "assistant", None):
-            conversation.authors.add(-1 if episode.role == "assistant" else author)
-        self.dialogues[conversation.number] = len(conversation.authors) > 1
-        turn = episode.stated_at.timestamp(), episode.id, row
-        turns, place = conversation.turns, bisect_left(conversation.turns, turn)
-        before = turns[place - 1][2] if place else NOWHERE
-        after = turns[place][2] if place < len(turns) else NOWHERE
-        turns.insert(place, turn)
-        self.columns.write(row, {"conversation": conversation.number, "previous": before, "following": after})
-        if before:
-            self.columns.following[before] = row
-        if after:
-            self.columns.previous[after] = row
+    def _turn_of(self, fact: Memory) -> int:
+        events = [source.event_id for source in fact.own_sources() if source.event_id]
+        return self._first([episode_id(self.scope, event_id) for event_id in events[:1]])
 
     def _place_fact(self, row: int, fact: StoredMemory) -> None:
-        events = [source.event_id for source in fact.own_sources() if source.event_id]
-        turn = self._first([episode_id(self.scope, event_id) for event_id in events[:1]])
+        turn = self._turn_of(fact)
         if turn and row not in self.facts_of.setdefault(turn, []):
             self.facts_of[turn].append(row)
         edits = [entry.at for entry in fact.history if entry.previous_text not in (None, fact.text)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from nightfold.query.mirror import Mirror
 from nightfold.schemas.base import Scope
 from nightfold.schemas.settings.combined import Settings
-from nightfold.storage.shelves import Shelves
+from nightfold.storage.shelves import ScopeState, Shelves
 from nightfold.storage.store import Revision, Store
 
 
@@ -28,29 +28,32 @@ class Mirrors:
         self.weight = 0
 
     def current(self, scope: Scope) -> Mirror:
-        revision = self._shelves.state(scope).revision
+        state = self._shelves.state(scope)
         with self._lock:
             slot = self._slots.get(scope) or self._slots.setdefault(scope, _Slot())
             self._slots.move_to_end(scope)
         with slot.loading:
-            if slot.mirror is None or slot.mirror.revision != revision:
+            if slot.mirror is None or slot.mirror.revision != state.revision:
                 try:
-                    slot.mirror = self._refreshed(scope, slot.mirror, revision)
+                    slot.mirror = self._refreshed(slot.mirror, state)
                 finally:
                     self._weigh(scope, slot)
             return slot.mirror
 
-    def _refreshed(self, scope: Scope, mirror: Mirror | None, revision: Revision) -> Mirror:
-        if mirror and not _continues(mirror.revision, revision):
+    def _refreshed(self, mirror: Mirror | None, state: ScopeState) -> Mirror:
+        scope = state.scope
+        if mirror and not _continues(mirror.revision, state):
             # Another thread may have read a later state while this one waited.
-            revision = self._shelves.state(scope).revision
-        if mirror is None or not _continues(mirror.revision, revision):
+            state = self._shelves.state(scope)
+        if mirror is None or not _continues(mirror.revision, state):
             mirror = Mirror(scope, self._settings)
         with mirror.lock:
-            if revision.version > mirror.revision.version:
+            for memory_id in state.deleted_since(mirror.revision.epoch) or ():
+                mirror.remove(memory_id)
+            if state.version > mirror.revision.version:
                 for record in self._store.scan(scope, after_version=mirror.revision.version):
                     mirror.take(record)
-            mirror.revision = revision
+            mirror.revision = state.revision
         return mirror
 
     def _weigh(self, scope: Scope, slot: _Slot) -> None:
@@ -65,5 +68,5 @@ class Mirrors:
                 self.weight -= self._slots.popitem(last=False)[1].weight
 
 
-def _continues(known: Revision, revision: Revision) -> bool:
-    return known.epoch == revision.epoch and known.version <= revision.version
+def _continues(known: Revision, state: ScopeState) -> bool:
+    return state.deleted_since(known.epoch) is not None and known.version <= state.version

@@ -18,7 +18,7 @@ class Postings:
         self._rows: dict[str, array[int]] = {}
 
     def __contains__(self, key: str) -> bool:
-        return key in self._rows
+        return bool(self._rows.get(key))
 
     def add(self, row: int, keys: Iterable[str]) -> None:
         for key in keys:
@@ -62,7 +62,9 @@ class Vocabulary(Postings):
         found += [word for word in self._by_end.get(term[-_SHORTEST_ROOT:], ()) if word.endswith(term)]
         for cut in range(_SHORTEST_ROOT, len(term)):
             found += [part for part in (term[:cut], term[-cut:]) if part in self]
-        return list(islice(sorted(set(found) - {term}, key=lambda word: (len(word), word)), _MOST_VARIANTS))
+        return list(
+            islice(sorted(set(filter(self.count, found)) - {term}, key=lambda word: (len(word), word)), _MOST_VARIANTS)
+        )
 
     def _introduce(self, key: str) -> None:
         if _is_word(key):

@@ -41,9 +41,13 @@ def _with_lead(result: Result) -> tuple[Memory, Memory | None]:
     mirror = result.mirror
     with mirror.lock:
         columns = mirror.columns
-        in_dialogue = columns.kind[result.unit] == EPISODE and mirror.dialogues[columns.conversation[result.unit]]
+        in_dialogue = (
+            columns.kind[result.unit] == EPISODE and mirror.conversations.dialogues[columns.conversation[result.unit]]
+        )
         before = int(columns.previous[result.unit]) if in_dialogue else 0
-        return mirror.memory(result.unit), mirror.memory(before) if before else None
+        # It may have been forgotten since it was ranked.
+        said = Memory.model_validate_json(mirror.body(result.unit) or result.body)
+        return said, mirror.memory(before) if before else None
 
 
 def _passage(memory: Memory, lead: Memory | None, question: Question) -> str:

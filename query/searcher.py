@@ -129,7 +129,7 @@ class Searcher:
 
 
 def _hit(result: Result) -> Hit:
-    hit = Hit.model_validate_json(b'{"score":0,' + result.mirror.body(result.row)[1:])
+    hit = Hit.model_validate_json(b'{"score":0,' + result.body[1:])
     hit.score = result.score
     hit.explain = {"relevance": result.relevance, "decay": result.decay, "heat": result.heat} | result.signals
     if result.exact:

@@ -1,6 +1,6 @@
 """Turns ranked units into distinct results. A fact and its episode are one, and the outdated follows the current."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Result:
     decay: float = 1.0
     heat: float = 1.0
     relevance: float = 0.0
+    body: bytes = field(init=False)
+    """Taken under the mirror's lock, since the row may be removed before it is returned."""
+
+    def __post_init__(self) -> None:
+        self.body = self.mirror.body(self.row)
 
     @property
     def score(self) -> float:

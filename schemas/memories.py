@@ -84,6 +84,10 @@ class Memory(Output):
     def scope(self) -> Scope:
         return Scope(self.tenant, self.user_id)
 
+    def own_sources(self) -> list[Source]:
+        """Without those of the facts that were merged into it."""
+        return [source for source in self.sources if source.fact_id == self.id]
+
     def linked(self, link_type: LinkType) -> list[str]:
         return [link.target for link in self.links if link.type == link_type]
 

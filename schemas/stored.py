@@ -50,9 +50,6 @@ class StoredMemory(Memory):
         links += [Link(type=link_type, target=target) for target in set(targets)]
         self.links = sorted(links, key=lambda link: (link.type, link.target))
 
-    def own_sources(self) -> list[Source]:
-        return [source for source in self.sources if source.fact_id == self.id]
-
     def tags(self) -> set[str]:
         """What a `Selection` can find it by. Tags are hashes, so an index of them holds no text."""
         tags = {attachment_tag(attachment.digest) for attachment in self.attachments}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 from typing import Any, Generic
+from uuid import uuid4
 
 from pydantic import Field
 
@@ -13,6 +14,8 @@ from nightfold.schemas.stored import episode_id
 from nightfold.storage.store import Document, Ledger, Revision
 
 NEVER = 2**53
+# Every search reads the scope's state, so it names few deleted rows.
+_MOST_DELETED_IDS = 32
 
 
 class Header(Output):
@@ -26,6 +29,14 @@ class Header(Output):
     reindexing_to: str | None = None
 
 
+class Deletion(Output):
+    """All that went between two epochs, so that a reader need not start over."""
+
+    before: str
+    after: str
+    ids: list[str]
+
+
 class ScopeState(Output):
     tenant: str
     user_id: str
@@ -36,6 +47,8 @@ class ScopeState(Output):
     due: int = NEVER
     """When consolidation next has work here, in Unix seconds."""
     empty: bool = True
+    deletions: list[Deletion] = Field(default_factory=list)
+    """The latest few, oldest first."""
 
     @property
     def scope(self) -> Scope:
@@ -48,6 +61,22 @@ class ScopeState(Output):
     def has_applied(self, position: Position) -> bool:
         mark = self.watermark
         return mark is not None and mark[:2] == position[:2] and mark.offset >= position.offset
+
+    def begin_epoch(self, deleted: Collection[str] = ()) -> None:
+        """Name the deleted rows only if no others are gone."""
+        before, self.epoch = self.epoch, uuid4().hex
+        latest = [*self.deletions, Deletion(before=before, after=self.epoch, ids=sorted(deleted))] if deleted else []
+        while sum(len(deletion.ids) for deletion in latest) > _MOST_DELETED_IDS:
+            del latest[0]
+        self.deletions = latest
+
+    def deleted_since(self, epoch: str) -> list[str] | None:
+        """None if that is not known."""
+        ids: list[str] = []
+        for deletion in self.deletions:
+            if deletion.before == epoch:
+                epoch, ids = deletion.after, ids + deletion.ids
+        return ids if epoch == self.epoch else None
 
 
 class Erasure(Output):

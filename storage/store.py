@@ -43,7 +43,7 @@ class Revision(NamedTuple):
     """How far a scope's rows have come. Readers compare it before they trust a cache."""
 
     epoch: str
-    """Changes whenever rows are deleted: start over."""
+    """Changes whenever rows are deleted."""
     version: int
     """Rises with each write: read the rows of a higher version than the cache's."""
 

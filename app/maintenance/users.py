@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from itertools import chain
-from uuid import uuid4
 
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.indexing import searchable_text
@@ -61,7 +60,8 @@ class Users:
             if isinstance(blob, Blob) and blob.digest not in unwanted:
                 self._engine.blobs.put(state.scope, blob.data)
                 self.summary.attachments += 1
-        state.epoch, state.empty = uuid4().hex, not any(self._store.find(state.scope, Selection(limit=1)))
+        state.begin_epoch()
+        state.empty = not any(self._store.find(state.scope, Selection(limit=1)))
         shelves.scopes.put(state)
 
     def _write(self, state: ScopeState, batches: Iterable[list[Record]], erasure: Erasure | None) -> set[str]:

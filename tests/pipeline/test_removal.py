@@ -3,7 +3,10 @@ import pytest
 import nightfold
 from nightfold.engine.rebuild import rebuild
 from nightfold.producers import wire
+from nightfold.query.searcher import Searcher
+from nightfold.schemas.base import Scope
 from nightfold.schemas.commands import Erase
+from nightfold.schemas.search import SearchRequest
 from nightfold.storage.log import Outgoing
 from tests.talk import START, USER, event, fact_with, facts, say, texts
 
@@ -114,3 +117,28 @@ def test_rebuild_keeps_what_callers_did_and_restores_what_extraction_missed(any_
 def test_no_empty_id_can_mean_everyone(memory, user):
     with pytest.raises(nightfold.InvalidInputError, match="user_id"):
         memory.erase(user_id=user)
+
+
+def test_forgetting_reloads_no_reader_and_leaves_it_like_a_fresh_one(any_memory):
+    turns = ["I live in Graz.", "Do you like it?", "I own a kayak. I like tea.", "I own a kayak.", "I moved to Ulm."]
+    events = [
+        event(text, place / 100, event_id=f"e{place}", session_id="s", role="assistant" if "?" in text else "user")
+        for place, text in enumerate(turns)
+    ]
+    any_memory.wait(any_memory.publish(events))
+    any_memory.remember("The shed has a red door.", user_id=USER, key="shed")
+    engine, scope = any_memory.service, Scope("default", USER)
+    mirror = engine.searcher.mirrors.current(scope)
+
+    def answers(searcher):
+        requests = (SearchRequest(query=text, user_id=USER, now=START) for text in [*turns, "kayaks", "shed door"])
+        return [(hit.id, hit.text, pytest.approx(hit.score)) for r in requests for hit in searcher.search("default", r)]
+
+    for doomed in ["kayak", "Do you"], ["Ulm"], ["shed"], ["Graz"]:
+        for word in doomed:
+            rows = [row for row in any_memory.memories(user_id=USER) if word in row.text]
+            any_memory.forget(max(rows, key=lambda row: row.kind == "fact").id, user_id=USER)
+        any_memory.remember("The shed has a blue door.", user_id=USER, key="shed")
+        fresh = Searcher(engine.store, engine.shelves, engine.settings, engine.encoder, engine.reranker)
+        assert answers(engine.searcher) == answers(fresh)
+        assert engine.searcher.mirrors.current(scope) is mirror

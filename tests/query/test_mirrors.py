@@ -84,6 +84,22 @@ def test_a_new_epoch_or_a_restored_backup_reloads(bench, change):
     assert list(bench.search()) == ["m0"]
 
 
+@pytest.mark.parametrize(
+    ("deletions", "kept"), [([["m1"], ["x"] * 31], True), ([["m1"], ["x"] * 32], False), ([["m1"], []], False)]
+)
+def test_a_mirror_is_kept_only_while_the_ledger_names_every_deletion(bench, deletions, kept):
+    bench.put(0, TEXTS[0])
+    bench.put(1, TEXTS[1])
+    mirror = bench.searcher.mirrors.current(Scope("t", "u"))
+    bench.store.delete(Scope("t", "u"), ["m1"])
+    state = bench.shelves.state(Scope("t", "u"))
+    for ids in deletions:
+        state.begin_epoch(ids)
+    bench.shelves.scopes.put(state)
+    assert list(bench.search()) == ["m0"]
+    assert (bench.searcher.mirrors.current(Scope("t", "u")) is mirror) == kept
+
+
 def test_rows_that_the_ledger_does_not_yet_announce_break_nothing(bench):
     bench.put(0, TEXTS[0])
     bench.searcher.mirrors.current(Scope("t", "u"))
