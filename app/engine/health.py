@@ -10,8 +10,10 @@ from nightfold.schemas.errors import NightfoldError, NotFoundError
 from nightfold.schemas.receipts import Receipt
 from nightfold.schemas.reports import OWN_FAULT, DeadLetter, PipelineStatus
 from nightfold.storage.log import Outgoing
+from nightfold.storage.shelves import Extraction, Shelf
 
 _LETTERS_LOOKED_AT = 20
+_WITHHELD = "not shown to an API key"
 
 
 def pipeline_status(backends: Backends, pipeline: Pipeline, runs: Runs) -> PipelineStatus:
@@ -63,6 +65,26 @@ def _examine_store(status: PipelineStatus, backends: Backends, runs: Runs) -> No
                 f"A turn has waited {age:,.0f} s for the LLM. Check NIGHTFOLD_LLM_URL on the workers."
             )
     backends.editions.for_reading()
+
+
+def seen_by_tenant(status: PipelineStatus, backends: Backends, tenant: str) -> PipelineStatus:
+    """All share the lag. Addresses are the operator's, and so are problems, which may quote another tenant."""
+
+    def own(total: int, shelf: Shelf[DeadLetter] | Shelf[Extraction]) -> int:
+        return total and sum(item.tenant == tenant for item in shelf.find())
+
+    shelves = backends.shelves
+    update = {
+        "log": _WITHHELD,
+        "store": _WITHHELD,
+        "problems": []
+        if status.healthy
+        else ["Something needs attention. `nightfold status` on the server says what."],
+        "dead_letters": own(status.dead_letters, shelves.dead_letters),
+        "pending_extractions": own(status.pending_extractions, shelves.extractions),
+        "failed_extractions": own(status.failed_extractions, shelves.failed_extractions),
+    }
+    return status.model_copy(update=update)
 
 
 def dead_letters(backends: Backends, tenant: str | None, limit: int) -> list[DeadLetter]:

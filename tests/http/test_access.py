@@ -199,6 +199,15 @@ def test_a_key_reaches_nothing_of_another_tenant(world, untouched):
             assert answer.status_code in (403, 404) or not name.endswith(("_memory", "_consolidation", "_letter")), name
 
 
+def test_a_key_sees_only_its_own_tenants_failures_in_the_status(world):
+    whole = world.service.engine.status()
+    seen = send(world.service, world.service.bearer("acme"), LISTS["get_status"])
+    assert seen.json()["dead_letters"] == 2
+    assert send(world.service, world.service.bearer("newcomer"), LISTS["get_status"]).json()["dead_letters"] == 0
+    assert whole.store not in seen.text
+    assert whole.log not in seen.text
+
+
 @pytest.mark.parametrize(("held", "beyond"), [("read", {"write", "admin"}), ("write", {"admin"})])
 def test_a_key_does_nothing_above_its_rights(world, untouched, held, beyond):
     headers, tried = world.service.bearer("acme", held), calls(world.victim) | LISTS

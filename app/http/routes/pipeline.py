@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Path, Query
 
+from nightfold.engine.health import seen_by_tenant
 from nightfold.http.bodies import DeadLetterPage, Identity
 from nightfold.http.caller import Access, Caller, Cursor, PageSize
 from nightfold.http.operations import Operations
@@ -41,10 +42,11 @@ def get_identity(caller: Caller) -> Identity:
 
 @operation("GET /v1/status", "admin")
 def get_status(caller: Caller) -> PipelineStatus:
-    """Lag, workers and failures, as counts over the whole deployment. Read `healthy`: the status is 200 either way."""
+    """Lag, workers and failures (with a key, its tenant's). Read `healthy`: the status is 200 either way."""
     if caller.only_user is not None:
         raise ForbiddenError("This needs an admin key that is not bound to a user.")
-    return caller.engine.status()
+    status = caller.engine.status()
+    return seen_by_tenant(status, caller.engine, caller.tenant) if caller.key else status
 
 
 @operation("GET /v1/dead-letters", "admin")
