@@ -1,7 +1,8 @@
 """Loads the torch-based libraries of the extras, and their models."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +28,24 @@ def load_pretrained(load: Callable[..., Any], model: str, **options: Any) -> Any
     source = str(local_folder(model) or model)
     with hub_errors(model):
         try:
-            return load(source, local_files_only=True, **options)
+            with _no_progress_bars():
+                return load(source, local_files_only=True, **options)
         except (OSError, ValueError):
             return load(source, **options)
+
+
+@contextmanager
+def _no_progress_bars() -> Iterator[None]:
+    """A download shows its progress. Reading from disk would put a bar into every command's output."""
+    switch = importlib.import_module("transformers.utils.logging")
+    shown = switch.is_progress_bar_enabled()
+    if shown:
+        switch.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if shown:
+            switch.enable_progress_bar()
 
 
 def on_device(model: Any, device: str | None) -> Any:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from nightfold.language.media.senses import Senses
+from nightfold.language.pretrained import load_pretrained
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.combined import load_settings
 from tests.encoders.models import MINI, needs_extras
@@ -68,3 +69,13 @@ def test_a_joint_model_puts_text_among_the_pictures(tmp_path):
     assert joint.text_vector("a red circle") == pytest.approx(expected.text_embeds[0].numpy(), abs=1e-4)
     assert joint.image_vector(saved(scene(1))) == pytest.approx(expected.image_embeds[0].numpy(), abs=1e-4)
     assert joint.text_vector("long " * 500).shape == (16,)
+
+
+def test_loading_a_model_from_disk_draws_no_progress_bar(capfd):
+    import transformers
+
+    load_pretrained(transformers.WhisperForConditionalGeneration.from_pretrained, WHISPER)
+    capfd.readouterr()
+    load_pretrained(transformers.WhisperForConditionalGeneration.from_pretrained, WHISPER)
+    assert "Loading" not in capfd.readouterr().err
+    assert transformers.utils.logging.is_progress_bar_enabled()
