@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from nightfold.consolidator.timeline import claim_of
 from nightfold.language.analyzer import analyze
+from nightfold.language.extraction.gist import PART
 from nightfold.schemas.stored import StoredMemory
 
 _FEWEST_FACTS = 3
@@ -37,9 +38,10 @@ def composites(active_facts: Iterable[StoredMemory]) -> list[Derived]:
             continue
         if fact.subject:
             people["person", fact.subject].append(fact)
-        for term in set(claim_of(fact).terms):
-            # One Chinese character or a number is no topic.
-            if len(term) > 1 and not term.isdigit():
+        claim = claim_of(fact)
+        for term in set(claim.terms).difference(claim.gist.get("context_words", ())):
+            # One Chinese character, a number or a part of a word is no topic.
+            if len(term) > 1 and not term.isdigit() and not term.startswith(PART):
                 topics["topic", fact.subject or "", term].append(fact)
     made: dict[frozenset[str], Derived] = {}
     for groups in people, topics:

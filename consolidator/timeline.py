@@ -10,13 +10,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, islice
 
-from nightfold.language.extraction.relations import Relation, detail, relate
+from nightfold.language.extraction.relations import Bearing, Relation, detail, relate
 from nightfold.language.priority import giving_way
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.memories import LinkType
 from nightfold.schemas.stored import StoredMemory
 
 _COMMON, _LATEST_FEW = 64, 8
+_AS_LIKELY = 0.05
 _LINKS: tuple[LinkType, ...] = ("merged_into", "superseded_by", "conflicts_with")
 
 
@@ -47,7 +48,7 @@ def is_held(fact: StoredMemory, other: StoredMemory) -> bool:
 
 def bears_on(fact: StoredMemory, other: StoredMemory) -> bool:
     older, newer = sorted((fact, other), key=_order)
-    return relate(claim_of(older), claim_of(newer)) is not Relation.UNRELATED
+    return relate(claim_of(older), claim_of(newer)).relation is not Relation.UNRELATED
 
 
 def gather_evidence(fact: StoredMemory, copies: Iterable[StoredMemory] = ()) -> None:
@@ -87,7 +88,7 @@ def _clusters(facts: Sequence[StoredMemory]) -> list[_Cluster]:
     clusters: list[_Cluster] = []
     current = _Current()
     for fact in giving_way(sorted(facts, key=_order)):
-        relations = [(cluster, _relation(cluster, fact)) for cluster in current.near(claim_of(fact))]
+        relations = _likeliest({cluster: _bearing(cluster, fact) for cluster in current.near(claim_of(fact))})
         home = next((cluster for cluster, relation in relations if relation is Relation.SAME), None)
         if home is None:
             home = _Cluster(fact, [])
@@ -105,17 +106,27 @@ def _clusters(facts: Sequence[StoredMemory]) -> list[_Cluster]:
     return clusters
 
 
-def _relation(cluster: _Cluster, fact: StoredMemory) -> Relation:
+def _likeliest(bearings: dict[_Cluster, Bearing]) -> list[tuple[_Cluster, Relation]]:
+    """A new kitchen budget may look like an update of the bathroom's too, but less so."""
+    best = max((chance for relation, chance in bearings.values() if relation is Relation.SUPERSEDES), default=0)
+    return [
+        (cluster, relation)
+        for cluster, (relation, chance) in bearings.items()
+        if relation is not Relation.SUPERSEDES or chance >= best - _AS_LIKELY
+    ]
+
+
+def _bearing(cluster: _Cluster, fact: StoredMemory) -> Bearing:
     newer = claim_of(fact)
-    relation = relate(claim_of(cluster.best), newer)
+    relation, _ = bearing = relate(claim_of(cluster.best), newer)
     if relation is Relation.UNRELATED or any(is_held(member, fact) for member in cluster.members):
-        return Relation.UNRELATED
+        return Bearing(Relation.UNRELATED)
     if relation is Relation.SAME and all(is_held(fact, member) for member in cluster.members):
-        return Relation.UNRELATED
+        return Bearing(Relation.UNRELATED)
     if relation is Relation.SUPERSEDES and cluster.members[-1].stated_at == fact.stated_at and not newer.cue:
         # Said at the same moment: nothing tells which is the newer.
-        return Relation.CONFLICTS
-    return relation
+        return Bearing(Relation.CONFLICTS)
+    return bearing
 
 
 class _Current:

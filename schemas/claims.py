@@ -19,6 +19,13 @@ class DateRange(NamedTuple):
     last: date
 
 
+class Leaning(NamedTuple):
+    """By its wording alone, the log-odds that a statement updates or repeats an earlier one, against neither."""
+
+    update: float
+    repeat: float
+
+
 class Claim(Output):
     text: str
     """One self-contained statement in the speaker's language."""
@@ -43,3 +50,5 @@ class Claim(Output):
     """Normalised words. Two claims are compared only if they share one."""
     gist: dict[str, list[str]] = Field(default_factory=dict)
     """The normalised words by their part (topic, verb, value, replaced value), which is what is compared."""
+    leaning: Leaning | None = None
+    """None where only rules may decide how it bears on earlier claims."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from nightfold.language.extraction.clauses import Clause, is_clause
 from nightfold.language.extraction.moods import sentences
 from nightfold.language.extraction.rewording import joined, said, trimmed
-from nightfold.language.extraction.tokens import Token, any_has, substance, terms
+from nightfold.language.extraction.tokens import FINITE, Token, any_has, substance, terms
 from nightfold.language.extraction.turn import Turn
 from nightfold.language.extraction.vocabulary import Vocabulary
 
@@ -36,7 +36,7 @@ class _Forms(NamedTuple):
 def _forms(words: Vocabulary) -> _Forms:
     def opening(name: str) -> str:
         listed = sorted(words.lexicon["words"][name].split(), key=len, reverse=True)
-        return "(?:" + "|".join(listed).replace("_", " ") + r")(?!\w)"
+        return "(?:" + "|".join(listed).replace("_", " ") + (r")(?!\w)" if words.spaced else r"){1,3}(?!\w)")
 
     table = words.lexicon["answers"]
     patterns = table["offer"], table["hedge"], table["evasion"], opening("yes"), opening("no")
@@ -86,6 +86,8 @@ class _Question:
             self._text = re.sub(pattern, replacement, self._text, flags=re.IGNORECASE)
         self._personal = self._text != asked
         self._tokens = words.tokens(self._text)
+        if any_has(self._tokens[:1], *FINITE):
+            self._text = self._text[:1].lower() + self._text[1:]
 
     def closed(self, *, affirmed: bool, clauses: int) -> Answer | None:
         if not self._personal or (self._words.spaced and any_has(self._tokens, "ask")):
@@ -107,9 +109,10 @@ class _Question:
         tokens = trimmed(clauses[place].tokens)
         if len(tokens) > 2 and tokens[-2].has("self") and tokens[-1].has("wish"):
             tokens = tokens[:-2]  # "3.11 I think".
-        if clauses[place].mood not in {"statement", "instruction"} or not self._is_answer(tokens):
+        chosen = self._chosen(said(self._reply, tokens))
+        if not chosen and (clauses[place].mood not in {"statement", "instruction"} or not self._is_answer(tokens)):
             return None
-        answer = _forms(self._words).hedge.sub("", said(self._reply, tokens))
+        answer = chosen or _forms(self._words).hedge.sub("", said(self._reply, tokens))
         for pattern, template in self._words.lexicon["answers"]["open"]:
             if answer and (match := re.fullmatch(pattern, self._text, re.IGNORECASE)):
                 before, after = match.expand(template.replace("{}", "\0")).split("\0")
@@ -120,6 +123,15 @@ class _Question:
         return (
             Answer(f"{self._text}: {answer}", place + 1) if alone and opens and self._personal and not by_rule else None
         )
+
+    def _chosen(self, answer: str) -> str:
+        """The option that "the second one" points to."""
+        table = self._words.lexicon["answers"]
+        place = next(
+            (n for n, pattern in enumerate(table["ordinals"]) if re.fullmatch(pattern, answer, re.IGNORECASE)), None
+        )
+        options = re.search(table["options"], self._text, re.IGNORECASE)
+        return options[place + 1] if options and place is not None else ""
 
     def _is_answer(self, tokens: list[Token]) -> bool:
         """A phrase with no subject and predicate of its own, or one that only points: "it's Lisbon"."""

@@ -45,6 +45,8 @@ def _value(frame: Frame, head: Token, rule: Rule, words: Vocabulary) -> list[Tok
         return value_after(tokens, at, rule.attribute, head, bare=True)
     for place in range(0 if words.verb_last else at + 1, len(tokens)):
         token = tokens[place]
+        if not words.spaced and place > at + 1 and tokens[place - 1].terms:
+            break  # 上班路上在修地铁: this marker belongs to another verb.
         infinitive = token.has("to") and not words.verb_last and not frame.has("change", "mover")
         if token.word.rpartition(" ")[2] in rule.markers and (not infinitive or rule.attribute == "like"):
             value = value_after(tokens, place, rule.attribute, head)
@@ -68,7 +70,9 @@ def value_after(
             break
         if token.terms and (attribute == "birthday" or not token.has("date")):
             value.append(token)
-        elif value or token.has("preposition", "comma", "my") or (proper and token.has("indefinite")):
+        elif (
+            value or token.has("preposition", "comma", "my", "anaphor", "other") or (proper and token.has("indefinite"))
+        ):
             break
     return value if value and _fits(value, attribute) else []
 

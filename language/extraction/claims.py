@@ -1,5 +1,6 @@
 """Turns a statement that is to be kept into a claim."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import Literal
 
@@ -11,14 +12,18 @@ from nightfold.language.extraction.pair import SINGLE_VALUED
 from nightfold.language.extraction.parsing import may_be_remark
 from nightfold.language.extraction.rewording import said
 from nightfold.language.extraction.statement import Statement
-from nightfold.language.extraction.tokens import NEEDS, any_has
-from nightfold.schemas.claims import Claim, MemoryType
+from nightfold.language.extraction.tokens import NEEDS, Token, any_has, substance, terms
+from nightfold.schemas.claims import Claim, Leaning, MemoryType
 
 _SURE_OF_PLACE, _DOUBTS_MOVE, _SUSPECTS_REMARK = 0.6, 0.2, 0.5
+# In log-odds.
+_TELLS_OF_A_CHANGE, _MAY_UPDATE = -0.5, -2
 _LONG_AGO = timedelta(days=400)
 
 
-def claim_of(statement: Statement, verdict: Verdict, speaker: str | None) -> Claim:
+def claim_of(
+    statement: Statement, verdict: Verdict, speaker: str | None, lean: Leaning, unclaimed: Sequence[Token]
+) -> Claim:
     frame = statement.frame
     _consult_head(frame, verdict.chances)
     prefers_style = frame.attribute == "like" and frame.has("style")
@@ -26,8 +31,14 @@ def claim_of(statement: Statement, verdict: Verdict, speaker: str | None) -> Cla
         frame.attribute, frame.tense, frame.topic = "instruction", "present", []
     if _is_history(statement):
         frame.tense = "past"
+    elif (
+        frame.tense == "past" and lean.update > _TELLS_OF_A_CHANGE and not (frame.has("former") or statement.in_passing)
+    ):
+        frame.tense = "present"  # "Took the account to Starling" tells where it is now.
     tail, owner = statement.trailing(), speaker or "user"
-    gist = gist_of(statement, tail.frame.tokens if tail else [])
+    may_update = statement.cues or lean.update > _MAY_UPDATE
+    context_words = terms(substance(unclaimed)) if may_update else []
+    gist = gist_of(statement, tail.frame.tokens if tail else [], context_words)
     attribute = [*(token.word for token in frame.topic), *gist.special]
     if not attribute and frame.has("kind:condition", "kind:medication"):
         attribute = ["medical"]
@@ -46,8 +57,9 @@ def claim_of(statement: Statement, verdict: Verdict, speaker: str | None) -> Cla
         exclusive=frame.attribute in SINGLE_VALUED or (frame.equates and "several" not in gist.traits),
         dates=list(dict.fromkeys(statement.dates + (tail.dates if tail else []))),
         slot=f"{owner.casefold()}|{_shelf(frame, gist)}",
-        terms=gist.nominations(),
+        terms=gist.nominations(compounds=bool(statement.words.grammar.get("compounds"))),
         gist=gist.dump(),
+        leaning=lean,
     )
 
 

@@ -1,5 +1,7 @@
 """Statements that name or amend an old value. A fact's text never keeps the value that it replaces."""
 
+from itertools import pairwise
+
 from nightfold.language.extraction.rewording import replaced, said
 from nightfold.language.extraction.statement import Statement
 from nightfold.language.extraction.tokens import Token, any_has, substance, terms
@@ -84,12 +86,25 @@ def amended(statement: Statement, fragment: Statement) -> Statement | None:
     if not 0 < len(new) <= _LONGEST_VALUE or any_has(new, "vague") or not fragment.frame.polarity:
         return None
     old = _counterpart(statement, new)
+    if parallel := _after_same_preposition(statement, fragment):
+        old, new = parallel
     if not 0 < len(old) <= _LONGEST_VALUE or terms(old) == terms(new):
         return None
     result = statement.reworded(replaced(statement.text, old, said(fragment.text, new), statement.words))
     result.span, result.replaces, result.cues = fragment.span, terms(old), {"correction"}
     result.composed, result.tail = True, ""
     return result
+
+
+def _after_same_preposition(statement: Statement, fragment: Statement) -> tuple[list[Token], list[Token]] | None:
+    """The old and the new value, where "it leaves from Stansted" takes up "my flight leaves from Gatwick"."""
+    said_before = statement.frame.tokens
+    for place, (verb, link) in enumerate(pairwise(fragment.frame.tokens), 1):
+        for earlier, before in enumerate(pairwise(said_before), 1):
+            if verb.terms and link.has("preposition") and (verb.lemma, link.word) == (before[0].lemma, before[1].word):
+                old, new = _phrase(said_before, earlier)[1:], _phrase(fragment.frame.tokens, place)[1:]
+                return (old, new) if old and new else None
+    return None
 
 
 def _counterpart(statement: Statement, new: list[Token]) -> list[Token]:

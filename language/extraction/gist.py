@@ -1,13 +1,17 @@
 """A statement's meaning as sets of normalised words: all that `relate` compares."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import pairwise
 
 from nightfold.language.extraction.frame import Frame
 from nightfold.language.extraction.statement import Statement
-from nightfold.language.extraction.tokens import KIND, Token, any_has, terms
+from nightfold.language.extraction.tokens import KIND, Token, any_has, find, substance, terms
 
+ROOT = 5
+"""Words that begin with as many letters alike are taken for relatives."""
+PART = "~"
+"""Marks the start or end of a word among a claim's terms."""
 _LONGEST_APPOSITION = 2
 _PLAIN = frozenset({"own", "use"})
 _NOTHING: frozenset[str] = frozenset()
@@ -20,6 +24,10 @@ _TRAIT_CLASSES = {
     "favourite": ("favourite",),
     "consumes": ("consume",),
     "mine": ("my", "self"),
+    "new": ("adjective",),
+    "musing": ("wish", "unreal"),
+    "vague": ("vague",),
+    "addresses": ("you",),
 }
 
 
@@ -29,6 +37,8 @@ class Gist:
     """One of the lexicons' attributes, or none."""
     who: frozenset[str]
     topic: frozenset[str]
+    label: frozenset[str]
+    """All that stands before "is", however long, or else the topic of an equation."""
     verb: frozenset[str]
     """Empty for a verb that says next to nothing, such as "use"."""
     value: frozenset[str]
@@ -40,6 +50,8 @@ class Gist:
     modifiers: frozenset[str]
     """Words that only qualify the next one, as "phone" does in "phone case"."""
     replaces: frozenset[str]
+    context_words: frozenset[str]
+    """For an update, the words of its turn that belong to no fact. They often name what it is about."""
     traits: frozenset[str]
     link: frozenset[str]
     """The preposition that leads to the value."""
@@ -55,6 +67,10 @@ class Gist:
     @property
     def mentioned(self) -> frozenset[str]:
         return self.words | self.tail | self.extra
+
+    @property
+    def everything(self) -> frozenset[str]:
+        return self.mentioned | self.who | self.topic | self.label
 
     @property
     def size(self) -> float:
@@ -74,11 +90,14 @@ class Gist:
         """The words around the values of these kinds."""
         return self.words - self.values(*kinds) if kinds else self.words
 
-    def nominations(self) -> list[str]:
+    def nominations(self, *, compounds: bool) -> list[str]:
         """Two claims that share none of these cannot bear on each other."""
         kinds = {"diet" if kind == "meat" else kind for kind in self.kinds} - {"number", "day"}
         classes = (self.special - {"like"}) | kinds | self.units
-        return sorted(self.mentioned | self.who | self.replaces | self.value | {f"@{name}" for name in classes})
+        words = self.everything | self.replaces | self.value | self.context_words
+        long = [word for word in words if len(word) >= ROOT and word.isalpha()] if compounds else []
+        parts = {PART + part for word in long for part in (word[:ROOT], word[-ROOT:])}
+        return sorted(words | parts | {f"@{name}" for name in classes})
 
     def dump(self) -> dict[str, list[str]]:
         parts = {name: sorted(getattr(self, name)) for name in _SETS} | {"order": list(self.order)}
@@ -100,7 +119,7 @@ def size(words: Collection[str]) -> float:
     return sum(1 if len(term) > 1 or term.isascii() else 0.5 for term in words)
 
 
-def gist_of(statement: Statement, trailing: list[Token]) -> Gist:
+def gist_of(statement: Statement, trailing: list[Token], context_words: Iterable[str]) -> Gist:
     frame, words = statement.frame, statement.words
     tail = [token for token in trailing if _counts(token)]
     core = [token for token in frame.tokens if _counts(token) and token not in frame.who]
@@ -114,6 +133,7 @@ def gist_of(statement: Statement, trailing: list[Token]) -> Gist:
         attribute=frozenset([frame.attribute] if frame.attribute else ()),
         who=frozenset(token.lemma for token in frame.who),
         topic=frozenset(terms(frame.topic)),
+        label=frozenset(terms(_label(frame))),
         verb=frozenset(terms(token for token in verb if not token.has("usage"))),
         value=frozenset(terms(frame.value)),
         words=frozenset(ordered),
@@ -125,11 +145,21 @@ def gist_of(statement: Statement, trailing: list[Token]) -> Gist:
             terms(one for one, other in compounds if other is not frame.head and _qualifies(one, other))
         ),
         replaces=frozenset(statement.replaces),
+        context_words=frozenset(context_words).difference(ordered),
         traits=_traits(statement) | ({"temporary"} if any_has(trailing, "temporary") and not statement.cues else set()),
         link=_link(frame),
         order=tuple(dict.fromkeys(ordered)),
         kinds=_kinds(tail) | _kinds(core),
     )
+
+
+def _label(frame: Frame) -> list[Token]:
+    before = frame.tokens[: find(frame.tokens, "copula") or 0]
+    if not any_has(before, "change", "ended", "comma") and (
+        nouns := [t for t in substance(before) if not t.has("date")]
+    ):
+        return nouns
+    return frame.topic if frame.equates and not frame.has("change") else []
 
 
 def _counts(token: Token) -> bool:
@@ -174,8 +204,10 @@ def _traits(statement: Statement) -> frozenset[str]:
     frame = statement.frame
     traits = {
         "strong": "change" in statement.cues or bool(statement.replaces),
+        "merely_new": statement.cues == {"change"} and all(t.has("adjective") for t in frame.tokens if t.has("change")),
         "corrects": "correction" in statement.cues,
         "impersonal": statement.impersonal,
+        "in_passing": statement.in_passing,
         "temporary": any(t.has("temporary") and not (t.has("date") and statement.cues) for t in frame.tokens),
         "ended": frame.ended,
         "equates": frame.equates,

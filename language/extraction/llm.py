@@ -8,7 +8,8 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from nightfold.language.endpoint import Endpoint, RefusedError
-from nightfold.language.extraction.extractor import Extractor, vocabulary_for
+from nightfold.language.extraction.candidates import vocabulary_for
+from nightfold.language.extraction.extractor import Extractor
 from nightfold.language.extraction.grounding import is_asserted, is_grounded, locate
 from nightfold.language.extraction.masking import HIDDEN, own_words
 from nightfold.language.extraction.turn import Turn
@@ -127,7 +128,7 @@ class LlmExtractor:
         # The model's wording has lost the old value and any "sorry, I meant". The rules' reading still has them.
         for other in by_rules:
             if claim.gist and other.cue and other.span[0] < span[1] and span[0] < other.span[1]:
-                claim.cue = claim.cue or other.cue
+                claim.cue, claim.leaning = claim.cue or other.cue, other.leaning
                 if replaces := other.gist.get("replaces"):
                     claim.gist["replaces"], claim.terms = replaces, sorted({*claim.terms, *replaces})
         return claim

@@ -11,7 +11,8 @@ from nightfold.language.extraction.vocabulary import Vocabulary
 HIDDEN = "\0"
 _CODE = re.compile(
     r"```.*?(?:```|\Z)|\"\"\".*?(?:\"\"\"|\Z)"
-    r"|^[ \t]*(?:[>|$#]|//|--|(?:def|class|import|const|let|var|return|SELECT|File) |Traceback|\[?\d\d:\d\d)[^\n]*"
+    r"|^[ \t]*(?:[>|$#]|//|--|(?:def|class|import|const|let|var|return|SELECT|File) |Traceback)[^\n]*"
+    r"|^[ \t]*(?:\[|\d\d:)\d\d:\d\d[^\n]*"
     r"|^[^\n]*[{};][ \t]*$|\[[\w -]{1,30}:[^][]{0,2000}\]",
     re.DOTALL | re.MULTILINE,
 )

@@ -29,6 +29,8 @@ def _with_moods(clauses: list[Clause], words: Vocabulary, *, asked: bool) -> lis
     for place, clause in enumerate(clauses):
         forced = clause.forced = _strip_reminder(clause, words, asked=asked) or forced
         clause.mood = _mood(clause.tokens, words, standing=standing)
+        if not place and any_has(clause.tokens[:1], "inverts"):
+            clause.mood = "question"
         if clause.mood == "supposition" and any_has(clause.tokens, "condition", "supposition"):
             # What follows "if I" depends on it. An "if you need it" takes nothing back.
             supposing = not any_has(clause.tokens, "you") or any_has(clause.tokens, "self", "supposition")
@@ -36,6 +38,8 @@ def _with_moods(clauses: list[Clause], words: Vocabulary, *, asked: bool) -> lis
             clause.mood = "supposition"
         elif place and clause.mood == "statement" and _continues(clauses[place - 1], clause, words):
             clause.mood = clauses[place - 1].mood
+        elif place and clause.mood == "request" and _is_also_past(clauses[place - 1], clause):
+            clause.mood = "statement"
     if asked and clauses and all(clause.mood == "statement" for clause in clauses):
         clauses[-1].mood = "question"
     return clauses
@@ -45,6 +49,12 @@ def _continues(before: Clause, clause: Clause, words: Vocabulary) -> bool:
     if before.mood in {"statement", "instruction"} or not clause.joint or any_has(clause.tokens, "self", "my"):
         return False
     return clause.joint.has("and", "colon") or not (is_clause(clause.tokens, words) or any_has(clause.tokens, *NEEDS))
+
+
+def _is_also_past(before: Clause, clause: Clause) -> bool:
+    """The "put" of "sold the van and put a bike in its place" is no command."""
+    told = before.mood == "statement" and any_has(before.tokens, "past", "maybe_past", "ended")
+    return told and bool(clause.joint and clause.joint.has("and")) and any_has(clause.tokens[:1], "same_in_past")
 
 
 def _strip_reminder(clause: Clause, words: Vocabulary, *, asked: bool) -> bool:
@@ -91,6 +101,8 @@ def _is_question(tokens: list[Token], rest: list[Token], words: Vocabulary) -> b
         return True
     if words.verb_last:
         return any_has(second, "anyone") or (first.has(*FINITE, "verb", "wish") and any_has(second, "self", "you"))
+    if first.has("past") and any_has(second, "my") and not any_has(tokens[opening + 2 :], "verb", "light", "have"):
+        return False  # "Did my degree in Graz".
     return first.has("copula", "auxiliary") and any_has(second, *PRONOUNS)
 
 
@@ -99,6 +111,8 @@ def _commands(rest: list[Token], words: Vocabulary) -> bool:
     if rest[0].has(*_INFLECTED, "copula") or (
         any_has(rest[1:4], "copula", "self") and not any_has(rest[1:2], "me", "it")
     ):
+        return False
+    if any_has(rest[-1:], "completed") and any_has(rest, "change"):
         return False
     return not rest[0].has("verb") or (words.spaced and any_has(rest[1:2], "me", "it", "article", "indefinite", "you"))
 
@@ -120,6 +134,7 @@ def _is_instruction(tokens: list[Token], rest: list[Token], words: Vocabulary, *
     if standing:
         # Where the verb may come last, only the address tells "nie Koriander vorschlagen" from a habit.
         directs = words.verb_last and any_has(tokens, "directive")
+        directs = directs or rest[0].word in words.grammar["polite"] or any_has(tokens, "obliged")
         return (
             directs
             or (commanded and (words.spaced or not verb.has("verb")))

@@ -27,9 +27,11 @@ class Pair:
     def __init__(self, older: Claim, newer: Claim) -> None:
         old, new = Gist.load(older.gist), Gist.load(newer.gist)
         self.old, self.new = old, new = _as_person(old, new), _as_person(new, old)
-        self.cued = newer.cue in {"change", "correction"}
+        # Two statements about "the new car" tell of no change between them.
+        same_novelty = self.both("new") and "merely_new" in new.traits and not new.replaces
+        self.cued = newer.cue in {"change", "correction"} and not same_novelty
         """The later one has a sign of change, if only a "now"."""
-        self.strong = "strong" in new.traits
+        self.strong = "strong" in new.traits and not same_novelty
         """The later one says outright that something was changed."""
         self.contested = {
             kind for kind in old.kinds.keys() & new.kinds.keys() if not nested(old.kinds[kind], new.kinds[kind])

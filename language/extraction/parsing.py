@@ -86,19 +86,21 @@ def _tense(frame: Frame, main: list[Token]) -> Tense:
     if any_has(main, "former") and not changed:
         return "past"
     under_way = any(token.has("gerund") and token.has("mover") for token in main)
-    if under_way or (any_has(main, "future") and not frame.topic and not frame.ended):
+    if under_way or (any_has(main, "future") and not (frame.topic or frame.ended or frame.has("standing"))):
         return "future"
     if changed or frame.attribute in {"origin", "birthday"} or any_has(main, "habit"):
         return "present"
     verb = frame.verb or frame.head
     if verb and verb.has("past", "maybe_past"):
         return "present" if _is_state(frame, verb) else "past"
-    return "past" if any_has(main, "past") else "present"
+    # The participle of "is booked for Monday" follows a copula in the present.
+    finite = next((token for token in main if token.has("past") or (token.has("copula") and frame.topic)), None)
+    return "past" if finite and finite.has("past") else "present"
 
 
 def _is_state(frame: Frame, participle: Token) -> bool:
     """Whether a past form tells of the present, as in "I am based in York"."""
     if participle.has("stative", "kind:status"):
         return not any(token.has("copula") and token.has("past") for token in frame.rest)
-    lasting = frame.attribute in {"residence", "employer", "occupation", "like"}
+    lasting = frame.attribute in {"residence", "employer", "occupation", "like"} or frame.subject == "thing"
     return lasting and any(token.has("copula") and not token.has("past") for token in frame.rest)

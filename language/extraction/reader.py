@@ -38,7 +38,8 @@ class Reader:
 
     def statements(self) -> list[Statement]:
         for number, clauses in enumerate(sentences(self._words.tokens(self._text), self._words)):
-            self._last = None
+            if not (clauses and self._completes_last(clauses[0])):
+                self._last = None
             if any(any_has(clause.tokens, "retraction") for clause in clauses):
                 self._found.clear()
                 continue
@@ -47,6 +48,17 @@ class Reader:
             if any(clause.mood == "supposition" and any_has(clause.tokens, "supposition") for clause in clauses):
                 break
         return [atom for statement in folded(self._found) for atom in atoms(statement)]
+
+    def _completes_last(self, clause: Clause) -> bool:
+        """Joins a sentence to the one before where they tell of one change: "Changed supplier. It's Aldred now"."""
+        last, tokens = self._last, trimmed(clause.tokens)
+        if not last or last.instruction or len(self._text) > _REMARK_CHARACTERS or not 0 < len(tokens) <= _LONGEST_TAIL:
+            return False
+        names = any(not token.has("known") or token.kinds for token in substance(tokens))
+        leans = any_has(tokens[:1], "it") or not is_clause(tokens, self._words)
+        if clause.mood == "statement" and names and leans and "change" in last.cues | cues_in(tokens):
+            clause.joint = tokens[0]
+        return clause.joint is not None
 
     def _statement(self, tokens: list[Token], text: str | None = None) -> Statement:
         """Of these tokens of the turn, or of a text that stands for them."""
@@ -138,7 +150,7 @@ class Reader:
         if statement.frame.subject == "other":
             statement = self._with_antecedent(statement)
         if last and _trails(statement, last, whole=whole):
-            if forced or (len(tokens) <= _LONGEST_TAIL and not statement.frame.has("you", "secret")):
+            if forced or (len(tokens) <= _LONGEST_TAIL and not statement.frame.has("you", "secret", "wish")):
                 last.tail += self._text[last.span[1] : statement.span[1]]
                 last.span, last.cues = (last.span[0], statement.span[1]), last.cues | statement.cues
             else:

@@ -11,7 +11,7 @@ def repeats(pair: Pair, *, adds: bool) -> bool:
     old, new = pair.old, pair.new
     if pair.either("impersonal"):
         return pair.both("equates") and (old.order, old.link) == (new.order, new.link)
-    if pair.contested or new.replaces & old.words or not _same_predicate(old, new) or not _same_order(pair):
+    if pair.contested or new.replaces & old.words or not _same_predicate(old, new) or not same_order(pair):
         return False
     if old.attribute & new.attribute & SINGLE_VALUED and nested(old.value, new.value):
         return old.topic == new.topic and (old.value == new.value or nested(old.words, new.words))
@@ -42,7 +42,7 @@ def _same_predicate(old: Gist, new: Gist) -> bool:
     return old.verb == new.verb or old.words == new.words or bool(old.verb and new.verb and old.verb <= new.words)
 
 
-def _same_order(pair: Pair) -> bool:
+def same_order(pair: Pair) -> bool:
     """The order matters in a comparison ("tea over coffee") and in a long statement."""
     shared = pair.old.words & pair.new.words
     if not pair.both("compares") and len(shared) <= _MOST_WORDS_IN_FREE_ORDER:

@@ -33,6 +33,8 @@ class Statement:
     composed: bool = False
     """Put together with an earlier turn: an answer with its question, or a correction with what it corrects."""
     impersonal: bool = False
+    in_passing: bool = False
+    """Its turn is long, and about much else."""
 
     @classmethod
     def read(cls, text: str, tokens: list[Token], span: tuple[int, int], today: date, words: Vocabulary) -> "Statement":

@@ -21,8 +21,7 @@ def find_subject(frame: Frame, words: Vocabulary) -> None:
     if (speaker := _speaker_place(tokens, start, words)) is not None:
         frame.subject, frame.named = "self", [tokens[speaker]]
         frame.rest = (tokens[:speaker] if words.verb_last else []) + tokens[speaker + 1 :]
-    elif any_has(first, "anyone") and frame.has("change", "ended") and frame.has("my", "article"):
-        # "They moved my appointment": who did it is beside the point.
+    elif any_has(first, "anyone") and _is_done_by_anyone(frame):
         frame.rest = tokens[start + 1 :]
     elif any_has(first, "you", "other", "it") and not any_has(first, "article") and not _counts_time(tokens, start):
         frame.subject = "you" if any_has(first, "you") else "other" if any_has(first, "other") else "it"
@@ -31,6 +30,13 @@ def find_subject(frame: Frame, words: Vocabulary) -> None:
         frame.rest = tokens
         if first and not _follows_preposition(tokens, start) and not any_has(first, "it"):
             _find_nouns(frame, *_subject_first(tokens, start, words), words)
+
+
+def _is_done_by_anyone(frame: Frame) -> bool:
+    """In "they moved my appointment" or "they put us on nights", who did it is beside the point."""
+    if (change := find(frame.tokens, "change", "ended")) is None:
+        return frame.has("me") and not frame.has("copula")
+    return frame.has("my", "me", "article") or any(token.terms for token in frame.tokens[change + 1 : change + 2])
 
 
 def _speaker_place(tokens: list[Token], start: int, words: Vocabulary) -> int | None:

@@ -65,13 +65,16 @@ def _announces(statement: Statement, heir: Statement) -> bool:
     nouns, repeated = [*old.topic, *old.objects], {token.lemma for token in new.tokens}
     if all(token.lemma in statement.words.rules or token.lemma in repeated for token in nouns):
         return True
-    short = len(nouns) <= 2 and not any_has(nouns, "product", "person", "partner")
-    return short and "now" in heir.cues and not new.topic and new.attribute in _PLAIN
+    short = len(nouns) <= (2 if statement.words.spaced else 4) and not any_has(nouns, "product", "partner")
+    goes_on = bool(heir.cues & {"now", "change"}) or new.subject == "dropped"
+    return short and goes_on and not new.topic and (new.attribute in _PLAIN or not any_has(nouns, "person"))
 
 
 def _join(announcement: Statement, heir: Statement) -> None:
     nouns = announcement.frame.topic or announcement.frame.objects
-    if _place_attribute(announcement) or set(terms(nouns)) <= set(terms(heir.frame.tokens)):
+    if heir.frame.attribute not in _PLAIN or _place_attribute(announcement):
+        return
+    if set(terms(nouns)) <= set(terms(heir.frame.tokens)):
         return
     whole = heir.reworded(announcement.text + (", " if heir.words.spaced else "，") + heir.text)
     heir.text, heir.frame, heir.span = whole.text, whole.frame, (announcement.span[0], heir.span[1])

@@ -35,7 +35,7 @@ _SHAPES = re.compile(
 # A word of these classes still says something by itself: "ate" is in the past, and it is eating.
 _SOFT = frozenset({"aside", "reported", "retraction", "past", "comparison", "remember", "swap", "third"})
 _DRAWN_OUT = re.compile(r"([a-z])\1{2,}")
-_NEVER_OWNED = "indefinite", "article", "preposition", "negation", "naming", "degree", "copula"
+_NEVER_OWNED = "indefinite", "article", "preposition", "negation", "naming", "degree", "copula", "kind:number"
 _AGENTS = {"kind:occupation", "role", "person"}
 _ANSWER_CLASSES = "yes", "no"
 _SHORTEST_COMPOUND_PART = 4

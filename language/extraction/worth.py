@@ -6,7 +6,7 @@ from nightfold.language.extraction.tokens import FINITE, NEEDS, any_has, substan
 
 CERTAIN, NEVER = 0.0, 1.0
 
-_ALL_BUT_CERTAIN, _LIKELY, _OPEN, _DOUBTFUL, _UNLIKELY = 0.02, 0.25, 0.5, 0.7, 0.85
+_ALL_BUT_CERTAIN, _LIKELY, _OPEN, _DOUBTFUL, _UNLIKELY = 0.02, 0.25, 0.45, 0.6, 0.8
 
 
 def bar(statement: Statement, *, in_document: bool) -> float:
@@ -23,16 +23,18 @@ def bar(statement: Statement, *, in_document: bool) -> float:
     single = frame.attribute in SINGLE_VALUED
     if not statement.composed and not frame.has(*NEEDS) and frame.attribute != "allergy":
         if frame.has("wish", "you", "request"):
-            return _UNLIKELY if personal else NEVER
+            return _UNLIKELY if personal or statement.cues else NEVER
         if frame.has("anaphor") and len(substance(frame.tokens)) < 3 and not single and not statement.tail:
-            return _UNLIKELY
+            return _DOUBTFUL
         if frame.has("shoptalk") and not single and not frame.has("product", "habit"):
             return _UNLIKELY
     if (single or frame.attribute == "allergy") and (personal or frame.subject == "dropped"):
         return CERTAIN
     if statement.replaces or (statement.composed and frame.attribute):
         return CERTAIN
-    return _by_degree(statement, personal=personal or statement.composed)
+    needed = _by_degree(statement, personal=personal or statement.composed)
+    # That someone asked is a sign that the answer matters.
+    return min(needed, _LIKELY / 2) if statement.composed else needed
 
 
 def _is_no_fact(statement: Statement) -> bool:
@@ -43,7 +45,8 @@ def _is_no_fact(statement: Statement) -> bool:
         return True
     if frame.tokens[0].has("instead"):
         return True
-    cites = frame.subject == "thing" and any_has(frame.rest[:1], "reported")
+    # "The scales said 97 kg" quotes nobody.
+    cites = frame.subject == "thing" and any_has(frame.rest[:1], "reported") and not frame.has("kind:number", "date")
     return cites or any_has(frame.topic + frame.who, "fiction")
 
 
@@ -63,12 +66,13 @@ def _by_degree(statement: Statement, *, personal: bool) -> float:
         return _LIKELY / 2
     if personal or (changes and frame.subject == "dropped"):
         fleeting = frame.has("passing") or (frame.tense == "future" and not statement.dates)
-        thin = len(substance(frame.tokens)) < 2 and not frame.attribute and not any(t.kinds for t in frame.tokens)
+        said = substance(frame.tokens)
+        thin = len(said) < 2 and not frame.attribute and all(t.has("known") and not t.kinds for t in said)
         return _OPEN if (fleeting or thin) and not statement.cues else _LIKELY
     if len(terms(substance(frame.tokens))) < 2 and not (
         changes or frame.attribute or frame.has("habit", "kind:occupation", "kind:status", *NEEDS)
     ):
-        return NEVER
+        return _OPEN if frame.subject == "dropped" and frame.has(*FINITE) else NEVER
     if frame.equates and (changes or any(token.kinds for token in frame.rest)):
         return _LIKELY
     spoken = frame.verb or frame.attribute or (frame.subject == "dropped" and frame.has(*FINITE))

@@ -34,10 +34,10 @@ def assert_score(memory, name, floor):
             for event in case["events"][step : step + 1]
         ]
         memory.wait(memory.publish(events), timeout=300)
+    memory.consolidate(now=NOW)
     wrong = {}
     for case in cases:
         user = f"{case['id']}-{case['user_id']}"
-        memory.consolidate(user_id=user, now=NOW)
         hits = [hit.text for hit in memory.search(case["query"], user_id=user, kinds=["fact"], limit=5, now=NOW)]
         facts = [fact.text for fact in memory.memories(user_id=user, kinds=["fact"])]
         if not is_right(case["expect"], hits, facts):
@@ -49,6 +49,9 @@ def test_the_core_cases(any_memory):
     assert_score(any_memory, "core", 0.96)
 
 
-@pytest.mark.parametrize(("name", "floor"), [("everyday_a", 0.94), ("everyday_b", 0.92), ("everyday_c", 0.77)])
-def test_everyday_phrasing(memory, name, floor):
-    assert_score(memory, name, floor)
+FLOORS = {"a": 0.95, "b": 0.92, "c": 0.85, "d": 0.84, "e": 0.81, "f": 0.86, "g": 0.86, "h": 0.76}
+
+
+@pytest.mark.parametrize(("letter", "floor"), FLOORS.items())
+def test_everyday_phrasing(memory, letter, floor):
+    assert_score(memory, f"everyday_{letter}", floor)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from nightfold.language.extraction import heads
 from nightfold.language.extraction.extractor import Extractor
 from nightfold.language.extraction.turn import Turn
+from nightfold.language.extraction.weights import shipped
 from nightfold.language.lexicon import lexicons
 from tests.extraction.reading import AT, claims, extractor, texts, turn
 
@@ -31,6 +32,14 @@ from tests.extraction.reading import AT, claims, extractor, texts, turn
         ("[image: a photo of my dog]", []),
         ("ok but instead of Acme Shoes, make them for a bakery", []),
         ("Est-ce que j'habite à Nantes ?", []),
+        ("they pushed standup to 10:45", ["they pushed standup to 10:45"]),
+        ("did my masters at uppsala", ["did my masters at uppsala"]),
+        ("do i need a visa? is the centre walkable", []),
+        ("our translation vendor is Lingua Nord", ["our translation vendor is Lingua Nord"]),
+        ("Changed flour supplier. It's Aldred Mill now.", ["Changed flour supplier. It's Aldred Mill now."]),
+        ("make a dummy profile, something like my name is Jo Test, I work at Acme", []),
+        ("lets do a scene. i'm a smuggler named Vex", []),
+        ("statistik klausur is am 13. juli", ["statistik klausur is am 13. juli"]),
     ],
 )
 def test_a_turn_gives_its_facts(text, facts):
@@ -42,6 +51,9 @@ def test_a_turn_gives_its_facts(text, facts):
     [
         ("Where do you live?", "in Lisbon", ["I live in Lisbon"]),
         ("Do you prefer window or aisle?", "aisle", ["I prefer aisle"]),
+        ("Is your stove gas or induction?", "the second one", ["my stove is induction"]),
+        ("What make is your boiler?", "vaillant", ["my boiler make is vaillant"]),
+        ("你有驾照吗？", "有的有的", ["我有驾照"]),
         ("Hast du ein Auto?", "nee", ["Ich habe kein Auto"]),
         ("你住在哪个城市？", "长沙", ["我住在长沙"]),
         ("Shall I book a table?", "yes", []),
@@ -82,12 +94,30 @@ def test_a_claim_has_its_structure():
     assert claim.dates == [(date(2026, 3, 1), date(2026, 3, 1))]
 
 
+def test_a_correction_takes_the_place_of_the_value_after_the_same_words():
+    found = texts("sorry no, it leaves from stansted", said="my flight to lisbon leaves from gatwick")
+    assert found == ["my flight to lisbon leaves from stansted"]
+
+
+@pytest.mark.parametrize(
+    ("text", "attribute"), [("meine oma wohnt in passau", "residence"), ("mein bruder arbeitet bei bosch", "employer")]
+)
+def test_german_attributes_are_found_in_the_third_person(text, attribute):
+    assert [claim.attribute for claim in claims(text)] == [attribute]
+
+
+def test_a_fact_keeps_the_loose_words_of_its_turn_and_none_of_another_fact():
+    _, update = claims("I own a zebrafinch. My rent is 900 now, how do I haggle?")
+    assert "haggl" in update.model_dump_json()
+    assert "zebrafin" not in update.model_dump_json()
+
+
 def test_the_assistant_states_no_facts():
     assert extractor().extract([Turn("I live in Porto.", "assistant", None, AT)]) == [[]]
 
 
 def test_every_shipped_head_fits_the_labels():
-    assert len(heads.shipped()) == 3
+    assert [len(rows[0]) for rows in shipped("heads").values()] == [len(heads.LABELS) + 2] * 3
 
 
 def test_a_model_with_no_shipped_head_gets_one_fitted():

@@ -172,3 +172,8 @@ def test_what_recurs_on_one_weekday_is_a_pattern(memory, requests, weekday):
     (pattern,) = memory.memories(user_id=USER, kinds=["pattern"])
     assert weekday in pattern.text
     assert texts(memory.get(memory_id, user_id=USER) for memory_id in pattern.evidence) == sorted(requests)
+
+
+def test_an_update_replaces_only_the_fact_that_it_fits_best(memory):
+    say(memory, "budget for the kitchen reno is 18k, bathroom budget is 7k", "we bumped the kitchen budget to 24k")
+    assert texts(facts(memory)) == ["bathroom budget is 7k", "we bumped the kitchen budget to 24k"]
