@@ -9,14 +9,14 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 # The tests start many processes, and each would compile its imports anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint format generate servers reference install develop clean
+.PHONY: demo test lint format generate train servers reference install develop clean
 
 demo: install ## Show the main job
 	@$(BIN)/nightfold demo
 
 test: lint ## Lint, type-check and test. PYTEST="tests/query -x" narrows it
 	@if [ -x $(REFERENCE)/bin/python ]; then export NIGHTFOLD_TEST_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/bin/python; fi; \
-	$(BIN)/python -m pytest $(PYTEST)
+	$(BIN)/python -m pytest $(or $(PYTEST),--numprocesses 2 --dist loadfile)
 ifeq ($(PYTEST),)
 	@if [ -x $(REFERENCE)/bin/python ]; then \
 		$(MAKE) --no-print-directory reference && $(REFERENCE)/bin/python -m pytest -m reference tests/encoders tests/media; \
@@ -35,6 +35,11 @@ format: develop
 
 generate: develop ## Write the event schema and the generated pages anew
 	$(BIN)/python -m tests.project.generated
+
+train: develop ## Fit the extraction weights to the examples anew, in about 15 minutes
+	@$(UV) --python $(VENV) --group training
+	$(BIN)/python -m training.train_heads
+	$(BIN)/python -m training.train_relations
 
 servers: develop ## Start Kafka and Weaviate on this machine, and print their settings
 	@$(BIN)/python -m tests.servers
