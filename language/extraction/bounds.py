@@ -14,11 +14,8 @@ _MOST_WORDS_ADDED = 3
 def are_about_different_things(pair: Pair) -> bool:
     """Each names its matter with a word that the other lacks: the lamp's order number, and the desk's."""
     old, new = pair.old, pair.new
-    if not old.label or not new.label:
-        return False
-    return old.label != held(old.label, new.everything | new.context_words) and new.label != held(
-        new.label, old.everything
-    )
+    only_new = new.label - held(new.label, old.everything) if old.label else None
+    return bool(only_new and old.label - held(old.label, new.everything | new.context_words))
 
 
 def is_open(newer: Claim, pair: Pair, by_rule: Relation) -> bool:

@@ -3,7 +3,7 @@
 import re
 
 from nightfold.language.analyzer import analyze
-from nightfold.language.extraction.extractor import vocabulary_for
+from nightfold.language.extraction.candidates import vocabulary_for
 from nightfold.language.extraction.moods import sentences
 from nightfold.language.extraction.tokens import Token, any_has
 from nightfold.language.extraction.vocabulary import Vocabulary
