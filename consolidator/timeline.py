@@ -12,12 +12,13 @@ from itertools import chain, islice
 
 from nightfold.language.extraction.relations import Bearing, Relation, detail, relate
 from nightfold.language.priority import giving_way
-from nightfold.schemas.claims import Claim
+from nightfold.schemas.claims import Claim, MemoryType
 from nightfold.schemas.memories import LinkType
 from nightfold.schemas.stored import StoredMemory
 
 _COMMON, _LATEST_FEW = 64, 8
 _AS_LIKELY = 0.05
+_LASTING, _PASSING = ("user_profile", "user_preference"), ("domain_knowledge", "user_event")
 _LINKS: tuple[LinkType, ...] = ("merged_into", "superseded_by", "conflicts_with")
 
 
@@ -30,6 +31,13 @@ class _Cluster:
     successor: "_Cluster | None" = None
     until: datetime | None = None
     rivals: "list[_Cluster]" = field(default_factory=list)
+    inherited: MemoryType | None = None
+    """The lasting type of what it replaced. A new phone number must not be pruned where the old one never was."""
+
+    @property
+    def type(self) -> MemoryType:
+        own = claim_of(self.best).type
+        return self.inherited if self.inherited and own in _PASSING else own
 
 
 def claim_of(fact: StoredMemory) -> Claim:
@@ -76,7 +84,8 @@ def settle(facts: Sequence[StoredMemory], at: datetime, by: str) -> list[StoredM
 
 
 def _state(fact: StoredMemory) -> object:
-    return fact.status, fact.valid_until, list(fact.links), [source.fact_id for source in fact.sources], fact.held_at
+    sources = [source.fact_id for source in fact.sources]
+    return fact.status, fact.type, fact.valid_until, list(fact.links), sources, fact.held_at
 
 
 def _order(fact: StoredMemory) -> tuple[datetime, bool, tuple[int, int], str]:
@@ -99,6 +108,7 @@ def _clusters(facts: Sequence[StoredMemory]) -> list[_Cluster]:
         for cluster, relation in relations:
             if relation is Relation.SUPERSEDES:
                 cluster.successor, cluster.until = home, fact.stated_at
+                home.inherited = cluster.type if cluster.type in _LASTING else home.inherited
                 current.remove(cluster)
             elif relation is Relation.CONFLICTS:
                 cluster.rivals.append(home)
@@ -169,6 +179,8 @@ def _settle_survivor(cluster: _Cluster, at: datetime, by: str) -> None:
         fact.note(at, "reinforced", f"said {len(fact.sources)} times", by)
     fact.relink("merged_into")
     fact.valid_until = cluster.until
+    if not fact.authored:
+        fact.type = cluster.type
     if cluster.successor:
         successor = cluster.successor.best.id
         if fact.linked("superseded_by") != [successor]:

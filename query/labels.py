@@ -19,7 +19,7 @@ _LONGEST_LABEL = 100
 
 def labels_of(memory: Memory) -> set[str]:
     labels = {type_label(memory.type), *map(address_label, addressed(memory.text[:OPENING_CHARACTERS]))}
-    if memory.attribute and memory.kind == "fact":
+    if memory.attribute and memory.kind == "fact" and memory.polarity:
         labels.add(attribute_label(memory.attribute))
     for name in FIELDS:
         labels.add(_field_label(name, getattr(memory, name) or memory.metadata.get(name)))

@@ -71,7 +71,9 @@ class Searcher:
         # The first user's constraints come before those of a team that shares its knowledge.
         constraints = [found for mirror in mirrors for found in layers.by_urgency(layers.constraints(mirror), hits)]
         terms, by_user = set(analyze(request.query)), dict(zip(request.user_ids, mirrors, strict=True))
-        shortened = (layers.shortened(hit, by_user[hit.user_id], terms) for hit in hits)
+        # Small talk is a little like any query.
+        telling = (hit for hit in hits if hit.kind != "episode" or hit.score >= 2 * self._settings.context_min_score)
+        shortened = (layers.shortened(hit, by_user[hit.user_id], terms) for hit in telling)
         parts = ContextParts(constraints=constraints, hits=[hit for hit in shortened if hit])
         if request.session_id is not None:
             # A time to live runs on the real clock, whatever the request's `now`.

@@ -30,7 +30,8 @@ def is_open(newer: Claim, pair: Pair, by_rule: Relation) -> bool:
     same_attribute = old.special & new.special & SINGLE_VALUED or (
         pair.contested and old.topic and old.topic == new.topic and pair.both("equates")
     )
-    return not (same_attribute or new.replaces or not newer.polarity or old.words == new.words)
+    reversed_ = old.words == new.words or "diet" in old.kinds
+    return not (same_attribute or reversed_ or new.replaces or not newer.polarity)
 
 
 def may_replace(older: Claim, newer: Claim, pair: Pair) -> bool:

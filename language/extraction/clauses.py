@@ -88,6 +88,11 @@ def _opens_clause(tokens: list[Token], place: int, before: list[Token], words: V
         closed = contracted or (before[-1].has("vague", "me", "filler", "kind:number") and not before[-1].has("verb"))
         complete = not words.verb_last and any_has(before[:8], *FINITE, "self", "it", "you")
         return closed and complete and not before[-1].has("wish", "subordinate", "ask", "it", "reported", "preposition")
+    if token.has("please") and words.verb_last and words.spaced:
+        # "Bitte" stands in the middle of its own clause.
+        return (
+            bool(following) and not any_has(before[lead(before) :][:1], "command") and any_has(before, "self", *FINITE)
+        )
     return token.has("request") or (bool(following) and words.spaced)
 
 

@@ -95,6 +95,8 @@ class Reader:
             # "Remember this:" points to what comes next.
             self._forced = forced and not terms(tokens)
             if clause.mood == "instruction":
+                if any_has(tokens[-1:], "me") and not clause.tokens[-1].has("please"):
+                    tokens = clause.tokens[clause.tokens.index(tokens[0]) :]  # "Jo" is a name, and German for "yeah".
                 self._read_instruction(tokens, clauses[max(place - 1, 0) : place] + clauses[place + 1 : place + 2])
             elif forced and not self._forced:
                 self._read_clause(clause, tokens, forced=True)

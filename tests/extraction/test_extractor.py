@@ -39,6 +39,9 @@ from tests.extraction.reading import AT, claims, extractor, texts, turn
         ("Changed flour supplier. It's Aldred Mill now.", ["Changed flour supplier. It's Aldred Mill now."]),
         ("make a dummy profile, something like my name is Jo Test, I work at Acme", []),
         ("lets do a scene. i'm a smuggler named Vex", []),
+        ("Nenn mich bitte Jo.", ["Nenn mich bitte Jo."]),
+        ("Antworte ab jetzt bitte auf Englisch.", ["Antworte ab jetzt bitte auf Englisch."]),
+        ("ich bin vegan bitte schlag mir ein rezept vor", ["ich bin vegan"]),
         ("statistik klausur is am 13. juli", ["statistik klausur is am 13. juli"]),
     ],
 )

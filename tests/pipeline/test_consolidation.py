@@ -177,3 +177,14 @@ def test_what_recurs_on_one_weekday_is_a_pattern(memory, requests, weekday):
 def test_an_update_replaces_only_the_fact_that_it_fits_best(memory):
     say(memory, "budget for the kitchen reno is 18k, bathroom budget is 7k", "we bumped the kitchen budget to 24k")
     assert texts(facts(memory)) == ["bathroom budget is 7k", "we bumped the kitchen budget to 24k"]
+
+
+def test_what_replaces_a_profile_fact_is_not_pruned(memory):
+    say(memory, "My phone number is 07700 900123.", "My new number is 07700 900456.")
+    memory.consolidate(USER, now=in_days(200))
+    assert [(fact.text, fact.type) for fact in facts(memory)] == [("My new number is 07700 900456.", "user_profile")]
+
+
+def test_a_job_that_was_left_does_not_answer_where_one_works(memory):
+    say(memory, "Ich habe bei Bosch gekündigt und arbeite jetzt bei Airbus.")
+    assert "Airbus" in memory.search("Wo arbeite ich?", user_id=USER, kinds=["fact"])[0].text

@@ -159,3 +159,12 @@ def test_an_excerpt_is_the_part_that_was_asked_about():
 def test_packing_loads_no_numpy():
     code = "import sys, nightfold.query.context; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
+
+
+def test_small_talk_does_not_fill_the_block(memory):
+    for text in "lol that's hilarious", "I drive a Skoda Octavia.", "哈哈，太好笑了", "thanks, bye":
+        memory.add(text, user_id="emma", session_id="s")
+    memory.wait()
+    assert [found.text for found in memory.context("What car do I drive?", user_id="emma").memories] == [
+        "I drive a Skoda Octavia."
+    ]
