@@ -131,8 +131,9 @@ class Store(Protocol):
         space: Space = "text",
         limit: int,
         among: Collection[str] | None = None,
+        facts_only: bool = False,
     ) -> Candidates:
-        """The best `limit` rows by keyword and by vector, of any kind and status, or only `among` these ids."""
+        """The best `limit` rows by keyword and by vector, of any status, or only `among` these ids."""
 
     def edition(self, number: int) -> "Store":
         """The same ledger and connection over another set of rows. A re-embedding fills the next edition."""

@@ -28,6 +28,7 @@ class ScopeIndex:
         self._ids: list[str] = []
         self._documents: dict[str, int] = {}
         self._alive = bytearray()
+        self._facts = bytearray()
         self._keywords = GrowingBM25()
         self._spaces: dict[Space, VectorIndex] = {}
 
@@ -39,10 +40,11 @@ class ScopeIndex:
     def mostly_dead(self) -> bool:
         return len(self._ids) > 2 * len(self._documents)
 
-    def add(self, memory_id: str, fingerprint: bytes, features: Features) -> None:
+    def add(self, memory_id: str, is_fact: bool, fingerprint: bytes, features: Features) -> None:
         document = len(self._ids)
         self._ids.append(memory_id)
         self._alive.append(True)
+        self._facts.append(is_fact)
         self._documents[memory_id], self.fingerprints[memory_id] = document, fingerprint
         self._keywords.add(features.terms)
         for space, chunks in features.vectors.items():
@@ -57,13 +59,21 @@ class ScopeIndex:
             self._keywords.remove(document)
 
     def candidates(
-        self, terms: Sequence[str], vector: Floats | None, space: Space, limit: int, among: Collection[str] | None
+        self,
+        terms: Sequence[str],
+        vector: Floats | None,
+        space: Space,
+        limit: int,
+        among: Collection[str] | None,
+        facts_only: bool,
     ) -> Candidates:
         if among is None:
             allowed = np.array(self._alive, np.bool_)
         else:
             allowed = np.zeros(len(self._ids), np.bool_)
             allowed[[self._documents[memory_id] for memory_id in among if memory_id in self._documents]] = True
+        if facts_only:
+            allowed &= np.array(self._facts, np.bool_)
         by_keyword, by_vector = {}, {}
         if terms:
             by_keyword = self._best(self._keywords.get_scores(terms) * allowed, 0, limit)

@@ -85,6 +85,7 @@ class SqliteStore:
         space: Space = "text",
         limit: int,
         among: Collection[str] | None = None,
+        facts_only: bool = False,
     ) -> Candidates:
         if limit < 1:
             return Candidates({}, {})
@@ -98,7 +99,7 @@ class SqliteStore:
                 self._refresh(place, index, revision)
                 if cached:
                     self._indexes.weigh(place, index)
-            return index.candidates(terms, vector, space, limit, among)
+            return index.candidates(terms, vector, space, limit, among, facts_only)
 
     def edition(self, number: int) -> Self:
         other = copy.copy(self)
@@ -137,8 +138,8 @@ class SqliteStore:
             changed = list(self._fingerprints(place))
         for ids in batched(changed):
             where = _within(place).any_of("id", ids)
-            for memory_id, mark, content in self._rows(f"id, fingerprint, {_FEATURES}", where):
-                index.add(memory_id, mark, Features.load(content))
+            for memory_id, kind, mark, content in self._rows(f"id, kind, fingerprint, {_FEATURES}", where):
+                index.add(memory_id, kind == "fact", mark, Features.load(content))
         index.revision = revision
 
     def _fingerprints(self, place: _Place, after_version: int | None = None) -> dict[str, bytes]:

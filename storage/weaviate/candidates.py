@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from nightfold.storage.features import BM25_K1
 from nightfold.storage.paging import batched
 from nightfold.storage.store import Candidates, Selection, Space
-from nightfold.storage.weaviate.filters import any_of
+from nightfold.storage.weaviate.filters import Match
 from nightfold.storage.weaviate.ids import memory_ids
 from nightfold.storage.weaviate.rows import matching, memory_id, parts_of
 from nightfold.storage.weaviate.table import MOST, Found, Table
@@ -29,12 +29,15 @@ def find_candidates(
     space: Space,
     limit: int,
     among: Collection[str] | None,
+    facts_only: bool,
 ) -> Candidates:
+    kinds = ["fact"] if facts_only else None
     if among is None and limit > MOST:
-        among = [memory_id(found) for found in table.select(matching(Selection()), ["memory"])]
+        among = [memory_id(found) for found in table.select(matching(Selection(kinds)), ["memory"])]
     found = Candidates({}, {})
     for ids in [None] if among is None else batched(among, MOST):
-        where = {} if ids is None else {"filters": any_of("facets", parts_of(ids))}
+        groups = [*([] if ids is None else [parts_of(ids)]), *(matching(Selection(kinds)).groups if kinds else [])]
+        where = {"filters": Match(groups).filter()} if groups else {}
         size = limit if ids is None else min(limit, len(ids))
         if vector is None:
             found.keyword.update(_by_keyword(table, terms, size, where))

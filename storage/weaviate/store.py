@@ -78,10 +78,11 @@ class WeaviateStore:
         space: Space = "text",
         limit: int,
         among: Collection[str] | None = None,
+        facts_only: bool = False,
     ) -> Candidates:
         if limit < 1:
             return Candidates({}, {})
-        return find_candidates(self._table(scope), terms, vector, space, limit, among)
+        return find_candidates(self._table(scope), terms, vector, space, limit, among, facts_only)
 
     def edition(self, number: int) -> Self:
         other = copy.copy(self)

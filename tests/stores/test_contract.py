@@ -47,6 +47,13 @@ def test_empty_arguments_select_nothing(store):
     assert ids(store.find(EMMA, Selection())) == ["a"]
 
 
+def test_candidates_can_be_facts_only(store):
+    store.put(EMMA, [row("turn", "tea", chunks=[EAST]), row("fact", "tea", chunks=[NORTH], kind="fact")], 1)
+    found = search(store, terms="tea", near=EAST, limit=1, facts_only=True)
+    assert (list(found.keyword), list(found.vector)) == (["fact"], ["fact"])
+    assert search(store, terms="tea", near=EAST, among=["turn"], facts_only=True) == ({}, {})
+
+
 def test_a_row_comes_back_as_it_went_in(store):
     at = datetime(2026, 3, 2, 10, 0, 0, 123456, timezone(timedelta(hours=8)))
     text = 'Grüße 花生 \'; DROP TABLE cells; -- \x00 "🥜"\n'
