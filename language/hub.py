@@ -4,11 +4,15 @@ import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from nightfold.schemas.errors import SetupError
+from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL
 
+# The reader and the judge are differences to exactly these weights.
+REVISIONS = {DEFAULT_EMBEDDING_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"}
 UNWRITABLE = {errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR, errno.EEXIST, errno.EDQUOT}
 
 
@@ -35,11 +39,12 @@ def model_folder(model: str, files: list[str], needed: str) -> Path:
     with hub_errors(model):
         from huggingface_hub import snapshot_download
 
+        download = partial(snapshot_download, model, revision=REVISIONS.get(model), allow_patterns=files)
         with suppress(FileNotFoundError):
-            folder = Path(snapshot_download(model, allow_patterns=files, local_files_only=True))
+            folder = Path(download(local_files_only=True))
             if (folder / needed).exists():
                 return folder
-        return Path(snapshot_download(model, allow_patterns=files, tqdm_class=_progress_bar(disable=True)))
+        return Path(download(tqdm_class=_progress_bar(disable=True)))
 
 
 def large_file(model: str, folder: Path, name: str) -> Path | None:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from nightfold.schemas.errors import SetupError
@@ -54,15 +54,22 @@ def _flush(folder: Path) -> None:
 
 def fingerprint(model: Path) -> str:
     """Tells a model's folder from a retrained one, wherever it is moved, without reading all its weights."""
+    files = sorted([*model.glob("*"), *model.glob("[0-9]_*/*")])
+    return sampled_digest(path for path in files if path.suffix in MODEL_FILES)
+
+
+def sampled_digest(files: Iterable[Path]) -> str:
     digest = hashlib.sha256()
-    try:
-        for path in sorted([*model.glob("*"), *model.glob("[0-9]_*/*")]):
-            if path.suffix in MODEL_FILES and path.is_file():
+    for path in files:
+        try:
+            if path.is_file():
                 size = path.stat().st_size
                 with path.open("rb") as file:
                     for offset in range(0, size, max(size // SAMPLES, SAMPLE_BYTES)):
                         file.seek(offset)
                         digest.update(file.read(SAMPLE_BYTES))
-    except OSError as error:
-        raise SetupError(f"Cannot read the model folder {model}: {error.strerror}. Check its permissions.") from error
+        except OSError as error:
+            raise SetupError(
+                f"Cannot read the model folder {path.parent}: {error.strerror}. Check its permissions."
+            ) from error
     return digest.hexdigest()[:12]

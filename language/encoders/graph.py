@@ -3,6 +3,8 @@
 The graph reads one text a run, so it needs neither padding nor a mask.
 """
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,22 +18,55 @@ from nightfold.language.encoders.weights import Weights, quantized_matrix
 
 FUSED = {"DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention"}
 FUSED_DOMAIN = "com.microsoft"
-TENSORS = "tensors.bin"
+_TOKEN_INPUTS: dict[str, int] = {"ids": TensorProto.INT64, "types": TensorProto.INT64}
 # Tensors from this size on go to their own file, aligned so that the runtime maps them and reads only what it uses.
 MAPPED_BYTES = 2**16
 SMOOTHING = 0.7
 
 
 def write_graph(checkpoint: Checkpoint, path: Path) -> None:
-    with path.with_name(TENSORS).open("wb") as tensors:
-        graph = _Graph(tensors)
-        output = _Bert(checkpoint, graph).forward()
-    path.write_bytes(graph.serialized(output))
+    with _graph_at(path, _TOKEN_INPUTS) as graph:
+        bert = _Bert(checkpoint, Weights(checkpoint), graph)
+        graph.output = bert.pooled(bert.layers(bert.embeddings(), 0))
+
+
+def write_stages(checkpoint: Checkpoint, paths: Sequence[Path], cuts: Sequence[int]) -> None:
+    """Graphs that give, one after the other, what `write_graph` gives. Each but the first starts at one of `cuts`."""
+    weights = Weights(checkpoint)
+    for path, first, end in zip(paths, (0, *cuts), (*cuts, None), strict=True):
+        with _graph_at(path, {"states": TensorProto.FLOAT} if first else _TOKEN_INPUTS) as graph:
+            bert = _Bert(checkpoint, weights, graph)
+            states = bert.layers("states" if first else bert.embeddings(), first, end)
+            graph.output = states if end else bert.pooled(states)
+
+
+def write_tuned(checkpoint: Checkpoint, weights: Weights, path: Path, layers: range) -> None:
+    """Fine-tuned layers, which give a row of scores for each token of the context and then of the text.
+
+    The context is attended to and does not itself go through the layers, which makes it six times cheaper.
+    """
+    inputs: dict[str, int] = {"states": TensorProto.FLOAT, "context": TensorProto.FLOAT}
+    with _graph_at(path, inputs) as graph:
+        states = _Bert(checkpoint, weights, graph, "context").layers("states", layers.start, layers.stop)
+        parts = [
+            graph.op("Add", graph.op("MatMul", tokens, weights[f"{head}.weight"].T), weights[f"{head}.bias"])
+            for tokens, head in (("context", "context_head"), (states, "head"))
+        ]
+        graph.output = graph.op("Concat", *parts, axis=1)
+
+
+@contextmanager
+def _graph_at(path: Path, inputs: dict[str, int]) -> Iterator["_Graph"]:
+    tensors = path.with_suffix(".bin")
+    with tensors.open("wb") as file:
+        yield (graph := _Graph(file, tensors.name))
+    path.write_bytes(graph.serialized(inputs))
 
 
 class _Graph:
-    def __init__(self, tensors: BinaryIO) -> None:
-        self._file = tensors
+    def __init__(self, tensors: BinaryIO, file_name: str) -> None:
+        self._file, self._file_name = tensors, file_name
+        self.output = ""
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 
@@ -45,9 +80,9 @@ class _Graph:
         self._nodes.append(helper.make_node(kind, names, outputs, domain=domain, **attributes))
         return outputs
 
-    def serialized(self, output: str) -> bytes:
-        inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, [1, "tokens"]) for name in ("ids", "types")]
-        outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)]
+    def serialized(self, input_types: dict[str, int]) -> bytes:
+        inputs = [helper.make_tensor_value_info(name, kind, None) for name, kind in input_types.items()]
+        outputs = [helper.make_tensor_value_info(self.output, TensorProto.FLOAT, None)]
         graph = helper.make_graph(self._nodes, "bert", inputs, outputs, self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(FUSED_DOMAIN, 1)]
         return bytes(helper.make_model(graph, ir_version=9, opset_imports=opsets).SerializeToString())
@@ -62,28 +97,29 @@ class _Graph:
         self._file.write(bytes(-self._file.tell() % MAPPED_BYTES))
         kind = helper.np_dtype_to_tensor_dtype(array.dtype)
         tensor = TensorProto(name=name, dims=array.shape, data_type=kind, data_location=TensorProto.EXTERNAL)
-        for key, value in (("location", TENSORS), ("offset", self._file.tell()), ("length", array.nbytes)):
+        for key, value in (("location", self._file_name), ("offset", self._file.tell()), ("length", array.nbytes)):
             tensor.external_data.add(key=key, value=str(value))
         self._file.write(np.ascontiguousarray(array).data)
         return tensor
 
 
 class _Bert:
-    def __init__(self, checkpoint: Checkpoint, graph: _Graph) -> None:
-        self._checkpoint = checkpoint
-        self._weights = Weights(checkpoint)
-        self._graph = graph
+    def __init__(self, checkpoint: Checkpoint, weights: Weights, graph: _Graph, context: str | None = None) -> None:
+        self._checkpoint, self._weights, self._graph, self._context = checkpoint, weights, graph, context
         self._op = graph.op
 
-    def forward(self) -> str:
-        states, norm, index = self._embeddings(), "embeddings.LayerNorm", 0
-        while self._has_layer(index):
+    def layers(self, states: str, first: int, end: int | None = None) -> str:
+        index = first
+        while index != end and self._has_layer(index):
             layer = f"encoder.layer.{index}"
+            norm = f"encoder.layer.{index - 1}.output.LayerNorm" if index else "embeddings.LayerNorm"
             index += 1
             # Where only the first token is pooled, the last layer need not compute the others.
             first_only = self._checkpoint.pooling in ("cls", "score") and not self._has_layer(index)
             states = self._feed_forward(self._attention(states, layer, norm, first_only), layer)
-            norm = f"{layer}.output.LayerNorm"
+        return states
+
+    def pooled(self, states: str) -> str:
         pooled = self._op(
             "ReduceMax" if self._checkpoint.pooling == "max" else "ReduceMean", states, axes=[1], keepdims=0
         )
@@ -92,7 +128,7 @@ class _Bert:
     def _has_layer(self, index: int) -> bool:
         return f"encoder.layer.{index}.output.dense.weight" in self._weights
 
-    def _embeddings(self) -> str:
+    def embeddings(self) -> str:
         op, weights = self._op, self._weights
         table, scales = weights.quantized_table("embeddings.word_embeddings.weight")
         words = op("Mul", op("Cast", op("Gather", table, "ids"), to=TensorProto.FLOAT), op("Gather", scales, "ids"))
@@ -102,15 +138,22 @@ class _Bert:
         return self._add_and_norm(words, self._leading(places, op("Shape", "ids", start=1)), "embeddings.LayerNorm")
 
     def _attention(self, states: str, layer: str, norm: str, first_only: bool) -> str:
-        parts = [self._weights.pair(f"{layer}.attention.self.{part}") for part in ("query", "key", "value")]
-        matrices, biases = zip(*parts, strict=True)
-        projected = self._smoothed_linear(states, norm, np.concatenate(matrices), np.concatenate(biases))
-        queries, keys, values = self._graph.ops("Split", 3, projected, axis=2)
+        if self._context:
+            (queries,) = self._projections(states, layer, norm, "query")
+            seen = self._op("Concat", self._context, states, axis=1)
+            keys, values = self._projections(seen, layer, norm, "key", "value")
+        else:
+            queries, keys, values = self._projections(states, layer, norm, "query", "key", "value")
         if first_only:
             queries, states = (self._leading(tokens, np.array([1], np.int64)) for tokens in (queries, states))
         attended = self._op("MultiHeadAttention", queries, keys, values, num_heads=self._checkpoint.heads)
         output = self._linear(attended, *self._weights.pair(f"{layer}.attention.output.dense"))
         return self._add_and_norm(output, states, f"{layer}.attention.output.LayerNorm")
+
+    def _projections(self, states: str, layer: str, norm: str, *parts: str) -> list[str]:
+        matrices, biases = zip(*(self._weights.pair(f"{layer}.attention.self.{part}") for part in parts), strict=True)
+        projected = self._smoothed_linear(states, norm, np.concatenate(matrices), np.concatenate(biases))
+        return self._graph.ops("Split", len(parts), projected, axis=2)
 
     def _feed_forward(self, states: str, layer: str) -> str:
         norm = f"{layer}.attention.output.LayerNorm"

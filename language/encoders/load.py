@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, TypeVar
 
@@ -13,11 +14,13 @@ from nightfold.schemas.settings.models import ModelSettings
 if TYPE_CHECKING:
     from nightfold.language.encoders.base import Encoder, Reranker
     from nightfold.language.encoders.compiled import CompiledModel
+    from nightfold.language.encoders.trunk import Trunk
 
 Loaded = TypeVar("Loaded")
 
 _encoders: dict[object, "Encoder"] = {}
 _rerankers: dict[object, "Reranker"] = {}
+_trunks: dict[object, "Trunk"] = {}
 _locks: dict[object, threading.Lock] = {}
 
 
@@ -39,6 +42,14 @@ def load_encoder(settings: ModelSettings) -> "Encoder":
 
 def load_reranker(settings: ModelSettings) -> "Reranker":
     return _once(_rerankers, "rerank_", settings, _new_reranker)
+
+
+def load_trunk(settings: ModelSettings) -> "Trunk":
+    """The layers that the reader and the judge stand on, whatever the embedding model."""
+    from nightfold.language.encoders.trunk import Trunk, trunk_source
+
+    source = trunk_source(settings)
+    return _once(_trunks, "reader_", settings.model_copy(update={"reader_model": source}), partial(Trunk, source))
 
 
 def _once(
@@ -82,7 +93,10 @@ def _compiled(model: str, task: Task, settings: ModelSettings) -> "CompiledModel
     if settings.model_runtime == "sentence-transformers" or (automatic and settings.model_device not in (None, "cpu")):
         return None
     from nightfold.language.encoders.compiled import CompiledModel
+    from nightfold.language.encoders.trunk import is_default_checkpoint
 
+    if task == "embed" and is_default_checkpoint(model):
+        return load_trunk(settings)
     try:
         return CompiledModel(model, task, settings)
     except UnsupportedModelError:

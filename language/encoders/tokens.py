@@ -1,13 +1,16 @@
 """Text to token ids. A special token's spelling in a text, such as `[SEP]`, stays ordinary text."""
 
 import json
+import re
+from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import tokenizers
 
 from nightfold.language.encoders.checkpoint import Checkpoint, unsupported
-from nightfold.language.encoders.unigram import PIECES, Unigram, can_segment, write_pieces
+from nightfold.language.encoders.unigram import LONGEST_CACHED, PIECES, Unigram, can_segment, write_pieces
 
 TOKENIZER, LAYOUT = "tokenizer.json", "layout.json"
 # In place of a model, this spells out the normalized text as UTF-8, for `Unigram` to segment.
@@ -65,13 +68,35 @@ class Tokenizer:
         self._second_type, self._lowercase = layout["second_type"], layout["lowercase"]
         self.room: int = layout["window"] - len(self._start) - len(self._end)
         """How many tokens of a single text the model reads."""
+        self._cached_word = lru_cache(maxsize=2**15)(self._word)
 
     def ids(self, text: str) -> list[int]:
         ids: list[int] = self._library.encode(text.lower() if self._lowercase else text, add_special_tokens=False).ids
         return self._unigram.ids(bytes(ids).decode()) if self._unigram else ids
 
+    def located(self, text: str) -> list[tuple[int, int, int]]:
+        """Each token's id, and where it starts and ends in the text. For a unigram tokenizer."""
+        return [
+            (token, word.start() + start, word.start() + end)
+            for word in re.finditer(r"\S+", text)
+            for token, start, end in (self._cached_word if len(word[0]) <= LONGEST_CACHED else self._word)(word[0])
+        ]
+
+    def _word(self, word: str) -> list[tuple[int, int, int]]:
+        assert self._unigram
+        normalized = bytes(self._library.encode(word, add_special_tokens=False).ids).decode()
+        pieces = self._unigram.pieces(normalized)
+        # The first character is the space mark. Where normalizing changed the length, the places are stretched.
+        stretch = len(word) / max(len(normalized) - 1, 1)
+        ends = [round((end - 1) * stretch) for end in accumulate(length for _, length in pieces)]
+        return [(token, start, end) for (token, _), start, end in zip(pieces, [0, *ends], ends, strict=False)]
+
+    def framed(self, ids: list[int]) -> list[int]:
+        framed: list[int] = self._start + ids[: self.room] + self._end
+        return framed
+
     def single(self, text: str) -> Tokens:
-        ids = self._start + self.ids(text)[: self.room] + self._end
+        ids = self.framed(self.ids(text))
         return ids, [0] * len(ids)
 
     def pair(self, first: list[int], second: list[int]) -> Tokens:

@@ -51,13 +51,17 @@ class Unigram:
         self._cached = lru_cache(maxsize=2**15)(self._segment)
 
     def ids(self, normalized: str) -> list[int]:
-        first, *others = normalized.split(SPACE)
-        ids = self._segment(first)
-        for word in others:
-            ids += (self._cached if len(word) <= LONGEST_CACHED else self._segment)(SPACE + word)
-        return ids
+        return [token for token, _ in self.pieces(normalized)]
 
-    def _segment(self, word: str) -> list[int]:
+    def pieces(self, normalized: str) -> list[tuple[int, int]]:
+        """Each token with the number of characters that it covers."""
+        first, *others = normalized.split(SPACE)
+        pieces = self._segment(first)
+        for word in others:
+            pieces += (self._cached if len(word) <= LONGEST_CACHED else self._segment)(SPACE + word)
+        return pieces
+
+    def _segment(self, word: str) -> list[tuple[int, int]]:
         """The likeliest cut into pieces (Viterbi). A run of unknown characters is one token."""
         best = [0.0] + [float("-inf")] * len(word)
         last = [(0, 0)] * (len(word) + 1)
@@ -65,13 +69,14 @@ class Unigram:
             for end, token, score in self._pieces_at(word, start):
                 if best[start] + score > best[end]:
                     best[end], last[end] = best[start] + score, (start, token)
-        ids: list[int] = []
+        pieces: list[tuple[int, int]] = []
         end = len(word)
         while end:
-            end, token = last[end]
-            if token != self._unknown or ids[-1:] != [token]:
-                ids.append(token)
-        return ids[::-1]
+            start, token = last[end]
+            joined = pieces.pop()[1] if pieces and token == self._unknown == pieces[-1][0] else 0
+            pieces.append((token, end - start + joined))
+            end = start
+        return pieces[::-1]
 
     def _pieces_at(self, word: str, start: int) -> list[tuple[int, int, float]]:
         pieces, found, index = self._pieces, [], 0

@@ -1,5 +1,6 @@
 """A checkpoint's tensors under BERT's names, and their rounding to 8 bits."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -64,6 +65,19 @@ class Weights:
     def _open(self) -> Any:
         # Opened for each read: the file is mapped, and every page read stays resident until it is closed.
         return safe_open(self._checkpoint.weights, "np")
+
+
+class TunedWeights(Weights):
+    """A checkpoint with differences added to its tensors, and some tensors of its own."""
+
+    def __init__(self, checkpoint: Checkpoint, differences: Mapping[str, Vectors]) -> None:
+        super().__init__(checkpoint)
+        self._differences = differences
+
+    def __getitem__(self, name: str) -> Vectors:
+        if name not in self._differences:
+            return super().__getitem__(name)
+        return super().__getitem__(name) + self._differences[name] if name in self else self._differences[name]
 
 
 def quantized_matrix(matrix: Vectors) -> Quantized:

@@ -32,6 +32,8 @@ class ModelSettings(Group):
     """Seconds to wait for one answer of that endpoint."""
     embedding_retries: NonNegativeInt = 3
     """How often a request to that endpoint is repeated after a rate limit or an outage."""
+    reader_model: str | None = Field(None, min_length=1)
+    """A folder that holds the default embedding model, which the reader and the judge stand on. Unset, the hub's."""
     rerank_model: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
     """The cross-encoder behind `rerank=True`: a name on the hub, or a folder."""
     rerank_languages: frozenset[str] | None = None

@@ -1,0 +1,95 @@
+"""The default checkpoint in stages, so that the reader and the judge can stand on its lower layers."""
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from cachetools import LRUCache
+
+from nightfold.language.encoders.base import Vectors
+from nightfold.language.encoders.cache import sampled_digest
+from nightfold.language.encoders.checkpoint import WEIGHTS, Checkpoint
+from nightfold.language.encoders.compiled import GRAPH, CompiledModel, open_session
+from nightfold.language.encoders.encoder import well_formed
+from nightfold.language.encoders.tokens import Tokens
+from nightfold.language.hub import local_folder
+from nightfold.schemas.errors import SetupError
+from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL, ModelSettings
+
+DEPTHS = (4, 8)
+"""After how many layers the states can be had."""
+KEPT_TOKENS = 16_384
+"""How many tokens' states are kept (25 MB). Work that is to share a pass goes in portions well below this."""
+_GRAPHS = (GRAPH, *(f"from-{depth}.onnx" for depth in DEPTHS))
+_WEIGHTS_DIGEST = "7f0f8827e136"
+
+Ids = tuple[int, ...]
+
+
+def is_default_checkpoint(model: str) -> bool:
+    folder = local_folder(model)
+    return sampled_digest([folder / WEIGHTS]) == _WEIGHTS_DIGEST if folder else model == DEFAULT_EMBEDDING_MODEL
+
+
+def trunk_source(settings: ModelSettings) -> str:
+    if settings.reader_model and not is_default_checkpoint(settings.reader_model):
+        raise SetupError(
+            f"NIGHTFOLD_READER_MODEL is {settings.reader_model}, which is not a folder with the weights of "
+            f"{DEFAULT_EMBEDDING_MODEL}. The reader works with no others. Give such a folder, or unset it."
+        )
+    own_copy = not settings.embedding_url and is_default_checkpoint(settings.embedding_model)
+    return settings.reader_model or (settings.embedding_model if own_copy else DEFAULT_EMBEDDING_MODEL)
+
+
+class Trunk(CompiledModel):
+    layout = f"split at {DEPTHS}"
+
+    def __init__(self, source: str, settings: ModelSettings) -> None:
+        super().__init__(source, "embed", settings)
+        self.source = source
+        self._states: LRUCache[tuple[Ids, int], Vectors] = LRUCache(KEPT_TOKENS, getsizeof=len)
+        self._lock = threading.Lock()
+
+    def ids(self, text: str) -> Ids:
+        return tuple(self._tokenizer.ids(well_formed(text))[: self.room])
+
+    def located(self, text: str) -> list[tuple[int, int, int]]:
+        """The tokens that fit the window: each one's id, start and end."""
+        return self._tokenizer.located(well_formed(text))[: self.room]
+
+    def states(self, texts: Sequence[Ids], depth: int) -> list[Vectors]:
+        """A row for each token, between those of the start and end marks. Embedding the text next will reuse them."""
+        framed = [tuple(self._tokenizer.framed(list(ids))) for ids in texts]
+        with self._lock:
+            found = {ids: self._states[ids, depth] for ids in framed if (ids, depth) in self._states}
+        new = [ids for ids in dict.fromkeys(framed) if ids not in found]
+        run = partial(self._through, stage=DEPTHS.index(depth))
+        found.update(zip(new, self.run_all(run, new, len, bulk=True), strict=True))
+        with self._lock:
+            self._states.update(((ids, depth), found[ids]) for ids in new)
+        return [found[ids] for ids in framed]
+
+    def _run(self, tokens: Tokens) -> Vectors:
+        return self._through(tuple(tokens[0]), len(DEPTHS))[None]
+
+    def _through(self, ids: Ids, stage: int) -> Vectors:
+        """What that stage gives, from the deepest states that are kept."""
+        if stage == 0:
+            first: Vectors = super()._run((list(ids), [0] * len(ids)))[0]
+            return first
+        with self._lock:
+            kept = self._states.get((ids, DEPTHS[stage - 1]))
+        below = self._through(ids, stage - 1) if kept is None else kept
+        rows: Vectors = self._later_stages[stage - 1].run(None, {"states": below[None]})[0][0]
+        return rows
+
+    @cached_property
+    def _later_stages(self) -> list[Any]:
+        return [open_session(self.folder / name) for name in _GRAPHS[1:]]
+
+    def _write_graphs(self, checkpoint: Checkpoint, folder: Path) -> None:
+        from nightfold.language.encoders.graph import write_stages
+
+        write_stages(checkpoint, [folder / name for name in _GRAPHS], DEPTHS)
