@@ -3,6 +3,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 REFERENCE := .venv-reference
+TRAINING := .venv-training
 UV := $(BIN)/uv --quiet pip install
 export ORT_DISABLE_TELEMETRY := 1
 export HF_HUB_DISABLE_TELEMETRY := 1
@@ -36,10 +37,15 @@ format: develop
 generate: develop ## Write the event schema and the generated pages anew
 	$(BIN)/python -m tests.project.generated
 
-train: develop ## Fit the extraction weights to the examples anew, in about 15 minutes
-	@$(UV) --python $(VENV) --group training
-	$(BIN)/python -m training.train_heads
-	$(BIN)/python -m training.train_relations
+# Left to itself, glibc hands torch's buffers back after every step, and a fifth of the time goes on getting them again.
+train: export MALLOC_TRIM_THRESHOLD_ := 4000000000
+train: export MALLOC_MMAP_THRESHOLD_ := 1000000000
+train: $(BIN)/uv ## Train the reader and the judge anew. It goes on where it was stopped. MODELS=judge narrows it
+	@test -x $(TRAINING)/bin/python || $(BIN)/uv --quiet venv --python $(BIN)/python $(TRAINING)
+	@$(call EDITABLE,$(TRAINING)) --group training --editable .
+	@for model in $(or $(MODELS),reader judge); do \
+		$(TRAINING)/bin/python -m training.$$model && $(TRAINING)/bin/python -m training.evaluate $$model || exit 1; \
+	done
 
 servers: develop ## Start Kafka and Weaviate on this machine, and print their settings
 	@$(BIN)/python -m tests.servers
@@ -49,13 +55,13 @@ reference: $(BIN)/uv ## A second environment, with the extras that bring torch
 	@$(UV) --python $(REFERENCE) --reinstall-package nightfold --group reference '.[sentence-transformers,audio,images]'
 
 # A strict editable install is a tree of links, which editors and mypy can follow. It is redone to take in new files.
-EDITABLE = @$(UV) --python $(VENV) --reinstall-package nightfold --config-settings-package nightfold:editable_mode=strict
+EDITABLE = $(UV) --python $(1) --reinstall-package nightfold --config-settings-package nightfold:editable_mode=strict
 
 install: $(BIN)/uv
-	$(EDITABLE) --editable .
+	@$(call EDITABLE,$(VENV)) --editable .
 
 develop: $(BIN)/uv
-	$(EDITABLE) --group dev --editable '.[chroma,langchain,langgraph,mcp]'
+	@$(call EDITABLE,$(VENV)) --group dev --editable '.[chroma,langchain,langgraph,mcp]'
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Nightfold needs Python 3.11+. Try: make PYTHON=python3.12")'
@@ -64,4 +70,4 @@ $(BIN)/uv:
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check 'uv>=0.13,<1'
 
 clean:
-	rm -rf $(VENV) $(REFERENCE) build dist *.egg-info .*_cache
+	rm -rf $(VENV) $(REFERENCE) $(TRAINING) training/work build dist *.egg-info .*_cache

@@ -241,7 +241,7 @@ class Client:
         return self.service.update(self._scope(user_id), checked_id("memory_id", memory_id), edit)
 
     def restore(self, memory_id: str, *, user_id: str) -> Memory:
-        """Make an archived, merged or superseded memory active, until there is new evidence."""
+        """Make an archived, merged, superseded or withdrawn memory active, until there is new evidence."""
         return self.service.restore(self._scope(user_id), checked_id("memory_id", memory_id))
 
     def forget(self, memory_id: str, *, user_id: str) -> Removal:
@@ -291,7 +291,7 @@ class Client:
         return self.service.run(self.tenant, checked_id("run_id", run_id))
 
     def undo(self, run_id: str) -> Report:
-        """Take back what a run merged, superseded, archived or composed."""
+        """Take back what a run merged, archived or composed, or all that a rebuild did."""
         return self.service.undo(self.tenant, checked_id("run_id", run_id))
 
     def status(self) -> PipelineStatus:

@@ -88,10 +88,9 @@ def _folder(backends: Backends) -> Iterator[Finding]:
 
 
 def _model(backends: Backends) -> Iterator[Finding]:
-    from nightfold.language.extraction.extractor import Extractor
-
-    encoder = backends.encoder()
-    claim = Extractor(encoder).read(_SAMPLE, utc_now())
+    kit, encoder = backends.toolkit(), backends.encoder()
+    claim = kit.reader.describe(_SAMPLE, utc_now())
+    kit.judge.chances([(_SAMPLE, _SAMPLE)])
     yield _ok("model", f"{encoder.name} gives {len(encoder.query(_SAMPLE))} dimensions, and finds a {claim.type}.")
 
 

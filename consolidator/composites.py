@@ -5,9 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from nightfold.consolidator.timeline import claim_of
 from nightfold.language.analyzer import analyze
-from nightfold.language.extraction.gist import PART
 from nightfold.schemas.stored import StoredMemory
 
 _FEWEST_FACTS = 3
@@ -38,10 +36,9 @@ def composites(active_facts: Iterable[StoredMemory]) -> list[Derived]:
             continue
         if fact.subject:
             people["person", fact.subject].append(fact)
-        claim = claim_of(fact)
-        for term in set(claim.terms).difference(claim.gist.get("context_words", ())):
-            # One Chinese character, a number or a part of a word is no topic.
-            if len(term) > 1 and not term.isdigit() and not term.startswith(PART):
+        for term in set(fact.claim.terms if fact.claim else ()):
+            # One Chinese character or a number is no topic.
+            if len(term) > 1 and not term.isdigit():
                 topics["topic", fact.subject or "", term].append(fact)
     made: dict[frozenset[str], Derived] = {}
     for groups in people, topics:

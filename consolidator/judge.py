@@ -1,96 +1,125 @@
-"""Decides whether two near facts mean the same. Similarity only nominates them; each test here can refuse."""
+"""The one judge of how a later statement bears on an earlier one, at write time and in the nightly run alike."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cache
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from nightfold.consolidator.wording import Word, Wording, wording
-from nightfold.language.encoders.base import Encoder, Vectors
-from nightfold.schemas.stored import StoredMemory
+from nightfold.consolidator import vetoes
+from nightfold.consolidator.kinship import add_up, are_kin
+from nightfold.language.encoders.base import Vectors
+from nightfold.language.encoders.trunk import Ids, Trunk
+from nightfold.language.encoders.tuned import Passage, tuned_layers
+from nightfold.language.priority import giving_way
+from nightfold.schemas.stored import Judgement, Relation, StoredMemory
+from nightfold.storage.paging import batched
 
-# All on the default model's scale, which `Encoder.calibrated` maps other models onto.
-LEAST_COSINE = 0.85
-_LEAST_COSINE_REWORDED = 0.9
-_SYNONYMS = 0.6
-# In what people say of themselves, the one word that differs is mostly the point: peanuts, walnuts.
-_SYNONYMS_PERSONAL = 0.88
-_MOST_WORDS_ADDED = 4
+VERSION = 1
+"""Raise it with new weights. What an older judge decided stands until a rebuild."""
+WEIGHTS = Path(__file__).with_name("judge.npz")
+# The top layers blur single words into a sentence's meaning, and here one word often decides.
+LAYERS = range(4, 8)
+
+# Chosen on held-out pairs: see `training/evaluate.py`.
+_SAME, _FORGETS = 0.85, 0.8
+# To replace, and probably to replace. The less their attributes and words agree, the surer the judge must be.
+_OF_KIN, _OF_RELATED, _OF_OTHERS = (0.9, 0.5), (0.98, 0.8), (0.999, 0.97)
+_OF_TWO_AMOUNTS = 0.6
+SEGMENTS, FEATURES = 5, 32
+_PAIRS_AT_ONCE = 128
+
+Pair = tuple[StoredMemory, StoredMemory]
+"""The earlier fact, and the later."""
 
 
-@dataclass(frozen=True)
-class _Difference:
-    shared: list[str]
-    own: list[list[Word]]
-    """Runs of words that the other fact lacks."""
+class Label(IntEnum):
+    UNRELATED = 0
+    SAME = 1
+    REPLACES = 2
+    FORGETS = 3
+
+
+class _Option(NamedTuple):
+    relation: Relation
+    label: Label
+    least_chance: float
+
+
+def ids_of(trunk: Trunk, statement: str) -> Ids:
+    """A closing stop tells nothing, and must not come to be taken for a sign."""
+    return trunk.ids(statement.rstrip(".!。！ "))
+
+
+def passages_of(earlier: Ids, later: Ids, states: Mapping[Ids, Vectors]) -> tuple[Passage, Passage]:
+    """The two as one text, with no context. A token's segment tells its side, and whether the other side has it too."""
+    segments = []
+    for side, (own, other) in enumerate(((earlier, set(later)), (later, set(earlier)))):
+        segments += [2 * side, *(2 * side + (token in other) for token in own), 2 * side]
+    both = np.concatenate([states[earlier], states[later]])
+    return Passage(both, segments), Passage(np.zeros_like(both[:1]), [SEGMENTS - 1])
 
 
 class Judge:
-    def __init__(self, encoder: Callable[[], Encoder]) -> None:
-        self._encoder = encoder
-        self._vector: Callable[[str], Vectors] = cache(lambda phrase: encoder().passages([phrase])[0])
+    def __init__(self, trunk: Trunk) -> None:
+        self._trunk, self._layers = trunk, tuned_layers(trunk, WEIGHTS, LAYERS)
 
-    def calibrated(self, cosines: Vectors) -> Vectors:
-        return self._encoder().calibrated(cosines)
+    def judge(self, pairs: Sequence[Pair]) -> list[Judgement | None]:
+        """For each pair, what the later fact is to keep about the earlier. None if they are unrelated."""
+        allowed = [_allowed(*pair) for pair in giving_way(pairs)]
+        texts = list(dict.fromkeys((a.words, b.words) for (a, b), some in zip(pairs, allowed, strict=True) if some))
+        chances = dict(zip(texts, self.chances(texts), strict=True))
+        return [
+            _judgement(a, b, some, chances.get((a.words, b.words))) for (a, b), some in zip(pairs, allowed, strict=True)
+        ]
 
-    def covers(self, survivor: StoredMemory, other: StoredMemory, cosine: float) -> bool:
-        """Whether the survivor says all that the other does, and nothing that changes it."""
-        if cosine < LEAST_COSINE or not _claims_agree(survivor, other):
-            return False
-        kept, lost = words_of(survivor), words_of(other)
-        if (kept.numbers, kept.marks) != (lost.numbers, lost.marks) or not lost.words:
-            return False
-        added, dropped = _difference(kept, lost), _difference(lost, kept)
-        # "From Rome to Oslo" and "from Oslo to Rome" differ only in order.
-        if added.shared != dropped.shared or any(word.is_name for run in dropped.own for word in run):
-            return False
-        if sum(map(len, added.own)) - sum(map(len, dropped.own)) > _MOST_WORDS_ADDED:
-            return False
-        if not dropped.own:
-            return True
-        personal = (
-            kept.is_personal or other.subject in ("user", other.speaker or "user") or other.type == "user_constraint"
-        )
-        least = _SYNONYMS_PERSONAL if personal else _SYNONYMS
-        return cosine >= _LEAST_COSINE_REWORDED and self._are_reworded(dropped.own, added.own, least)
-
-    def _are_reworded(self, runs: Sequence[Sequence[Word]], others: Sequence[Sequence[Word]], least: float) -> bool:
-        """Each run has a synonym among the others, and in the same order: swapped synonyms are still swapped."""
-        place = 0
-        for run in runs:
-            vector = self._vector(_phrase(run))
-            cosines = self.calibrated(np.array([self._vector(_phrase(other)) @ vector for other in others], np.float32))
-            if not len(cosines) or cosines.max() < least or cosines.argmax() < place:
-                return False
-            place = int(cosines.argmax())
-        return True
+    def chances(self, pairs: Sequence[tuple[str, str]]) -> list[Vectors]:
+        """Of each `Label`, with no veto."""
+        found = []
+        for batch in batched(pairs, _PAIRS_AT_ONCE):
+            ids = {text: ids_of(self._trunk, text) for text in {text for pair in batch for text in pair}}
+            states = dict(zip(ids.values(), self._trunk.states(list(ids.values()), LAYERS.start), strict=True))
+            scores = self._layers.scores([passages_of(ids[a], ids[b], states) for a, b in batch])
+            found += [_chances(rows[1:], len(ids[a]) + 2) for rows, (a, _) in zip(scores, batch, strict=True)]
+        return found
 
 
-def words_of(fact: StoredMemory) -> Wording:
-    return wording(fact.text, fact.language)
+def _chances(scores: Vectors, cut: int) -> Vectors:
+    """Each half's mean gives each label some features. The first are added, and the rest multiplied."""
+    earlier, later = (half.mean(axis=0).reshape(len(Label), FEATURES) for half in (scores[:cut], scores[cut:]))
+    logits = earlier[:, 0] + later[:, 0] + (earlier[:, 1:] * later[:, 1:]).sum(axis=1) / FEATURES**0.5
+    odds = np.exp(logits - logits.max())
+    shares: Vectors = odds / odds.sum()
+    return shares
 
 
-def _claims_agree(one: StoredMemory, two: StoredMemory) -> bool:
-    if (one.speaker, one.polarity, one.dates, one.attachments) != (
-        two.speaker,
-        two.polarity,
-        two.dates,
-        two.attachments,
-    ):
-        return False
-    return not (words_of(one).is_personal or words_of(two).is_personal) or one.subject == two.subject
+def _allowed(earlier: StoredMemory, later: StoredMemory) -> list[_Option]:
+    """The verdicts that no veto rules out, strongest first."""
+    if not vetoes.are_comparable(earlier, later) or earlier.words == later.words:
+        return []
+    if later.forgets:
+        return [_Option(Relation.FORGETS, Label.FORGETS, _FORGETS)]
+    allowed = [_Option(Relation.SAME, Label.SAME, _SAME)] if vetoes.may_be_same(earlier, later) else []
+    if strongest := vetoes.strongest_replacement(earlier, later):
+        alike, kin = earlier.attribute is not None and earlier.attribute == later.attribute, are_kin(earlier, later)
+        wordings = vetoes.wording_of(earlier), vetoes.wording_of(later)
+        related = kin or alike or vetoes.share_most_words(*wordings)
+        sure, likely = _OF_KIN if kin and alike else _OF_RELATED if related else _OF_OTHERS
+        if all(text.numbers for text in wordings):
+            likely = min(likely, _OF_TWO_AMOUNTS)
+        if strongest is Relation.REPLACES and not add_up(earlier, later):
+            allowed.append(_Option(Relation.REPLACES, Label.REPLACES, sure))
+        allowed.append(_Option(Relation.PROBABLY_REPLACES, Label.REPLACES, likely))
+    return allowed
 
 
-def _difference(one: Wording, two: Wording) -> _Difference:
-    here, there = Counter(word.stem for word in one.words), Counter(word.stem for word in two.words)
-    runs = [list(run) for shared, run in groupby(one.words, key=lambda word: word.stem in there) if not shared]
-    # A word that one of them repeats has no one place in the order. A name must keep its places all the same.
-    placed = [w.stem for w in one.words if w.stem in there and (w.is_name or here[w.stem] == there[w.stem])]
-    return _Difference(placed, runs)
-
-
-def _phrase(run: Sequence[Word]) -> str:
-    return ("" if all(len(word.text) == 1 for word in run) else " ").join(word.text for word in run)
+def _judgement(
+    earlier: StoredMemory, later: StoredMemory, allowed: list[_Option], chances: Vectors | None
+) -> Judgement | None:
+    if vetoes.are_comparable(earlier, later) and vetoes.is_repeat(earlier, later):
+        return Judgement(other=earlier.id, relation=Relation.SAME, chance=1, judge=VERSION)
+    for relation, label, least in allowed:
+        if chances is not None and chances[label] >= least:
+            return Judgement(other=earlier.id, relation=relation, chance=round(float(chances[label]), 3), judge=VERSION)
+    return None

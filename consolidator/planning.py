@@ -1,77 +1,28 @@
-"""One consolidation of one scope, as a pure plan: the worker writes it, a dry run only reports it."""
+"""One consolidation of one scope, as a pure plan."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from datetime import datetime
 
-from nightfold.consolidator import decay
-from nightfold.consolidator.composites import Derived, composites
+from nightfold.consolidator import decay, statuses
+from nightfold.consolidator.composites import composites
+from nightfold.consolidator.deriving import derive
+from nightfold.consolidator.evidence import gather_evidence
 from nightfold.consolidator.judge import Judge
-from nightfold.consolidator.merging import collect_absorbed, sweep
+from nightfold.consolidator.merging import sweep
 from nightfold.consolidator.patterns import patterns
-from nightfold.consolidator.timeline import claim_of, settle
+from nightfold.consolidator.plan import Plan
 from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.language.priority import giving_way
-from nightfold.schemas.base import Scope, digest
-from nightfold.schemas.reports import MOST_CHANGES, Change, Report
 from nightfold.schemas.settings.pipeline import PipelineSettings
-from nightfold.schemas.stored import WORKING, StoredMemory
+from nightfold.schemas.stored import WORKING, Snapshot, StoredMemory
 from nightfold.storage.store import Record
 
-DERIVED = ("composite", "pattern")
-_REPORTED = {"merged", "superseded", "conflicted", "archived", "composed", "restored"}
 
-
-@dataclass
-class Plan:
-    """`now` drives decay and pruning, and may be any time. `at` is the real time: it stamps, and it alone purges."""
-
-    scope: Scope
-    run_id: str
-    now: datetime
-    at: datetime
-    rows: dict[str, StoredMemory] = field(default_factory=dict)
-    changed: set[str] = field(default_factory=set)
-    reworded: set[str] = field(default_factory=set)
-    deleted: dict[str, StoredMemory] = field(default_factory=dict)
-    decayed: int = 0
-    due: datetime | None = None
-
-    def touch(self, rows: Iterable[StoredMemory]) -> None:
-        self.changed.update(row.id for row in rows)
-
-    def delete(self, row: StoredMemory) -> None:
-        self.deleted[row.id] = self.rows.pop(row.id)
-
-    def of_kind(self, *kinds: str) -> list[StoredMemory]:
-        return [row for row in self.rows.values() if row.kind in kinds]
-
-    def report(self) -> Report:
-        """Read from the rows' history, so that it is whole even where the run was cut off and done again."""
-        changes = [
-            self._change(row, entry.action, entry.reason)
-            for row in self.rows.values()
-            for entry in row.history
-            if entry.by == self.run_id and entry.action in _REPORTED
-        ]
-        purged = (row for row in self.deleted.values() if row.kind in ("fact", "episode"))
-        changes += [self._change(row, "purged", "its time in the archive is over") for row in purged]
-        changes.sort(key=lambda change: (change.action in ("archived", "purged"), change.action, change.memory_id))
-        counts = Counter(change.action for change in changes) | Counter(decayed=self.decayed, scopes=1)
-        return Report.model_validate(
-            {**counts, "run_id": self.run_id, "at": self.at, "changes": changes[:MOST_CHANGES]}
-        )
-
-    def _change(self, row: StoredMemory, action: str, reason: str) -> Change:
-        targets = row.linked("merged_into") + row.linked("superseded_by") + row.linked("conflicts_with")
-        target = targets[0] if targets and action in ("merged", "superseded", "conflicted") else None
-        return Change(
-            user_id=self.scope.user_id, memory_id=row.id, kind=row.kind, action=action, reason=reason, target_id=target
-        )
-
-
-def plan_run(plan: Plan, records: Iterable[Record], settings: PipelineSettings, encoder: Callable[[], Encoder]) -> Plan:
+def plan_run(
+    plan: Plan, records: Iterable[Record], settings: PipelineSettings, models: Callable[[], tuple[Encoder, Judge]]
+) -> Plan:
+    """Updates were settled as they were written. No run judges them again."""
     vectors: dict[str, Vectors] = {}
     terms: dict[str, str] = {}
     for record in giving_way(records):
@@ -82,23 +33,13 @@ def plan_run(plan: Plan, records: Iterable[Record], settings: PipelineSettings, 
             terms[row.id] = " ".join(record.terms)
     _purge(plan, settings)
     facts = {row.id: row for row in plan.of_kind("fact")}
-    plan.touch(settle_slots(facts.values(), plan.at, plan.run_id))
-    plan.touch(collect_absorbed(facts.values(), plan.at, plan.run_id))
-    if folded := sweep(facts, vectors, Judge(encoder), plan.at, plan.run_id):
-        plan.touch([*folded, *collect_absorbed(facts.values(), plan.at, plan.run_id)])
+    plan.touch(sweep(facts, vectors, models, plan.at, plan.run_id))
+    plan.touch(gather_evidence(facts.values(), plan.at, plan.run_id))
     _decay_and_prune(plan, settings)
     turns = ((row, terms[row.id].split()) for row in plan.of_kind("episode") if row.id in terms and _is_active(row))
-    _derive(plan, [*composites(filter(_is_active, facts.values())), *patterns(turns)])
+    derive(plan, [*composites(filter(_is_active, facts.values())), *patterns(turns)])
     plan.due = min((time for row in plan.rows.values() for time in _times_due(row, settings) if time), default=None)
     return plan
-
-
-def settle_slots(facts: Iterable[StoredMemory], at: datetime, by: str) -> list[StoredMemory]:
-    slots: defaultdict[str, list[StoredMemory]] = defaultdict(list)
-    for fact in facts:
-        if slot := claim_of(fact).slot:
-            slots[slot].append(fact)
-    return [changed for members in slots.values() for changed in settle(members, at, by)]
 
 
 def _is_active(row: StoredMemory) -> bool:
@@ -118,6 +59,9 @@ def _purge(plan: Plan, settings: PipelineSettings) -> None:
     for row in over:
         plan.delete(row)
         over += followers[row.id]
+    for rival in filter(None, (plan.rows.get(i) for row in over for i in row.linked("conflicts_with"))):
+        rival.links = [link for link in rival.links if link.target not in plan.deleted]
+        plan.touch([rival])
 
 
 def _decay_and_prune(plan: Plan, settings: PipelineSettings) -> None:
@@ -126,12 +70,12 @@ def _decay_and_prune(plan: Plan, settings: PipelineSettings) -> None:
         strength = decay.strength(row, rule, plan.now)
         if abs(strength - row.strength) >= decay.STRENGTH_STEP:
             plan.decayed += strength < row.strength
+            row.before_run = Snapshot(run_id=plan.run_id, fields={"strength": row.strength})
             row.strength = strength
             plan.touch([row])
         if (idle_at := decay.archive_time(row, rule)) and idle_at < plan.now:
-            row.status, row.archived_at = "archived", plan.at
             days = (plan.now - row.created_at).days
-            row.note(plan.at, "archived", f"stored {days} days ago, recalled {row.access_count} times", plan.run_id)
+            statuses.archive(row, plan.at, f"stored {days} days ago, recalled {row.access_count} times", plan.run_id)
             plan.touch([row])
 
 
@@ -144,48 +88,3 @@ def _times_due(row: StoredMemory, settings: PipelineSettings) -> Sequence[dateti
         if _is_active(row)
         else [decay.purge_time(row, rule)]
     )
-
-
-def _derive(plan: Plan, wanted: Sequence[Derived]) -> None:
-    stale = {row.id: row for row in plan.of_kind(*DERIVED)}
-    wholes: defaultdict[str, list[str]] = defaultdict(list)
-    for derived in wanted:
-        row = _derived_row(plan, derived)
-        old = stale.pop(row.id, None)
-        if old and old.held_at and all(memory.created_at <= old.held_at for memory in derived.evidence):
-            continue
-        if not (old and _is_active(old) and (old.text, old.evidence) == (row.text, row.evidence)):
-            if old:
-                row.created_at, row.access_count = old.created_at, old.access_count
-            plan.rows[row.id] = row
-            plan.reworded.add(row.id)
-            plan.touch([row])
-        for evidence_id in row.evidence:
-            wholes[evidence_id].append(row.id)
-    for row in stale.values():
-        plan.delete(row)
-    for row in plan.of_kind("episode", "fact"):
-        if sorted(wholes.get(row.id, ())) != row.linked("part_of"):
-            row.relink("part_of", wholes.get(row.id, ()))
-            plan.touch([row])
-
-
-def _derived_row(plan: Plan, derived: Derived) -> StoredMemory:
-    newest = derived.evidence[-1]
-    row = StoredMemory(
-        id=digest(*plan.scope, derived.kind, *derived.name),
-        tenant=plan.scope.tenant,
-        user_id=plan.scope.user_id,
-        text=derived.text,
-        kind=derived.kind,
-        type="user_preference" if derived.kind == "pattern" else "user_profile",
-        created_at=plan.at,
-        stated_at=newest.valid_from,
-        valid_from=newest.valid_from,
-        language=newest.language,
-        subject=derived.subject,
-        attribute=derived.attribute,
-        evidence=[memory.id for memory in derived.evidence],
-    )
-    row.note(plan.at, "composed", f"a {derived.kind} of {len(row.evidence)} memories", plan.run_id)
-    return row

@@ -1,40 +1,56 @@
-"""Takes back merges, supersessions and prunes, so that they stay taken back until there is new evidence."""
+"""Takes back a run's merges, prunes and composites, so that they stay taken back until there is new evidence."""
 
-from datetime import datetime
-
-from nightfold.consolidator.merging import collect_absorbed
-from nightfold.consolidator.planning import DERIVED, Plan, settle_slots
+from nightfold.consolidator import statuses
+from nightfold.consolidator.deriving import link_parts
+from nightfold.consolidator.evidence import gather_evidence
+from nightfold.consolidator.plan import Plan
+from nightfold.consolidator.statuses import DERIVED
 from nightfold.schemas.stored import StoredMemory
 
-_MOVES = ("merged", "superseded", "archived", "composed", "restored")
-
-
-def bring_back(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
-    row.status, row.held_at = "active", at
-    row.swept, row.archived_at, row.valid_until = False, None, None
-    row.relink("merged_into")
-    row.relink("superseded_by")
-    row.note(at, "restored", reason, by)
+_MOVES = ("merged", "superseded", "archived", "withdrawn", "composed", "restored")
 
 
 def plan_undo(plan: Plan, undone_run_id: str) -> Plan:
     """Only rows that nothing has moved since the run are taken back. A purge cannot be."""
-    for row in plan.rows.values():
-        move = next((entry for entry in reversed(row.history) if entry.action in _MOVES), None)
-        if move is None or move.by != undone_run_id or move.action == "restored":
-            continue
-        if row.kind in DERIVED:
-            # Kept, out of sight, so that the next run does not make it again from the same evidence.
-            row.status, row.held_at = "archived", plan.at
-            row.note(plan.at, "archived", f"run {undone_run_id} was undone", plan.run_id)
-        else:
-            bring_back(row, plan.at, f"run {undone_run_id} was undone", plan.run_id)
-        plan.touch([row])
-    withdrawn = {row.id for row in plan.of_kind(*DERIVED) if row.held_at}
-    for row in plan.rows.values():
-        if not withdrawn.isdisjoint(wholes := row.linked("part_of")):
-            row.relink("part_of", set(wholes) - withdrawn)
+    reason = f"run {undone_run_id} was undone"
+    for row in plan.of_kind("episode", "fact"):
+        if _was_last_moved_by(row, undone_run_id):
+            statuses.restore(row, plan.at, reason, plan.run_id)
             plan.touch([row])
-    facts = plan.of_kind("fact")
-    plan.touch([*collect_absorbed(facts, plan.at, plan.run_id), *settle_slots(facts, plan.at, plan.run_id)])
+        if row.before_run and row.before_run.run_id == undone_run_id:
+            row.strength, row.before_run = _as_it_was(row).strength, None
+            plan.touch([row])
+    for whole in plan.of_kind(*DERIVED):
+        if _was_last_moved_by(whole, undone_run_id):
+            _undo_whole(plan, whole, reason)
+    link_parts(plan)
+    plan.touch(gather_evidence(plan.of_kind("fact"), plan.at, plan.run_id))
     return plan
+
+
+def _undo_whole(plan: Plan, whole: StoredMemory, reason: str) -> None:
+    old = _as_it_was(whole)
+    parts = [plan.rows.get(evidence_id) for evidence_id in old.evidence]
+    still_true = all(part and part.status == "active" and not _was_edited_since(part, old) for part in parts)
+    if old is not whole and (still_true or old.status != "active"):
+        old.held_at, old.access_count = plan.at, whole.access_count
+        plan.rows[old.id] = old
+        plan.reworded.add(old.id)
+    else:
+        statuses.shelve(whole, plan.at, reason, plan.run_id)
+    plan.touch([whole])
+
+
+def _was_last_moved_by(row: StoredMemory, run_id: str) -> bool:
+    move = next((entry for entry in reversed(row.history) if entry.action in _MOVES), None)
+    return move is not None and move.by == run_id and move.action != "restored"
+
+
+def _was_edited_since(part: StoredMemory, whole: StoredMemory) -> bool:
+    return whole.kind == "composite" and part.text not in whole.text
+
+
+def _as_it_was(row: StoredMemory) -> StoredMemory:
+    if row.before_run is None or row.before_run.fields is None:
+        return row
+    return StoredMemory.model_validate(({} if row.kind in DERIVED else row.model_dump()) | row.before_run.fields)

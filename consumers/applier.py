@@ -7,13 +7,13 @@ from functools import partial
 from itertools import groupby, zip_longest
 from typing import Any
 
-from nightfold.consumers import edits, extracting, removal, runs
+from nightfold.consumers import edits, extracting, rebuilding, removal, runs
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.episodes import readings, store_episodes
-from nightfold.consumers.indexing import chunks_of, index_rows
+from nightfold.consumers.episodes import place_turns, store_episodes
+from nightfold.consumers.indexing import index_rows
+from nightfold.consumers.judging import judge_and_settle
 from nightfold.consumers.perception import picture_vectors, stored_picture_vectors
 from nightfold.consumers.reading import Item, dead_letter
-from nightfold.consumers.settling import settle_draft
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.schemas import commands, metrics
 from nightfold.schemas.base import Scope, utc_now
@@ -36,7 +36,7 @@ _HANDLERS: Mapping[type, Callable[[Toolkit, Draft, Item, Any], None]] = {
     commands.Repair: removal.repair,
     commands.Consolidate: runs.consolidate,
     commands.Undo: runs.undo,
-    commands.Rebuild: extracting.rebuild,
+    commands.Rebuild: rebuilding.rebuild,
     commands.Extracted: extracting.extracted,
 }
 # These only add, so a run of them can be written as one. Any other command is written before the next is read.
@@ -92,12 +92,12 @@ class Applier:
         kit = self._kit
         work = [(Draft(store, state, kit.known.take(state)), items) for state, items in steps]
         episodes = [store_episodes(kit, draft, self._dispatch(draft, items)) for draft, items in work]
-        if rows := [row for made in episodes for row in made]:
-            kit.encoder.prefetch([chunk for row in rows for chunk in chunks_of(row, kit.encoder)])
         turns = zip(work, episodes, strict=True)
-        extracting.extract(kit, [(d, readings(d, made, fresh=True), items[-1].at) for (d, items), made in turns])
-        for draft, items in work:
-            settle_draft(draft, items[-1].at, _name(items[-1]))
+        extracting.extract(kit, [(d, place_turns(d, made, fresh=True), items[-1].at) for (d, items), made in turns])
+        judge_and_settle(kit, [(draft, items[-1].at, draft.run_id or _name(items[-1])) for draft, items in work])
+        for draft, _ in work:
+            if draft.run_id:
+                rebuilding.take_snapshots(draft)
         self._write(work, self._records([draft for draft, _ in work]))
         for draft, items in work:
             # Other commands change rows behind the draft's back, or remove them.
@@ -111,17 +111,17 @@ class Applier:
         events = []
         for item in items:
             if erasure and item.origin != item.position and item.at <= erasure.at:
-                draft.judge(item, "rejected", "It was published before its user was erased.")
+                draft.set_outcome(item, "rejected", "It was published before its user was erased.")
             elif isinstance(item.body, Event):
                 events.append((item, item.body))
             elif isinstance(item.body, DeadLetter):
                 draft.after.append(partial(self._kit.shelves.dead_letters.put, item.body))
-                draft.judge(item, "rejected", item.body.reason, InvalidInputError.code)
+                draft.set_outcome(item, "rejected", item.body.reason, InvalidInputError.code)
             else:
                 try:
                     _HANDLERS[type(item.body)](self._kit, draft, item, item.body)
                 except (InvalidInputError, NotFoundError) as error:
-                    draft.judge(item, "rejected", str(error), error.code)
+                    draft.set_outcome(item, "rejected", str(error), error.code)
         return events
 
     def _records(self, drafts: Sequence[Draft]) -> dict[str, Record]:

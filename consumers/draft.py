@@ -4,12 +4,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from nightfold.consolidator.planning import DERIVED, Plan
+from nightfold.consolidator import statuses
+from nightfold.consolidator.plan import Plan
 from nightfold.consumers.known import Known
 from nightfold.consumers.reading import Item
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import no_such_memory
-from nightfold.schemas.stored import WORKING, StoredMemory
+from nightfold.schemas.stored import WORKING, StoredMemory, judged_tag
 from nightfold.storage.shelves import ScopeState, Verdict
 from nightfold.storage.store import Selection, Store
 
@@ -31,6 +32,9 @@ class Draft:
     deleted: set[str] = field(default_factory=set)
     unsettled: list[StoredMemory] = field(default_factory=list)
     """Facts that came, went or changed, as they were worded at the time."""
+    unjudged: set[str] = field(default_factory=set)
+    run_id: str | None = None
+    """Of the rebuild that it is a part of."""
     before: list[Callable[[], object]] = field(default_factory=list)
     after: list[Callable[[], object]] = field(default_factory=list)
     last: list[Callable[[], object]] = field(default_factory=list)
@@ -69,10 +73,26 @@ class Draft:
             self.stored(Selection(tags=tags))
         return [self.rows[row_id] for row_id in sorted(self.known.tagged(tags) - self.deleted)]
 
-    def load_terms(self, tags: set[str]) -> None:
+    def judges_of(self, ids: Collection[str]) -> list[StoredMemory]:
+        """The facts that hold a judgement on any of these."""
+        tags = set(map(judged_tag, ids))
         if missing := tags - self.known.complete:
-            self.stored(Selection(tags=missing))
+            if not self.state.empty:
+                self.stored(Selection(tags=missing))
             self.known.complete |= missing
+        return [self.rows[row_id] for row_id in sorted(self.known.tagged(tags) - self.deleted)]
+
+    def survivors(self, facts: Iterable[StoredMemory]) -> dict[str, StoredMemory]:
+        """By id, what each was merged into in the end, or itself."""
+        found, passed = {fact.id: fact for fact in facts}, set[frozenset[str]]()
+        # A write that was cut off can leave two facts merged into each other.
+        while (
+            ids := frozenset(i for fact in found.values() for i in fact.linked("merged_into"))
+        ) and ids not in passed:
+            passed.add(ids)
+            targets = self.get(ids)
+            found = {i: targets.get(next(iter(f.linked("merged_into")), ""), f) for i, f in found.items()}
+        return found
 
     def save(self, *rows: StoredMemory, reworded: bool = False) -> None:
         for row in rows:
@@ -89,15 +109,17 @@ class Draft:
 
     def unsettle(self, row: StoredMemory) -> None:
         self.state.due = 0
-        if row.claim and row.claim.slot:
+        if row.kind == "fact" and not row.key:
             self.unsettled.append(row.model_copy())
 
+    def have_judged(self, fact: StoredMemory) -> None:
+        self.unjudged.add(fact.id)
+        self.unsettle(fact)
+
     def retire_wholes(self, parts: Iterable[StoredMemory], at: datetime, by: str) -> None:
-        """A composite must not go on stating what is no longer so. The next run makes it anew."""
         for whole in self.get({target for part in parts for target in part.linked("part_of")}).values():
-            if whole.kind in DERIVED and whole.status == "active":
-                whole.status, whole.valid_until = "superseded", at
-                whole.note(at, "superseded", "its evidence changed", by)
+            if whole.status == "active":
+                statuses.retire(whole, at, by)
                 self.save(whole)
 
     def adopt(self, plan: Plan) -> None:
@@ -106,7 +128,7 @@ class Draft:
         self.deleted.update(plan.deleted)
         self.new_epoch |= bool(plan.deleted)
 
-    def judge(
+    def set_outcome(
         self,
         item: Item,
         status: str,

@@ -3,22 +3,24 @@
 import json
 from datetime import datetime, timedelta
 
+from nightfold.consolidator import statuses
 from nightfold.consolidator.decay import strength
-from nightfold.consolidator.merging import collect_absorbed
-from nightfold.consolidator.timeline import claim_of
-from nightfold.consolidator.undo import bring_back
 from nightfold.consumers.draft import Draft
+from nightfold.consumers.episodes import place_turns
+from nightfold.consumers.extracting import extract
 from nightfold.consumers.facts import family, take_claim
+from nightfold.consumers.judging import discard_judgements
 from nightfold.consumers.perception import transcripts
 from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
+from nightfold.consumers.withdrawing import restore_turn, turns_of
 from nightfold.language.redaction import redact
 from nightfold.producers.prepare import clean_fact, redact_json, redact_metadata
 from nightfold.schemas.claims import Claim, MemoryType
 from nightfold.schemas.commands import DeleteWorking, Recalled, Remember, Restore, SetWorking, Update
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.memories import Source
-from nightfold.schemas.stored import WORKING, StoredMemory, working_id
+from nightfold.schemas.stored import WORKING, Judgement, Relation, StoredMemory, working_id
 
 # A key that is overwritten all day is state, not a story.
 _MOST_KEYED_HISTORY = 100
@@ -30,10 +32,10 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
     if old and _has_seen(old, command.id):
         draft.unsettle(old)
         if old.position != item.position:
-            draft.judge(item, "duplicate")
+            draft.set_outcome(item, "duplicate")
         return
     if not new.key and kit.shelves.tombstones.get(memory_id):
-        draft.judge(item, "duplicate")
+        draft.set_outcome(item, "duplicate")
         return
     said_at = new.timestamp or item.at
     text = "\n".join([new.text, *transcripts(kit, draft.scope, new.attachments)])
@@ -63,7 +65,7 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
     else:
         fact.note(item.at, "created", "remembered by a caller", command.id)
     draft.save(fact, reworded=True)
-    draft.unsettle(fact)
+    draft.have_judged(fact)
 
 
 def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
@@ -92,11 +94,27 @@ def restore(kit: Toolkit, draft: Draft, item: Item, command: Restore) -> None:
     row = draft.require(command.memory_id)
     if row.kind not in ("fact", "episode"):
         raise InvalidInputError(f"A {row.kind} is made from its evidence. Restore that, and consolidate.")
-    relatives = family(draft, [row]).values() if row.kind == "fact" else []
-    if row.status != "active":
-        bring_back(row, item.at, "restored by a caller", command.id)
-        draft.save(row, *collect_absorbed(relatives, item.at, command.id))
+    if row.forgets:
+        raise InvalidInputError("This only asks to forget other facts. Restore those.")
     draft.unsettle(row)
+    if row.status == "withdrawn" and not row.dropped:
+        for turn in turns_of(draft, row) if row.kind == "fact" else [row]:
+            _restore_turn(kit, draft, turn, item.at, command.id)
+    if row.status != "active":
+        # What replaced it may be right after all, so the two stay linked.
+        row.judgements += [
+            Judgement(other=other, relation=Relation.PROBABLY_REPLACES, chance=0, judge=row.judge)
+            for other in row.linked("superseded_by")
+        ]
+        statuses.restore(row, item.at, "restored by a caller", command.id)
+        draft.save(row)
+
+
+def _restore_turn(kit: Toolkit, draft: Draft, turn: StoredMemory, at: datetime, by: str) -> None:
+    restore_turn(draft, turn, at, by)
+    if turn.request == "private":
+        turn.request = None
+        extract(kit, [(draft, place_turns(draft, [turn], fresh=False), at)], by)
 
 
 def recalled(kit: Toolkit, draft: Draft, item: Item, command: Recalled) -> None:
@@ -105,6 +123,7 @@ def recalled(kit: Toolkit, draft: Draft, item: Item, command: Recalled) -> None:
             row.access_count += command.counts[row.id]
             row.last_accessed_at, row.recalled_by = item.at, command.id
             row.strength = strength(row, kit.settings.retention_of(row), item.at)
+            row.before_run = row.before_run if row.kind in statuses.DERIVED else None
             draft.save(row)
             # Its next step of decay may now come before the one that the scope is waiting for.
             draft.state.due = min(draft.state.due, int((item.at + timedelta(days=7)).timestamp()))
@@ -146,11 +165,8 @@ def _has_seen(row: StoredMemory, command_id: str) -> bool:
 
 
 def _read(kit: Toolkit, fact: StoredMemory, text: str, memory_type: MemoryType | None) -> Claim:
-    claim = kit.extractor.read(text, fact.stated_at, fact.speaker)
-    # A fact with a key is the caller's to manage: it joins no slot.
-    return claim.model_copy(
-        update={"text": text, "type": memory_type or claim.type, "slot": None if fact.key else claim.slot}
-    )
+    claim = kit.reader.describe(text, fact.stated_at, fact.speaker)
+    return claim.model_copy(update={"type": memory_type or claim.type})
 
 
 def _check_editable(row: StoredMemory) -> None:
@@ -161,24 +177,20 @@ def _check_editable(row: StoredMemory) -> None:
 
 
 def _reword(kit: Toolkit, draft: Draft, fact: StoredMemory, text: str, at: datetime, by: str) -> None:
-    relatives = family(draft, [fact]).values()
-    for copy in relatives:
+    """It keeps its place: what it replaced stays replaced."""
+    for copy in family(draft, [fact]).values():
         # Its copies still have the old words, and would otherwise come back as facts of their own.
-        if copy.linked("merged_into") == [fact.id] and not copy.swept:
-            copy.swept = True
+        if copy.linked("merged_into") == [fact.id]:
+            statuses.merge(copy, fact, at, by, swept=True)
             draft.save(copy)
-    collect_absorbed(relatives, at, by)
+    discard_judgements(draft, fact, Relation.SAME, Relation.PROBABLY_REPLACES)
     kept_type = fact.type
-    span = claim_of(fact).span
-    take_claim(fact, _read(kit, fact, text, None).model_copy(update={"span": span}))
+    take_claim(fact, _read(kit, fact, text, None).model_copy(update={"span": fact.order[1]}))
     if fact.type != "user_constraint":
         fact.type = kept_type
-    if not claim_of(fact).slot and fact.status == "superseded":
-        fact.status, fact.valid_until = "active", None
-        fact.relink("superseded_by")
-    fact.relink("conflicts_with")
     fact.authored = True
     draft.retire_wholes([fact], at, by)
     draft.same_pictures.add(fact.id)
     draft.save(fact, reworded=True)
-    draft.unsettle(fact)
+    if statuses.is_current(fact):
+        draft.have_judged(fact)

@@ -3,15 +3,17 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 from nightfold.consolidator.decay import strength
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.perception import transcripts
 from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
+from nightfold.extraction.reader import VERSION
+from nightfold.extraction.turn import Turn
 from nightfold.language.dates import resolve_dates
 from nightfold.language.detect import detect
-from nightfold.language.extraction.turn import CONTEXT_TURNS, Turn
 from nightfold.language.priority import giving_way
 from nightfold.producers.episode import episode_of
 from nightfold.schemas.events import Event
@@ -20,8 +22,19 @@ from nightfold.storage.store import Selection
 
 _TICK = timedelta(microseconds=1)
 _TIES = timedelta(milliseconds=50)
+# Enough to see the question behind a short answer, and the start of a role-play a few exchanges back.
+CONTEXT_TURNS = 8
+SPEAKING_ROLES = ("user", "assistant")
 
-Reading = tuple[StoredMemory, Turn]
+
+class PlacedTurn(NamedTuple):
+    row: StoredMemory
+    before: Sequence[StoredMemory]
+    """The turns of its conversation that lead up to it."""
+
+    @property
+    def turn(self) -> Turn:
+        return _turn(self.row, next((_turn(row) for row in self.before[-1:] if row.role in SPEAKING_ROLES), None))
 
 
 def store_episodes(kit: Toolkit, draft: Draft, events: Sequence[tuple[Item, Event]]) -> list[StoredMemory]:
@@ -32,11 +45,11 @@ def store_episodes(kit: Toolkit, draft: Draft, events: Sequence[tuple[Item, Even
     for (item, event), row_id in giving_way(zip(events, ids, strict=True)):
         row = known.get(row_id)
         if row_id in forgotten or (row and row.position != item.position):
-            draft.judge(item, "duplicate")
+            draft.set_outcome(item, "duplicate")
             continue
         row = row or _new_episode(kit, item, event)
         if not row.text and not row.attachments:
-            draft.judge(item, "rejected", "The turn has no text of its own.")
+            draft.set_outcome(item, "rejected", "The turn has no text of its own.")
             continue
         known[row_id] = row
         draft.save(row, reworded=True)
@@ -55,11 +68,11 @@ def _new_episode(kit: Toolkit, item: Item, event: Event) -> StoredMemory:
     return row
 
 
-def readings(draft: Draft, episodes: Iterable[StoredMemory], *, fresh: bool) -> list[Reading]:
-    """The user turns to extract from, each with the turns before it.
+def place_turns(draft: Draft, episodes: Iterable[StoredMemory], *, fresh: bool) -> list[PlacedTurn]:
+    """The turns to read, each with the turns before it.
 
     A `fresh` turn that arrives late changes how the next few read (it may be the question to an answer), so those
-    are read again.
+    are read again, unless an older reader read them.
     """
     sessions: defaultdict[str | None, list[StoredMemory]] = defaultdict(list)
     for episode in episodes:
@@ -70,15 +83,14 @@ def readings(draft: Draft, episodes: Iterable[StoredMemory], *, fresh: bool) -> 
         others = [row for row in _surroundings(draft, given) if row.id not in given_ids]
         if fresh:
             _keep_arrival_order(given, others)
-        turns: list[Turn] = []
-        reach = -1
-        for place, row in enumerate(sorted([*given, *others], key=lambda row: (row.stated_at, row.id))):
+        rows, reach = sorted([*given, *others], key=lambda row: (row.stated_at, row.id)), -1
+        for place, row in enumerate(rows):
             if row.id in given_ids:
                 reach = place + CONTEXT_TURNS * fresh
-            turns.append(_turn(row))
+            due = row.id in given_ids or (place <= reach and row.reader == VERSION)
             # The words of a forgotten fact are gone from their turn, and what is left is not to be read anew.
-            if place <= reach and row.role == "user" and not is_redacted(row):
-                found.append((row, _turn(row, turns[-CONTEXT_TURNS - 1 : -1])))
+            if due and row.role in SPEAKING_ROLES and not is_redacted(row):
+                found.append(PlacedTurn(row, rows[max(place - CONTEXT_TURNS, 0) : place]))
     return found
 
 
@@ -86,10 +98,8 @@ def is_redacted(episode: StoredMemory) -> bool:
     return any(entry.action == "redacted" for entry in episode.history)
 
 
-def _turn(row: StoredMemory, before: Sequence[Turn] = ()) -> Turn:
-    return Turn(
-        text=row.text[: row.spoken], role=row.role or "user", speaker=row.speaker, at=row.valid_from, before=before
-    )
+def _turn(row: StoredMemory, before: Turn | None = None) -> Turn:
+    return Turn(row.text[: row.spoken], row.role == "assistant", row.speaker, row.valid_from, before)
 
 
 def _surroundings(draft: Draft, given: Sequence[StoredMemory]) -> list[StoredMemory]:

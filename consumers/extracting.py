@@ -1,59 +1,117 @@
-"""Gets facts from turns: by the rules at once, or by the LLM later and off the poll loop."""
+"""Gets facts from turns: by the reader at once, or by the LLM later and off the poll loop."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
-from itertools import islice
 
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.episodes import Reading, is_redacted, readings
+from nightfold.consumers.episodes import PlacedTurn, is_redacted
 from nightfold.consumers.facts import store_facts
-from nightfold.consumers.perception import read_again
+from nightfold.consumers.indexing import chunks_of
 from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
-from nightfold.schemas.commands import Extracted, Rebuild
-from nightfold.schemas.stored import episode_id
+from nightfold.consumers.withdrawing import withdraw_turn
+from nightfold.extraction.reader import VERSION
+from nightfold.extraction.turn import Reading
+from nightfold.schemas.claims import Claim
+from nightfold.schemas.commands import Extracted
+from nightfold.schemas.stored import StoredMemory, episode_id
 from nightfold.storage.shelves import Extraction
 
-
-def extract(kit: Toolkit, work: Sequence[tuple[Draft, Sequence[Reading], datetime]], by: str | None = None) -> None:
-    """All scopes' turns go to the extractor together, so that the encoder gets full batches."""
-    work = [(draft, turns, at) for draft, turns, at in work if turns]
-    if kit.settings.llm_url:
-        for draft, turns, at in work:
-            jobs = [Extraction(**draft.scope._asdict(), event_id=row.event_ids[0], at=at) for row, _ in turns]
-            draft.after.append(partial(kit.shelves.extractions.put, *jobs))
-    elif work:
-        claims = iter(kit.extractor.extract([turn for _, turns, _ in work for _, turn in turns]))
-        for draft, turns, at in work:
-            store_facts(
-                kit, draft, list(zip((row for row, _ in turns), islice(claims, len(turns)), strict=True)), at, by
-            )
+# About a third of the tokens whose states the trunk keeps.
+_CHARACTERS_AT_ONCE = 16_000
+_NOT_TO_REMEMBER = ("private", "unsay")
 
 
-def rebuild(kit: Toolkit, draft: Draft, item: Item, command: Rebuild) -> None:
-    episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == "episode"]
-    for episode in episodes:
-        if not is_redacted(episode):
-            read_again(kit, draft, episode)
-    extract(kit, [(draft, readings(draft, episodes, fresh=False), item.at)], command.id)
-    if not kit.settings.llm_url:
-        jobs = [Extraction(**draft.scope._asdict(), event_id=row.event_ids[0], at=item.at) for row in episodes]
-        draft.after += [
-            partial(shelf.remove, jobs) for shelf in (kit.shelves.extractions, kit.shelves.failed_extractions)
-        ]
+def extract(kit: Toolkit, work: Sequence[tuple[Draft, Sequence[PlacedTurn], datetime]], by: str | None = None) -> None:
+    """All scopes' turns go to the reader together, so that every core has work."""
+    readings: list[Reading] = []
+    for portion in _portions([(draft, placed) for draft, turns, _ in work for placed in turns]):
+        readings += kit.reader.read([placed.turn for _, placed in portion])
+        # While the trunk still has their states.
+        unwritten = (placed.row for draft, placed in portion if placed.row.id in draft.reworded)
+        kit.encoder.passages([chunk for row in unwritten for chunk in chunks_of(row, kit.encoder)])
+    remaining = iter(readings)
+    for draft, turns, at in work:
+        claims: dict[str, tuple[StoredMemory, list[Claim]]] = {}
+        for placed, reading in zip(turns, remaining, strict=False):
+            for row in _heed(draft, placed, reading, at, by or placed.row.event_ids[0]):
+                claims[row.id] = row, []
+            claims[placed.row.id] = placed.row, _meant(placed, reading)
+        if kit.settings.llm_url:
+            for placed in filter(is_for_llm, turns):
+                job = Extraction(**draft.scope._asdict(), event_id=placed.row.event_ids[0], at=at, run_id=draft.run_id)
+                draft.after.append(partial(kit.shelves.extractions.put, job))
+                del claims[placed.row.id]
+        store_facts(kit, draft, list(claims.values()), at, by)
+
+
+def is_for_llm(placed: PlacedTurn) -> bool:
+    """The reader deals with a turn that asks for anything, and with what the assistant says."""
+    return placed.row.role == "user" and placed.row.request in (None, "earnest") and not _is_in_play(placed)
 
 
 def extracted(kit: Toolkit, draft: Draft, item: Item, command: Extracted) -> None:
+    draft.run_id = command.run_id
     job = Extraction(**draft.scope._asdict(), event_id=command.event_id, at=item.at, error=command.error)
     row_id = episode_id(draft.scope, command.event_id)
     episode = draft.get([row_id]).get(row_id)
-    # The turn may have been forgotten or erased while the model was reading it.
-    if episode and episode.position == command.position and not is_redacted(episode):
+    # The turn may have been forgotten, taken back or erased while the model was reading it.
+    if episode and episode.position == command.position and not is_redacted(episode) and episode.request != "private":
         if command.error:
             draft.after.append(partial(kit.shelves.failed_extractions.put, job))
         else:
-            store_facts(kit, draft, [(episode, command.claims)], item.at, None)
+            store_facts(kit, draft, [(episode, command.claims)], item.at, command.run_id)
             draft.after.append(partial(kit.shelves.failed_extractions.remove, [job]))
     if episode is None or episode.position == command.position:
         draft.last.append(partial(kit.shelves.extractions.remove, [job]))
+
+
+def _portions(turns: Sequence[tuple[Draft, PlacedTurn]]) -> Iterator[Sequence[tuple[Draft, PlacedTurn]]]:
+    start, size = 0, 0
+    for end, (_, placed) in enumerate(turns, 1):
+        size += len(placed.turn.text)
+        if size >= _CHARACTERS_AT_ONCE or end == len(turns):
+            yield turns[start:end]
+            start, size = end, 0
+
+
+def _heed(draft: Draft, placed: PlacedTurn, reading: Reading, at: datetime, by: str) -> list[StoredMemory]:
+    """Note what the turn asks for, and withdraw what is not to be remembered. Return the turn that it takes back."""
+    row, before = placed.row, placed.before
+    request = "private" if row.request == "private" else reading.request
+    if row.held_at and row.status != "withdrawn" and request in _NOT_TO_REMEMBER and row.reader:
+        request = None  # A caller has restored it.
+    if (row.request, row.reader) != (request, VERSION):
+        row.request, row.reader = request, VERSION
+        draft.save(row)
+    if request in _NOT_TO_REMEMBER:
+        withdraw_turn(draft, row, at, "its speaker asked that it not be remembered", by)
+    elif row.role == "assistant" and before and before[-1].role == "user" and before[-1].status == "withdrawn":
+        withdraw_turn(draft, before[-1], at, "", by)
+    own = [turn for turn in before if turn.role == "user" and turn.speaker == row.speaker]
+    taken_back = [turn for turn in own[-1:] if request == "unsay" and not turn.held_at]
+    for turn in taken_back:
+        turn.request = "private"
+        draft.save(turn)
+        withdraw_turn(draft, turn, at, "its speaker took it back", by)
+    return taken_back
+
+
+def _meant(placed: PlacedTurn, reading: Reading) -> list[Claim]:
+    row = placed.row
+    if row.request == "private" or _is_in_play(placed):
+        return []
+    if placed.before and placed.before[-1].request in ("private", "forget"):
+        # Nothing may quote that turn: not the reply, and not a fact that borrows a name from it.
+        return [c for c in reading.claims if row.role == "user" and row.text[slice(*c.span)] == _words(c, row)]
+    return reading.claims
+
+
+def _words(claim: Claim, row: StoredMemory) -> str:
+    return claim.text.removeprefix(f"{row.speaker}: ")
+
+
+def _is_in_play(placed: PlacedTurn) -> bool:
+    stances = [row.request for row in placed.before if row.request in ("play", "earnest")]
+    return stances[-1:] == ["play"] and placed.row.request != "earnest"

@@ -4,23 +4,27 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
+from nightfold.consolidator import statuses
 from nightfold.consolidator.decay import strength
-from nightfold.consolidator.merging import collect_absorbed
-from nightfold.consolidator.timeline import claim_of
+from nightfold.consolidator.judge import VERSION
+from nightfold.consolidator.timeline import is_fixed
+from nightfold.consolidator.vetoes import is_allergy
 from nightfold.consumers.draft import Draft
+from nightfold.consumers.judging import discard_judgements
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.language.priority import giving_way
 from nightfold.schemas.base import digest
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.memories import Source
-from nightfold.schemas.stored import StoredMemory, event_tag
+from nightfold.schemas.stored import Relation, StoredMemory, event_tag
+from nightfold.storage.store import Selection
 
-_FROM_CLAIM = ("text", "type", "language", "subject", "attribute", "value", "polarity", "confidence", "dates")
+CLAIM_FIELDS = ("text", "type", "language", "subject", "attribute", "value", "polarity", "confidence", "dates")
 
 
 def take_claim(fact: StoredMemory, claim: Claim) -> None:
     fact.claim = claim
-    for name in _FROM_CLAIM:
+    for name in CLAIM_FIELDS:
         setattr(fact, name, getattr(claim, name))
 
 
@@ -44,11 +48,22 @@ def store_facts(
             else:
                 fact.strength = strength(fact, kit.settings.retention_of(fact), at)
                 fact.note(at, "created", "extracted from a turn", cause)
+                if fact.forgets:
+                    statuses.withdraw(fact, at, "it only asks to forget other facts", cause)
                 draft.save(fact, reworded=True)
-                draft.unsettle(fact)
-        stale += [fact for fact in old.values() if not fact.authored and not fact.pinned]
-    if stale:
+                draft.have_judged(fact)
+        stale += [fact for fact in old.values() if not _is_protected(fact, episode, draft)]
+    if stale and draft.run_id:
+        _drop_facts(draft, stale, at, draft.run_id)
+    elif stale:
         remove_facts(draft, stale, at, by or made[0][0].event_ids[0])
+
+
+def _is_protected(fact: StoredMemory, episode: StoredMemory, draft: Draft) -> bool:
+    """From a reader that does not find it. No rebuild takes an allergy, or what a caller has restored."""
+    if fact.authored or fact.pinned or fact.forgets:
+        return True
+    return bool(draft.run_id and (fact.held_at or (is_allergy(fact) and episode.request != "private")))
 
 
 def family(draft: Draft, facts: Iterable[StoredMemory]) -> dict[str, StoredMemory]:
@@ -63,19 +78,44 @@ def family(draft: Draft, facts: Iterable[StoredMemory]) -> dict[str, StoredMemor
 
 
 def remove_facts(draft: Draft, doomed: Sequence[StoredMemory], at: datetime, by: str) -> None:
-    """Delete just these. What was merged into them stands again, and their survivors lose their evidence."""
-    doomed_ids = {fact.id for fact in doomed}
-    rest = [fact for fact in family(draft, doomed).values() if fact.id not in doomed_ids]
-    for fact in rest:
-        if not doomed_ids.isdisjoint(fact.linked("merged_into")):
-            fact.status, fact.swept = "active", False
-            fact.relink("merged_into")
-            fact.note(at, "restored", "the fact that it was merged into is gone", by)
-            draft.save(fact)
-        draft.unsettle(fact)
-    draft.save(*collect_absorbed(rest, at, by))
-    draft.retire_wholes(doomed, at, by)
+    """Delete just these. What they hid stands again, and their survivors lose their evidence."""
+    _release(draft, doomed, at, by)
     draft.delete(doomed)
+
+
+def judge_again(draft: Draft, fact: StoredMemory) -> None:
+    discard_judgements(draft, fact, *Relation)
+    draft.have_judged(fact)
+
+
+def _drop_facts(draft: Draft, facts: Sequence[StoredMemory], at: datetime, by: str) -> None:
+    _release(draft, facts, at, by)
+    for fact in facts:
+        draft.unsettle(fact)
+        statuses.drop(fact, at, by)
+        draft.save(fact)
+
+
+def _release(draft: Draft, leaving: Sequence[StoredMemory], at: datetime, by: str) -> None:
+    """Settling frees what a judgement hid. What a run or the rules hid must be freed here."""
+    if not leaving:
+        return
+    ids = {fact.id for fact in leaving}
+    replaced = draft.stored(Selection(kinds=["fact"], statuses=["superseded"]))
+    relatives = [fact for fact in family(draft, leaving).values() if fact.id not in ids]
+    for fact in *relatives, *replaced:
+        holder = next((i for i in fact.linked("merged_into") + fact.linked("superseded_by") if i in ids), None)
+        if holder is None or fact.id in ids:
+            continue
+        if fact.status == "merged" and draft.rows[holder].status == "withdrawn":
+            statuses.withdraw(fact, at, "its speaker asked to forget it", by)
+        elif is_fixed(fact):
+            statuses.reinstate(fact, at, "the fact that took its place is gone", by)
+        draft.save(fact)
+        draft.have_judged(fact)
+    for fact in relatives:
+        draft.unsettle(fact)
+    draft.retire_wholes(leaving, at, by)
 
 
 def facts_of(episode: StoredMemory, claims: Sequence[Claim]) -> list[StoredMemory]:
@@ -107,25 +147,29 @@ def facts_of(episode: StoredMemory, claims: Sequence[Claim]) -> list[StoredMemor
 
 def _pop_overlapping(old: dict[str, StoredMemory], fact: StoredMemory, taken: set[str]) -> StoredMemory | None:
     """A newer extractor may cut the same words differently. The fact keeps its id, pin and counts."""
-    start, end = claim_of(fact).span
+    start, end = fact.order[1]
     for other in old.values():
         span = other.own_sources()[0].span
-        if other.id not in taken and span and span[0] < end and start < span[1]:
+        if other.id not in taken and other.forgets == fact.forgets and span and span[0] < end and start < span[1]:
             return old.pop(other.id)
     return None
 
 
 def _reread(draft: Draft, fact: StoredMemory, reading: StoredMemory, at: datetime, by: str) -> None:
     draft.unsettle(fact)
-    claim = claim_of(reading)
-    if fact.authored or fact.claim == claim:
+    assert reading.claim
+    demotes_allergy = draft.run_id and is_allergy(fact) and not (is_allergy(reading) and reading.type == fact.type)
+    if fact.authored or (fact.pinned and fact.text != reading.text) or demotes_allergy:
         return
-    if fact.text != claim.text:
-        fact.note(at, "updated", "its turn was read again", by, fact.text)
-        draft.retire_wholes([fact], at, by)
-    if not claim.slot and not fact.swept and fact.status in ("merged", "superseded"):
-        fact.status, fact.valid_until, fact.links = "active", None, []
-    take_claim(fact, claim)
-    fact.own_sources()[0].span = claim.span
-    draft.save(fact, reworded=True)
-    draft.unsettle(fact)
+    if fact.dropped:
+        statuses.reinstate(fact, at, "the reader finds it in its turn again", by)
+    elif fact.claim == reading.claim and fact.judge != VERSION and not draft.run_id:
+        return
+    if fact.claim != reading.claim:
+        if fact.text != reading.text:
+            fact.note(at, "updated", "its turn was read again", by, fact.text)
+            draft.retire_wholes([fact], at, by)
+        take_claim(fact, reading.claim)
+        fact.own_sources()[0].span = reading.claim.span
+        draft.save(fact, reworded=True)
+    judge_again(draft, fact)

@@ -1,7 +1,6 @@
 """Gives rows their terms and vectors."""
 
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 
@@ -23,26 +22,11 @@ class CachingEncoder:
         self.name, self._encoder = encoder.name, encoder
         self._known: dict[str, Vectors] = {}
         self._chunks: dict[str, list[str]] = {}
-        self._coming: dict[str, None] = {}
-        self._future: Future[Vectors] | None = None
-
-    def prefetch(self, texts: Sequence[str]) -> None:
-        """Start on these in the background. The model runs outside the GIL, so the rules can read meanwhile."""
-        if len(new := self._new(texts)) > 1 and not self._coming:
-            with_thread = ThreadPoolExecutor(1, "nightfold-prefetch")
-            self._coming, self._future = dict.fromkeys(new), with_thread.submit(self._encoder.passages, new)
-            with_thread.shutdown(wait=False)
 
     def passages(self, texts: Sequence[str]) -> Vectors:
-        if new := self._new(texts):
+        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
             self._known.update(zip(new, self._encoder.passages(new), strict=True))
-        if self._future and any(text in self._coming for text in texts):
-            self._known.update(zip(self._coming, self._future.result(), strict=True))
-            self._coming, self._future = {}, None
-        return np.stack([self._known[text] for text in texts]) if texts else self._encoder.passages([])
-
-    def _new(self, texts: Sequence[str]) -> list[str]:
-        return [text for text in dict.fromkeys(texts) if text not in self._known and text not in self._coming]
+        return np.stack([self._known[text] for text in texts]) if texts else np.empty((0, 0), np.float32)
 
     def query(self, text: str) -> Vectors:
         return self._encoder.query(text)
@@ -56,7 +40,7 @@ class CachingEncoder:
         return self._encoder.calibrated(cosines, query=query)
 
     def clear(self) -> None:
-        self._known, self._chunks, self._coming, self._future = {}, {}, {}, None
+        self._known, self._chunks = {}, {}
 
 
 def searchable_text(row: StoredMemory) -> str:

@@ -6,11 +6,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.episodes import readings
+from nightfold.consumers.episodes import place_turns
+from nightfold.consumers.extracting import is_for_llm
 from nightfold.consumers.toolkit import Toolkit
-from nightfold.language.encoders.load import load_encoder
-from nightfold.language.extraction.extractor import Extractor
-from nightfold.language.extraction.llm import ExtractionError, LlmExtractor
+from nightfold.extraction.llm import ExtractionError, LlmExtractor
 from nightfold.producers.wire import encode_command
 from nightfold.schemas.commands import Extracted
 from nightfold.schemas.errors import NightfoldError, SetupError
@@ -58,11 +57,14 @@ class LlmQueue:
         draft = Draft(kit.editions.for_reading(), kit.shelves.state(job.scope))
         episodes = list(draft.get([episode_id(job.scope, job.event_id)]).values())
         result = Extracted(
-            **job.scope._asdict(), event_id=job.event_id, position=episodes[0].position if episodes else None
+            **job.scope._asdict(),
+            event_id=job.event_id,
+            position=episodes[0].position if episodes else None,
+            run_id=job.run_id,
         )
-        for _, turn in readings(draft, episodes, fresh=False):
+        for placed in filter(is_for_llm, place_turns(draft, episodes, fresh=False)):
             try:
-                result.claims = LlmExtractor(kit.settings, Extractor(load_encoder(kit.settings))).extract(turn)
+                result.claims = LlmExtractor(kit.settings, kit.reader).extract(placed.turn)
             except (ExtractionError, SetupError) as error:
                 result.error = str(error)
         kit.log.append([encode_command(result, kit.settings.command_key)])

@@ -1,10 +1,10 @@
 """Forgetting one memory, and erasing a user. The tombstone is written first, so that a cut-off removal is finished."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 
-from nightfold.consolidator.planning import DERIVED
+from nightfold.consolidator.statuses import DERIVED
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.episodes import is_redacted
 from nightfold.consumers.facts import family, remove_facts
@@ -30,19 +30,24 @@ def forget(kit: Toolkit, draft: Draft, item: Item, command: Forget) -> None:
         draft.before += [partial(kit.shelves.tombstones.put, *markers), partial(kit.shelves.tombstones.put, stone)]
         draft.deleted_is_all = True
     _carry_out(kit, draft, stone, command.id)
-    draft.judge(item, "stored", counts=stone.counts)
+    draft.set_outcome(item, "stored", counts=stone.counts)
 
 
 def _tombstone(draft: Draft, target: StoredMemory, item: Item) -> Tombstone:
     spans: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
     if target.kind == "fact":
-        doomed = list(family(draft, [target]).values())
+        doomed = list((members := family(draft, [target])).values())
+        # A request to forget it repeats it.
+        judged = draft.get({j.other for fact in doomed for j in fact.judgements}).values()
+        doomed += {f.id: f for f in (*judged, *draft.judges_of(members)) if f.forgets and not target.forgets}.values()
         for source in (source for fact in doomed for source in fact.own_sources()):
             if source.event_id and source.span:
                 spans[episode_id(draft.scope, source.event_id)].append(source.span)
     else:
         doomed = [target, *draft.tagged([event_tag(event_id) for event_id in target.event_ids])]
     redacted = draft.get(spans)
+    # An older reader may have cut the same words differently.
+    doomed += [fact for fact in _facts_of(draft, redacted.values()) if fact.dropped and fact not in doomed]
     doomed += draft.tagged([evidence_tag(row.id) for row in (*doomed, *redacted.values())])
     attachments = _unshared_attachments(draft, doomed, redacted.values())
     counts = Counter(row.kind for row in doomed) + Counter(redacted_episode=len(redacted), attachment=len(attachments))
@@ -73,12 +78,27 @@ def _carry_out(kit: Toolkit, draft: Draft, stone: Tombstone, by: str) -> None:
         _blank(episode, stone, by)
         draft.save(episode, reworded=True)
         draft.same_pictures.add(episode.id)
+        for fact in _facts_of(draft, [episode]):
+            _forget_earlier_readings(draft, fact)
     doomed = list(draft.get(stone.memory_ids).values())
     remove_facts(draft, [row for row in doomed if row.kind == "fact"], stone.at, by)
     draft.delete(doomed)
     draft.new_epoch = True
     if stone.attachments:
         draft.after.append(partial(kit.blobs().delete, draft.scope, stone.attachments))
+
+
+def _facts_of(draft: Draft, episodes: Iterable[StoredMemory]) -> list[StoredMemory]:
+    return draft.tagged([event_tag(event_id) for episode in episodes for event_id in episode.event_ids])
+
+
+def _forget_earlier_readings(draft: Draft, fact: StoredMemory) -> None:
+    """They may have reached into the forgotten words."""
+    if not fact.authored and (entries := [entry for entry in fact.history if entry.previous_text]):
+        for entry in entries:
+            entry.previous_text = None
+        fact.before_rebuild = None
+        draft.save(fact)
 
 
 def _blank(episode: StoredMemory, stone: Tombstone, by: str) -> None:
@@ -98,7 +118,7 @@ def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
     if earlier and command.id in earlier.command_ids:
         if earlier.position != item.position:
             # The same command once more must not take what the user has said since.
-            draft.judge(item, "duplicate")
+            draft.set_outcome(item, "duplicate")
             return
         erasure = earlier
     else:
@@ -118,7 +138,7 @@ def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
 
     draft.after.append(remove_everything)
     draft.new_epoch, draft.state.empty, draft.state.due = True, True, NEVER
-    draft.judge(item, "stored", counts=erasure.counts)
+    draft.set_outcome(item, "stored", counts=erasure.counts)
 
 
 def repair(kit: Toolkit, draft: Draft, item: Item, command: Repair) -> None:

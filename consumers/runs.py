@@ -2,10 +2,12 @@
 
 from functools import partial
 
-from nightfold.consolidator.planning import Plan, plan_run
+from nightfold.consolidator.plan import Plan
+from nightfold.consolidator.planning import plan_run
 from nightfold.consolidator.undo import plan_undo
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.reading import Item
+from nightfold.consumers.rebuilding import undo_rebuild
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.schemas.base import digest
 from nightfold.schemas.commands import Consolidate, Undo
@@ -20,7 +22,7 @@ def consolidate(kit: Toolkit, draft: Draft, item: Item, command: Consolidate) ->
         draft.new_epoch = True
         return
     plan = Plan(draft.scope, command.run_id, command.now or item.at, item.at)
-    plan_run(plan, draft.store.scan(draft.scope, vectors=True), kit.settings, lambda: kit.encoder)
+    plan_run(plan, draft.store.scan(draft.scope, vectors=True), kit.settings, lambda: (kit.encoder, kit.judge))
     draft.adopt(plan)
     draft.state.due = seconds(plan.due) if plan.due else NEVER
     if gone := {attachment.digest for row in plan.deleted.values() for attachment in row.attachments}:
@@ -31,11 +33,16 @@ def consolidate(kit: Toolkit, draft: Draft, item: Item, command: Consolidate) ->
 
 
 def undo(kit: Toolkit, draft: Draft, item: Item, command: Undo) -> None:
-    rows = {row.id: row for row in draft.stored(Selection())}
-    plan = plan_undo(Plan(draft.scope, command.id, item.at, item.at, rows), command.run_id)
-    draft.adopt(plan)
+    part = kit.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id))
+    if part and part.report.rebuild:
+        restored = undo_rebuild(draft, command.run_id, item.at, command.id)
+    else:
+        rows = {row.id: row for row in draft.stored(Selection())}
+        plan = plan_undo(Plan(draft.scope, command.id, item.at, item.at, rows), command.run_id)
+        draft.adopt(plan)
+        restored = plan.report().restored
     draft.state.due = 0
-    draft.judge(item, "stored", counts={"restored": plan.report().restored})
-    if part := kit.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id)):
+    draft.set_outcome(item, "stored", counts={"restored": restored})
+    if part:
         part.report.undone = True
         draft.after.append(partial(kit.shelves.run_parts.put, part))

@@ -1,59 +1,55 @@
 """Has repeats reinforce and updates supersede as they are written.
 
-Only facts that bear on each other, directly or through others, can change each other's state. So settling those
-around a new fact gives what settling the whole scope would, at a cost that does not grow with it.
+Only facts that are joined by judgements can change each other's state, and nothing said later changes what had ended
+by then. So settling the few around a change gives what settling the whole scope would.
 """
 
-import heapq
-from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 
-from nightfold.consolidator.planning import settle_slots
-from nightfold.consolidator.timeline import bears_on
+from nightfold.consolidator.timeline import settle
+from nightfold.consumers.conflicts import link_conflicts
 from nightfold.consumers.draft import Draft
-from nightfold.language.priority import giving_way
-from nightfold.schemas.stored import StoredMemory
-
-# Of the facts that share one word, those nearest in time. Their rarer words still bring the others together.
-_MOST_PER_TERM = 64
+from nightfold.consumers.withdrawing import withdraw_turns_of
+from nightfold.schemas.stored import Relation, StoredMemory
 
 
 def settle_draft(draft: Draft, at: datetime, by: str) -> None:
     seeds, draft.unsettled = draft.unsettled, []
-    facts = draft.get({seed.id for seed in seeds})
-    frontier, expanded = [*seeds, *facts.values()], set[tuple[str, str]]()
-    copies = Counter[str]()
-    while frontier:
-        draft.load_terms({tag for fact in frontier for tag in fact.term_tags()})
-        found = draft.get({i for fact in frontier for i in _linked(fact)} - facts.keys())
-        for fact in giving_way(frontier):
-            # The copies in a long run of repeats would all find what the survivor and the new ones find.
-            if fact.claim and (fact.id, fact.claim.text) not in expanded and _stands_out(fact, copies):
-                expanded.add((fact.id, fact.claim.text))
-                others = (row for row in _nominees(draft, fact) if row.id not in facts and row.id not in found)
-                found |= {row.id: row for row in others if bears_on(fact, row)}
-        facts |= found
-        frontier = list(found.values())
-    draft.save(*settle_slots(facts.values(), at, by))
+    if not seeds:
+        return
+    facts = _surroundings(draft, seeds)
+    draft.save(*settle(facts, at, by))
+    link_conflicts(draft, facts, seeds, at, by)
+    withdraw_turns_of(draft, facts.values(), at, by)
     draft.retire_wholes((fact for fact in facts.values() if fact.status != "active"), at, by)
 
 
-def _stands_out(fact: StoredMemory, copies: Counter[str]) -> bool:
-    copies[fact.text] += fact.status == "merged"
-    return fact.status != "merged" or copies[fact.text] <= _MOST_PER_TERM
+def _surroundings(draft: Draft, seeds: list[StoredMemory]) -> dict[str, StoredMemory]:
+    facts = draft.get({seed.id for seed in seeds})
+    # A request to forget reaches facts that were replaced long before.
+    asked = {j.other for fact in facts.values() for j in fact.judgements if j.relation is Relation.FORGETS}
+    reached = draft.survivors([*facts.values(), *draft.get(asked).values()]).values()
+    since = min(fact.stated_at for fact in (*seeds, *reached))
+    frontier, passed = [*seeds, *facts.values()], set(facts)
+    while frontier:
+        found = draft.get(_joined(draft, frontier) - passed)
+        passed |= found.keys()
+        survivors = draft.survivors(found.values())
+        frontier = [fact for fact in found.values() if (survivors[fact.id].valid_until or since) >= since]
+        facts |= {fact.id: fact for fact in frontier}
+    return facts
 
 
-def _linked(fact: StoredMemory) -> list[str]:
-    return [link.target for link in fact.links if link.type != "part_of"] + [s.fact_id for s in fact.sources]
-
-
-def _nominees(draft: Draft, fact: StoredMemory) -> list[StoredMemory]:
-    rows, ids = draft.known.rows, set[str]()
-    for tag in fact.term_tags():
-        sharing = draft.known.tagged([tag]) - draft.deleted
-        if len(sharing) > _MOST_PER_TERM:
-            sharing = set(
-                heapq.nsmallest(_MOST_PER_TERM, sharing, key=lambda i: (abs(rows[i].stated_at - fact.stated_at), i))
-            )
-        ids |= sharing
-    return [rows[row_id] for row_id in ids]
+def _joined(draft: Draft, facts: Iterable[StoredMemory]) -> set[str]:
+    """A doubt changes no status, and so leads no further."""
+    ids, joined = set[str](), set[str]()
+    for fact in facts:
+        ids.add(fact.id)
+        joined.update(j.other for j in fact.judgements if j.relation is not Relation.PROBABLY_REPLACES)
+        joined.update(link.target for link in fact.links if link.type in ("merged_into", "superseded_by"))
+        joined.update(source.fact_id for source in fact.sources)
+    for holder in draft.judges_of(ids):
+        if any(j.other in ids and j.relation is not Relation.PROBABLY_REPLACES for j in holder.judgements):
+            joined.add(holder.id)
+    return joined

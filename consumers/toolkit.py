@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from nightfold.consolidator.judge import Judge
 from nightfold.consumers.indexing import CachingEncoder
 from nightfold.consumers.known import KnownScopes
-from nightfold.language.encoders.load import load_encoder
-from nightfold.language.extraction.extractor import Extractor
+from nightfold.extraction.reader import Reader
+from nightfold.language.encoders.load import load_encoder, load_trunk
 from nightfold.schemas.base import Scope
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.header import Editions
@@ -41,8 +42,13 @@ class Toolkit:
         return encoder
 
     @cached_property
-    def extractor(self) -> Extractor:
-        return Extractor(self.encoder)
+    def reader(self) -> Reader:
+        _ = self.judge  # Compiled together, so that a model cache which has served one turn can go offline.
+        return Reader(load_trunk(self.settings))
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(load_trunk(self.settings))
 
     def end_batch(self) -> None:
         if "encoder" in vars(self):

@@ -13,6 +13,9 @@ from nightfold.language.lexicon import lexicons
 
 REDACTED = "[REDACTED]"
 
+# One that is never closed runs to the end.
+_PRIVATE = re.compile(r"<private\b[^<>]{0,100}>.*?(?:</private\s*>|\Z)", re.IGNORECASE | re.DOTALL)
+
 _Span = tuple[int, int]
 
 _VENDOR_TOKEN = re.compile(
@@ -71,11 +74,18 @@ class _Words:
 
 
 def redact(text: str) -> str:
-    """The text with each secret replaced by `[REDACTED]`. A second pass changes nothing."""
+    """The text with each secret, and each `<private>` passage, as `[REDACTED]`. A second pass changes nothing."""
+    text = _PRIVATE.sub(REDACTED, text) if "<" in text else text
     # Blanking one secret can bring another within a label's reach.
     while (cleaned := _blank(text)) != text:
         text = cleaned
     return text
+
+
+def asks_for_secret(question: str) -> bool:
+    """Whether a bare answer to it would be a credential."""
+    labels = _words().label.finditer(question)
+    return any(label.lastgroup != "keys" for label in labels)
 
 
 def _blank(text: str) -> str:

@@ -15,9 +15,9 @@ MOST_DATES = 3
 
 # Code 0 is a row that is known only from a link to it, one with nothing left to find, or a newer release's.
 EPISODE, FACT, COMPOSITE, PATTERN = range(1, 5)
-ACTIVE, MERGED, SUPERSEDED, ARCHIVED = range(1, 5)
+ACTIVE, MERGED, SUPERSEDED, ARCHIVED, WITHDRAWN = range(1, 6)
 KINDS = {"episode": EPISODE, "fact": FACT, "composite": COMPOSITE, "pattern": PATTERN}
-STATUSES = {"active": ACTIVE, "merged": MERGED, "superseded": SUPERSEDED, "archived": ARCHIVED}
+STATUSES = {"active": ACTIVE, "merged": MERGED, "superseded": SUPERSEDED, "archived": ARCHIVED, "withdrawn": WITHDRAWN}
 
 
 class Columns:
@@ -42,6 +42,8 @@ class Columns:
     """The episode that a fact was drawn from."""
     heir: Rows
     """The fact that it was merged into or replaced by."""
+    challenger: Rows
+    """A later fact that probably replaces it."""
     previous: Rows
     following: Rows
     conversation: Rows

@@ -1,7 +1,7 @@
 """Packs constraints, memories, working values and the last turns into one block of a given size."""
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from nightfold.query import template as wording
@@ -12,6 +12,7 @@ from nightfold.schemas.search import Context, ContextParts, Hit
 # Of the room that the constraints leave. What one section does not use goes to the others.
 _WORKING_SHARE, _TURNS_SHARE = 0.25, 0.35
 _SHORTEST_CUT = 20
+_MOST_RIVALS = 2
 # No tokenizer packs more characters into a token than this, on average.
 _MOST_CHARACTERS_PER_TOKEN = 16
 
@@ -58,6 +59,16 @@ class _Block:
             self._begun.add(entry.section)
         return True
 
+    def add_in_order(self, section: str, memories: list[Memory]) -> bool:
+        """All or none, dated and oldest first: a model settles at a glance what we could not."""
+        shown = {memory.id for memory in self.memories("constraints", "memories")}
+        count, used, begun = len(self.entries), self.used, set(self._begun)
+        wanted = sorted((memory for memory in memories if memory.id not in shown), key=wording.last_said)
+        if all(self.add(_Entry(section, wording.memory_line(memory), memory)) for memory in wanted):
+            return True
+        self.entries, self.used, self._begun = self.entries[:count], used, begun
+        return False
+
     def add_cut(self, section: str, memory: Memory, line: Callable[[Memory], str], ceiling: int) -> bool:
         """Add as much of the text's beginning as fits."""
 
@@ -98,7 +109,8 @@ def pack(
     template = wording.DEFAULT_TEMPLATE if template is None else template
     layout = wording.Template(template) if isinstance(template, str) else template
     block = _Block(layout, max_tokens, count_tokens or estimate_tokens)
-    _add_constraints(block, parts.constraints if block.shows("constraints") else [])
+    rivals = {memory.id: memory for memory in parts.rivals}
+    _add_constraints(block, parts.constraints if block.shows("constraints") else [], rivals)
     block.add(_Entry("instruction", wording.INSTRUCTION))
     room = max_tokens - block.used
     working = [_Entry("working", wording.working_line(*item)) for item in parts.working.items()]
@@ -106,7 +118,7 @@ def pack(
     turns = parts.turns[::-1] if block.shows("turns") else []
     turns = _add_turns(block, turns, block.used + int(room * _TURNS_SHARE) if parts.hits else max_tokens)
     if block.shows("memories"):
-        _add_memories(block, [hit for hit in parts.hits if not hit.outdated])
+        _add_memories(block, parts.hits, rivals)
     working = _add_each(block, working, max_tokens)
     turns = _add_turns(block, turns, max_tokens)
     block.truncated |= bool(working or turns)
@@ -122,10 +134,19 @@ def _add_each(block: _Block, entries: list[_Entry], ceiling: int) -> list[_Entry
     return [entry for entry in entries if not block.add(entry, ceiling)]
 
 
-def _add_constraints(block: _Block, constraints: list[Memory]) -> None:
+def _rivals_of(memory: Memory, rivals: Mapping[str, Memory]) -> list[Memory]:
+    found = [rivals[target] for target in memory.linked("conflicts_with") if target in rivals]
+    return sorted(found, key=wording.last_said)[-_MOST_RIVALS:]
+
+
+def _add_constraints(block: _Block, constraints: list[Memory], rivals: Mapping[str, Memory]) -> None:
     # Never cut: half a constraint may say the opposite.
-    entries = {(line := wording.constraint_line(memory)): _Entry("constraints", line, memory) for memory in constraints}
-    block.truncated |= bool(_add_each(block, list(entries.values()), block.max_tokens))
+    shown = set[str]()
+    for line, memory in {wording.constraint_line(memory): memory for memory in constraints}.items():
+        if (others := _rivals_of(memory, rivals)) and block.add_in_order("constraints", [memory, *others]):
+            shown.update(other.id for other in others)
+        elif memory.id not in shown:
+            block.truncated |= not block.add(_Entry("constraints", line, memory))
 
 
 def _add_turns(block: _Block, newest_first: list[Memory], ceiling: int) -> list[Memory]:
@@ -145,7 +166,7 @@ def _add_turns(block: _Block, newest_first: list[Memory], ceiling: int) -> list[
     return []
 
 
-def _add_memories(block: _Block, hits: list[Hit]) -> None:
+def _add_memories(block: _Block, hits: list[Hit], rivals: Mapping[str, Memory]) -> None:
     shown = block.memories("constraints", "turns")
     ids = {memory.id for memory in shown}
     said = {_plain(memory) for memory in shown}
@@ -155,7 +176,14 @@ def _add_memories(block: _Block, hits: list[Hit]) -> None:
         if hit.id in ids or words in said or any((hit.user_id, event_id) in in_turns for event_id in hit.event_ids):
             continue
         said.add(words)
-        if not block.add(_Entry("memories", wording.memory_line(hit), hit)):
+        # A pattern quotes its turns.
+        ids.update(hit.evidence)
+        if others := _rivals_of(hit, rivals):
+            if block.add_in_order("memories", [hit, *others]):
+                said.update(map(_plain, others))
+                continue
+            block.truncated = True
+        if not hit.outdated and not block.add(_Entry("memories", wording.memory_line(hit), hit)):
             block.truncated = True
             if hit.kind == "episode" and not block.memories("memories"):
                 block.add_cut("memories", hit, wording.memory_line, block.max_tokens)

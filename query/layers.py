@@ -10,14 +10,15 @@ from pydantic import JsonValue
 
 from nightfold.language.analyzer import analyze
 from nightfold.language.blocks import FORGOTTEN
-from nightfold.query.columns import ACTIVE, FACT
+from nightfold.query.columns import ACTIVE, FACT, NOWHERE, WITHDRAWN
 from nightfold.query.excerpts import excerpt
+from nightfold.query.filters import allowed_rows
 from nightfold.query.labels import type_label
 from nightfold.query.mirror import Mirror
 from nightfold.schemas.memories import Memory
-from nightfold.schemas.search import Hit
+from nightfold.schemas.search import Hit, SearchRequest
 
-_HEALTH = ("allergy", "medical")
+_HEALTH = ("allergy", "condition", "medication", "medical")
 _LAST_TURNS = 10
 _EXCERPT_CHARACTERS = 400
 _FORGOTTEN = re.compile(re.escape(FORGOTTEN) + " *")
@@ -42,6 +43,15 @@ def by_urgency(found: list[Memory], hits: Sequence[Hit]) -> list[Memory]:
     return sorted(found, key=urgency, reverse=True)
 
 
+def rivals(mirror: Mirror, request: SearchRequest, memories: Sequence[Memory]) -> list[Memory]:
+    """The facts that these conflict with, as far as the request's filters allow."""
+    if not (ids := {target for memory in memories for target in memory.linked("conflicts_with")}):
+        return []
+    with mirror.lock:
+        allowed = allowed_rows(mirror, request)
+        return [mirror.memory(row) for row in sorted(mirror.rows.get(i, NOWHERE) for i in ids) if allowed[row]]
+
+
 def working_values(mirror: Mirror, session_id: str, now: datetime) -> dict[str, JsonValue]:
     with mirror.lock:
         values = sorted(mirror.working.get(session_id, {}).items())
@@ -56,7 +66,11 @@ def last_turns(mirror: Mirror, session_id: str, pending: Sequence[Memory]) -> li
             if len(turns) == _LAST_TURNS:
                 break
             columns = mirror.columns
-            if columns.kind[row] and (columns.by_user[row] or columns.by_assistant[row]):
+            if (
+                columns.kind[row]
+                and columns.status[row] != WITHDRAWN
+                and (columns.by_user[row] or columns.by_assistant[row])
+            ):
                 turns.insert(0, mirror.memory(row))
                 turns[0].text = _FORGOTTEN.sub("… ", turns[0].text)
                 replaced_at = min(map(mirror.replaced_at, mirror.facts_of.get(row, ())), default=math.inf)
@@ -89,6 +103,7 @@ def shortened(hit: Hit, mirror: Mirror, terms: set[str]) -> Hit | None:
 def _spans_to_omit(mirror: Mirror, turn: int) -> list[tuple[int, int]]:
     with mirror.lock:
         facts = {row: mirror.memory(row) for row in mirror.facts_of.get(turn, ())}
+        facts = {row: fact for row, fact in facts.items() if fact.status != "withdrawn"}
         omitted = [
             fact for row, fact in facts.items() if fact.type == "user_constraint" or mirror.replaced_at(row) < math.inf
         ]

@@ -80,11 +80,12 @@ class Mirror:
             return
         row = self._row(memory.id)
         heir = self._first([*memory.linked("merged_into"), *memory.linked("superseded_by")])
+        challenger = self._first(memory.linked("outdated_by"))
         old = self.memory(row) if self._bodies[row] else None
         self._index(row, record, old)
         values = life_of(memory, self._settings.retention_of(memory)) | wording_of(memory)
         author = self.speakers.setdefault(memory.speaker, len(self.speakers) + 1) if memory.speaker else 0
-        self.columns.write(row, values | {"heir": heir, "author": author})
+        self.columns.write(row, values | {"heir": heir, "challenger": challenger, "author": author})
         if memory.kind == "episode" and old is None:
             self.conversations.add(row, memory)
         elif values["kind"] == FACT:

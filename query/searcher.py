@@ -75,6 +75,8 @@ class Searcher:
         telling = (hit for hit in hits if hit.kind != "episode" or hit.score >= 2 * self._settings.context_min_score)
         shortened = (layers.shortened(hit, by_user[hit.user_id], terms) for hit in telling)
         parts = ContextParts(constraints=constraints, hits=[hit for hit in shortened if hit])
+        for mirror in mirrors:
+            parts.rivals += layers.rivals(mirror, search, [*parts.constraints, *parts.hits])
         if request.session_id is not None:
             # A time to live runs on the real clock, whatever the request's `now`.
             parts.working = layers.working_values(mirrors[0], request.session_id, utc_now())
@@ -136,6 +138,7 @@ def _hit(result: Result) -> Hit:
     hit.explain = {"relevance": result.relevance, "decay": result.decay, "heat": result.heat} | result.signals
     if result.exact:
         hit.explain["identifier"] = 1.0
+    hit.outdated = result.doubted
     if result.replaced_at is not None:
         hit.outdated, hit.valid_until = True, datetime.fromtimestamp(result.replaced_at, UTC)
     return hit

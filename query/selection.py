@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from nightfold.query.columns import EPISODE, Mask
+from nightfold.query.columns import EPISODE, NOWHERE, Mask
 from nightfold.query.mirror import Mirror
 from nightfold.query.question import Question
 from nightfold.query.ranking import Ranking, decay_and_heat, relevance_of
@@ -27,6 +27,8 @@ class Result:
     exact: bool
     replaced_at: float | None = None
     """Set for an episode that states a value which is no longer current."""
+    doubted: bool = False
+    """It states a value that a later fact probably replaces."""
     successor: "Result | None" = None
     decay: float = 1.0
     heat: float = 1.0
@@ -86,6 +88,10 @@ class Selector:
             if not (set(about).isdisjoint(replaced) and self._add_facts(about, result)):
                 self._add_outdated(result, replaced, _ABOUT * enough)
             return
+        doubted = [fact for fact in facts if self._challenger(fact)]
+        if not set(about).isdisjoint(doubted):
+            result.doubted = True
+            result.successor = self._add_fact(self._challenger(next(f for f in about if f in doubted)), result)
         # A turn tells all of its facts that the query is about, and only the turn holds its picture.
         attached = self._mirror.columns.has_attachment[result.unit]
         if len(about) == 1 and not attached and self._is_gist(about[0], result.unit) and self._add_facts(about, result):
@@ -111,16 +117,24 @@ class Selector:
         added = [self._add_fact(fact, found) for fact in facts]
         return any(added)
 
-    def _add_fact(self, fact: int, found: Result) -> Result | None:
+    def _add_fact(self, fact: int, found: Result, depth: int = 1) -> Result | None:
         """Add the fact that now stands in this one's place. Returns the result that tells it, if any may."""
         row = self._mirror.heir(fact, self._at)
         if not self._allowed[row]:
             return None
         if row not in self._told:
-            self._told[row] = self._results[row] = Result(
+            added = self._told[row] = self._results[row] = Result(
                 self._mirror, row, found.unit, found.evidence, dict(found.signals), found.exact
             )
+            if challenger := self._challenger(row):
+                added.doubted = True
+                added.successor = self._add_fact(challenger, found, depth - 1) if depth else None
         return self._told[row]
+
+    def _challenger(self, fact: int) -> int:
+        columns = self._mirror.columns
+        challenger: int = columns.challenger.item(self._mirror.heir(fact, self._at))
+        return challenger if self._allowed[challenger] and columns.first_said[challenger] <= self._at else NOWHERE
 
     def _is_gist(self, fact: int, turn: int) -> bool:
         """Of a long turn, the answer may well stand in the sentence next to the one that matches."""
@@ -137,10 +151,14 @@ def ordered(results: list[Result]) -> list[Result]:
         result.relevance = (1 + relevance) / 2 if result.exact else relevance
     if exact := [result.score for result in results if result.exact]:
         _keep_below([result for result in results if not result.exact], min(exact))
-    for result in results:
+    for result in sorted(results, key=_links_ahead):
         if result.successor:
             _keep_below([result], result.successor.score)
     return sorted(results, key=lambda result: -result.score)
+
+
+def _links_ahead(result: Result) -> int:
+    return (result.successor is not None) + bool(result.successor and result.successor.successor)
 
 
 def _keep_below(results: list[Result], score: float) -> None:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from string import Formatter
 
 from pydantic import JsonValue
@@ -77,12 +78,15 @@ def constraint_line(memory: Memory) -> str:
     return _line(memory.speaker, own_words(memory))
 
 
+def last_said(memory: Memory) -> datetime:
+    return max([memory.valid_from, *(source.at for source in memory.sources)])
+
+
 def memory_line(memory: Memory) -> str:
     """Dated by the last time it was said. Words that are not the user's own name whose they are."""
-    said = max([memory.valid_from, *(source.at for source in memory.sources)])
+    said = last_said(memory)
     author = memory.speaker or (memory.role if memory.role != "user" else None)
-    doubt = " (conflicts with another memory)" if memory.linked("conflicts_with") else ""
-    return _line(f"[{said.date()}] {author}" if author else f"[{said.date()}]", own_words(memory) + doubt, bool(author))
+    return _line(f"[{said.date()}] {author}" if author else f"[{said.date()}]", own_words(memory), bool(author))
 
 
 def working_line(name: str, value: JsonValue) -> str:

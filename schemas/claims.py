@@ -1,15 +1,18 @@
 """What a sentence states, as extraction reads it."""
 
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from nightfold.schemas.base import Output
 
 MemoryType = Literal[
     "user_profile", "user_preference", "user_constraint", "user_event", "task_result", "domain_knowledge"
 ]
+Topic = Literal["health", "payment"]
+Request = Literal["private", "unsay", "forget", "play", "earnest"]
+"""A turn may ask that it, the turn before or some earlier fact be forgotten, or begin or end a role-play."""
 
 
 class DateRange(NamedTuple):
@@ -17,13 +20,6 @@ class DateRange(NamedTuple):
 
     first: date
     last: date
-
-
-class Leaning(NamedTuple):
-    """By its wording alone, the log-odds that a statement updates or repeats an earlier one, against neither."""
-
-    update: float
-    repeat: float
 
 
 class Claim(Output):
@@ -34,21 +30,25 @@ class Claim(Output):
     language: str | None = None
     type: MemoryType = "domain_knowledge"
     subject: str | None = None
-    """Whom it is about: "user", the speaker's name, or someone else, such as "sister maren"."""
+    """Whom or what it is about: "user", the speaker's name, or another, such as "sister maren"."""
     attribute: str | None = None
     value: str | None = None
     polarity: bool = True
-    tense: Literal["past", "present", "future"] = "present"
-    cue: Literal["change", "correction", "addition"] | None = None
-    exclusive: bool = False
-    """The attribute holds one value at a time."""
     confidence: float = 1.0
     dates: list[DateRange] = Field(default_factory=list)
-    slot: str | None = None
-    """Claims are compared at write time only if they share this."""
     terms: list[str] = Field(default_factory=list)
-    """Normalised words. Two claims are compared only if they share one."""
-    gist: dict[str, list[str]] = Field(default_factory=dict)
-    """The normalised words by their part (topic, verb, value, replaced value), which is what is compared."""
-    leaning: Leaning | None = None
-    """None where only rules may decide how it bears on earlier claims."""
+    """Its normalised words, by which composites gather a topic."""
+    topics: list[Topic] = Field(default_factory=list)
+    forgets: bool = False
+    """It states nothing, and asks that earlier facts be forgotten."""
+    reader: int = 0
+    """The version of the reader that made it. 0 is the rules, whose claims format 1 may hold."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _own_terms_only(cls, data: Any) -> Any:
+        """The rules also listed parts of words, and words from around the claim."""
+        if isinstance(data, dict) and "gist" in data:
+            around = data["gist"].get("context_words", ())
+            return data | {"terms": [t for t in data.get("terms", ()) if t not in around and not t.startswith("~")]}
+        return data

@@ -11,7 +11,7 @@ from nightfold.schemas.edits import Edit, NewFact, WorkingValue
 from nightfold.schemas.stored import keyed_id
 
 # Raise it when a worker of the last release would misread a command. That worker then stops the partition.
-COMMAND_VERSION = 1
+COMMAND_VERSION = 2
 
 
 class BaseCommand(Input):
@@ -81,10 +81,12 @@ class Undo(BaseCommand):
 
 
 class Rebuild(BaseCommand):
-    """Extract the facts of these episodes again."""
+    """Read these episodes again, and judge these facts again."""
 
     command: Literal["rebuild"] = "rebuild"
-    episode_ids: list[str]
+    episode_ids: list[str] = Field(default_factory=list)
+    fact_ids: list[str] = Field(default_factory=list)
+    run_id: Id | None = None
 
 
 class Extracted(BaseCommand):
@@ -95,6 +97,8 @@ class Extracted(BaseCommand):
     position: str | None
     claims: list[Claim] = Field(default_factory=list)
     error: str | None = None
+    run_id: Id | None = None
+    """Of the rebuild that asked for it."""
 
 
 class Repair(BaseCommand):

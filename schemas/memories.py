@@ -10,8 +10,8 @@ from nightfold.schemas.claims import DateRange, MemoryType
 from nightfold.schemas.events import Attachment, Role
 
 Kind = Literal["episode", "fact", "composite", "pattern"]
-Status = Literal["active", "merged", "superseded", "archived"]
-LinkType = Literal["merged_into", "superseded_by", "part_of", "conflicts_with"]
+Status = Literal["active", "merged", "superseded", "archived", "withdrawn"]
+LinkType = Literal["merged_into", "superseded_by", "part_of", "conflicts_with", "outdated_by"]
 
 
 class Link(Output):
@@ -32,7 +32,7 @@ class Source(Output):
 class HistoryEntry(Output):
     at: datetime
     action: str
-    """created, updated, reinforced, merged, superseded, conflicted, archived, restored or redacted."""
+    """created, updated, reinforced, merged, superseded, conflicted, archived, withdrawn, restored or redacted."""
     reason: str
     by: str
     """The id of the run, event or command."""

@@ -8,13 +8,25 @@ from nightfold.schemas.base import Output
 from nightfold.schemas.memories import HistoryEntry, Memory
 
 MOST_CHANGES = 1000
+COUNTS = (
+    "added",
+    "reworded",
+    "withdrawn",
+    "merged",
+    "superseded",
+    "decayed",
+    "archived",
+    "purged",
+    "composed",
+    "restored",
+)
 
 
 class Change(Output):
     user_id: str
     memory_id: str
     action: str
-    """merged, superseded, conflicted, archived, purged, composed or restored."""
+    """merged, superseded, conflicted, archived, purged, composed or restored; also added, reworded or withdrawn."""
     reason: str
     kind: str | None = None
     """Of the memory: an archived episode leaves its facts standing."""
@@ -25,11 +37,12 @@ class Change(Output):
 
 
 class Report(Output):
-    """One consolidation run, or the undoing of one."""
+    """One consolidation run or rebuild, or the undoing of one."""
 
     run_id: str
     at: datetime
     dry_run: bool = False
+    rebuild: bool = False
     undone: bool = False
     pending: int = 0
     """Users whose part of the run is not yet applied."""
@@ -41,6 +54,11 @@ class Report(Output):
     purged: int = 0
     composed: int = 0
     restored: int = 0
+    turns: int = 0
+    """Read again by a rebuild. The next three count its facts."""
+    added: int = 0
+    reworded: int = 0
+    withdrawn: int = 0
     changes: list[Change] = Field(default_factory=list)
     """The first thousand. The counts cover all."""
 

@@ -45,7 +45,7 @@ class Hit(Memory):
     """Relevance × decay × heat, from 0 to 1."""
     explain: dict[str, float] = Field(default_factory=dict)
     outdated: bool = False
-    """It states a value that has since been replaced."""
+    """It states a value that has since been replaced, or probably has."""
 
 
 class ContextRequest(_Request):
@@ -58,6 +58,8 @@ class ContextParts(Output):
 
     constraints: list[Memory] = Field(default_factory=list)
     hits: list[Hit] = Field(default_factory=list)
+    rivals: list[Memory] = Field(default_factory=list)
+    """The facts that those conflict with."""
     working: dict[str, JsonValue] = Field(default_factory=dict)
     turns: list[Memory] = Field(default_factory=list)
 

@@ -2,16 +2,43 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from enum import StrEnum
 from functools import lru_cache
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
-from nightfold.schemas.base import Scope, digest
-from nightfold.schemas.claims import Claim
-from nightfold.schemas.memories import HistoryEntry, Link, LinkType, Memory, Source
+from nightfold.schemas.base import Output, Scope, digest
+from nightfold.schemas.claims import Claim, Request
+from nightfold.schemas.memories import HistoryEntry, Link, LinkType, Memory
 
 # Working values are rows of their own kind, so that erasure, export and backup cover them. No search returns them.
 WORKING = "working"
+
+
+class Relation(StrEnum):
+    """How the later of two facts bears on the earlier."""
+
+    SAME = "same"
+    REPLACES = "replaces"
+    PROBABLY_REPLACES = "probably_replaces"
+    FORGETS = "forgets"
+
+
+class Judgement(Output):
+    """Kept on one of the two facts. That they are unrelated is not kept."""
+
+    other: str
+    relation: Relation
+    chance: float
+    judge: int
+
+
+class Snapshot(Output):
+    """Some fields of a row as they were before a run changed them, so that it can be undone."""
+
+    run_id: str
+    fields: dict[str, JsonValue] | None = None
+    """None if the run made the row."""
 
 
 class StoredMemory(Memory):
@@ -29,8 +56,16 @@ class StoredMemory(Memory):
     """Remembered or edited by a caller, so extraction never replaces it."""
     swept: bool = False
     """Merged by a consolidation run, not at write time."""
-    absorbed: list[Source] = Field(default_factory=list)
-    """The evidence of the facts that were swept into this one."""
+    dropped: bool = False
+    """Withdrawn by a rebuild, whose reader finds no such fact in the turn."""
+    reader: int = 0
+    """Of an episode: the version of the reader that read it."""
+    request: Request | None = None
+    judge: int = 0
+    """The version of the judge that compared it with other facts. 0 is the rules, which left no judgements."""
+    judgements: list[Judgement] = Field(default_factory=list)
+    before_rebuild: Snapshot | None = None
+    before_run: Snapshot | None = None
     held_at: datetime | None = None
     """Restored at this time: only evidence stored later may merge, supersede or archive it."""
     archived_at: datetime | None = None
@@ -38,6 +73,20 @@ class StoredMemory(Memory):
 
     def public(self) -> Memory:
         return Memory.model_construct(**{name: getattr(self, name) for name in Memory.model_fields})
+
+    @property
+    def words(self) -> str:
+        """Its text without the speaker's name in front."""
+        return self.text.removeprefix(f"{self.speaker}: ") if self.speaker else self.text
+
+    @property
+    def order(self) -> tuple[datetime, tuple[int, int], str]:
+        """Sorts facts as they were said."""
+        return self.stated_at, self.claim.span if self.claim else (0, 0), self.id
+
+    @property
+    def forgets(self) -> bool:
+        return bool(self.claim and self.claim.forgets)
 
     def dump(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
@@ -50,18 +99,20 @@ class StoredMemory(Memory):
         links += [Link(type=link_type, target=target) for target in set(targets)]
         self.links = sorted(links, key=lambda link: (link.type, link.target))
 
+    def quoted(self) -> set[str]:
+        """The ids of the memories whose words a composite or pattern holds, or held before the last run."""
+        earlier = (self.before_run.fields or {}).get("evidence") if self.before_run else None
+        return {*self.evidence, *(map(str, earlier) if isinstance(earlier, list) else ())}
+
     def tags(self) -> set[str]:
         """What a `Selection` can find it by. Tags are hashes, so an index of them holds no text."""
         tags = {attachment_tag(attachment.digest) for attachment in self.attachments}
         if self.kind in ("episode", WORKING):
             return tags | {session_tag(self.session_id, self.kind)}
-        tags.update(evidence_tag(memory_id) for memory_id in self.evidence)
+        tags.update(evidence_tag(memory_id) for memory_id in self.quoted())
         tags.update(event_tag(s.event_id) for s in self.sources if s.event_id and s.fact_id == self.id)
-        return tags | self.term_tags()
-
-    def term_tags(self) -> frozenset[str]:
-        """Facts that may repeat or replace each other share one of these."""
-        return _term_tags(self.claim.slot, *self.claim.terms) if self.claim and self.claim.slot else frozenset()
+        tags.update(judged_tag(judgement.other) for judgement in self.judgements)
+        return tags | {attribute_tag(self.subject, self.attribute)} if self.kind == "fact" and self.attribute else tags
 
 
 def session_tag(session_id: str | None, kind: str = "episode") -> str:
@@ -72,9 +123,13 @@ def event_tag(event_id: str) -> str:
     return digest("event", event_id)
 
 
-@lru_cache(maxsize=4096)
-def _term_tags(slot: str, *terms: str) -> frozenset[str]:
-    return frozenset(digest("term", slot, term) for term in terms or [""])
+def attribute_tag(subject: str | None, attribute: str) -> str:
+    return digest("attribute", subject, attribute)
+
+
+@lru_cache(maxsize=2**14)
+def judged_tag(memory_id: str) -> str:
+    return digest("judged", memory_id)
 
 
 def evidence_tag(memory_id: str) -> str:

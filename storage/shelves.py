@@ -119,6 +119,7 @@ class Run(Output):
     run_id: str
     at: datetime
     scopes: int
+    rebuild: bool = False
 
 
 class RunPart(Output):
@@ -137,6 +138,7 @@ class Extraction(Output):
     event_id: str
     at: datetime
     error: str | None = None
+    run_id: str | None = None
 
     @property
     def scope(self) -> Scope:

@@ -1,44 +1,56 @@
-"""Reads the model-labelled turns in `examples/`.
-
-A line is a first turn and, after each ` || `, another that might follow it. The section's heading says how each of
-those bears on the first: `update`, `both` (stay true) or `same`. Braces mark the value that a turn's fact must hold.
-The turns under `[none]` hold no fact. A line under `[story]` is many turns of one person, which all stay true.
-"""
+"""The examples, without near copies, split into those to train on and those held out."""
 
 import re
-from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeVar
+from zlib import crc32
 
-from nightfold.language.extraction.turn import Turn
+from training.markup import Example, MarkupError, Pair, read_pairs, read_turns
 
-FIRST_DAY = datetime(2026, 3, 2, 10, tzinfo=UTC)
-_VALUE = re.compile(r"\{(.+?)\}")
+Item = TypeVar("Item")
 
-
-class Example(NamedTuple):
-    line: int
-    """Counted over all files. Examples of one line stay in one fold."""
-    language: str
-    label: str
-    """`first` for the turn that opens its line."""
-    turn: Turn
-    value: str | None
+_HERE = Path(__file__).parent
+_ONE_HELD_OUT_IN = 16
 
 
-def examples() -> Iterator[Example]:
-    number = 0
-    for path in sorted((Path(__file__).parent / "examples").glob("*.txt")):
-        heading: list[str] = []
-        for line in filter(None, path.read_text(encoding="utf-8").splitlines()):
-            if line.startswith("["):
-                heading = line.strip("[]").split()
-                continue
-            number, texts = number + 1, line.split(" || ")
-            labels = heading * len(texts) if heading in (["none"], ["story"]) else ["first", *heading]
-            for label, text in zip(labels, texts, strict=True):
-                at = FIRST_DAY + timedelta(days=0 if label == "first" else 9)
-                value = _VALUE.search(text)
-                turn = Turn(_VALUE.sub(r"\1", text), "user", None, at)
-                yield Example(number, path.name[:2], label, turn, value[1] if value else None)
+def turns(folder: str = "turns") -> tuple[list[Example], list[Example]]:
+    """A conversation is held out whole."""
+
+    def opening(example: Example) -> str:
+        return opening(example.before) if example.before else example.text
+
+    def words(example: Example) -> tuple[object, ...]:
+        short = example.before and len(example.text) < 40
+        return example.by_assistant, _words(example.text), _words(example.before.text) if short else None
+
+    return _split(_read(f"{folder}/*.txt", read_turns), words, opening)
+
+
+def pairs(files: str = "*") -> tuple[list[Pair], list[Pair]]:
+    """An earlier fact is held out with all its later ones."""
+    return _split(
+        _read(f"pairs/{files}.txt", read_pairs), lambda pair: (pair.earlier, pair.later), lambda pair: pair.group
+    )
+
+
+def _read(pattern: str, read: Callable[[Path], Iterator[Item | MarkupError]]) -> Iterator[Item]:
+    for path in sorted(_HERE.glob(pattern)):
+        for item in read(path):
+            if isinstance(item, MarkupError):
+                raise item
+            yield item
+
+
+def _split(
+    items: Iterator[Item], identity: Callable[[Item], object], group: Callable[[Item], str]
+) -> tuple[list[Item], list[Item]]:
+    parts: tuple[list[Item], list[Item]] = [], []
+    for item in {identity(item): item for item in items}.values():
+        parts[crc32(" ".join(_words(group(item))).encode()) % _ONE_HELD_OUT_IN == 0].append(item)
+    return parts
+
+
+def _words(text: str) -> tuple[str, ...]:
+    """Texts that differ only in case, punctuation, numbers or word order are copies."""
+    return tuple(sorted(set(re.findall(r"[^\W\d]+|[?？]", text.casefold()))))

@@ -1,31 +1,90 @@
-"""What both training scripts do."""
+"""What both trainers do: keep the trunk's states on disk, batch by length, and go on where a run was stopped."""
 
-import json
-from collections import Counter
-from collections.abc import Sequence
+import hashlib
+import pickle
+import random
+import time
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
-from sklearn.feature_extraction import DictVectorizer
-from sklearn.linear_model import LogisticRegression
+import torch
 
-WEIGHTS = Path(__file__).parent.parent / "language" / "extraction" / "weights"
-RAREST_PHRASE, LEAST_WEIGHT = 4, 3
-FOLDS = 4
+from nightfold.language.encoders.base import Vectors
+from nightfold.language.encoders.trunk import Ids, Trunk
+from nightfold.storage.paging import batched
+from training.network import Network
 
+Sample = TypeVar("Sample")
 
-def fit_phrases(found: Sequence[set[str]], classes: Sequence[int], counts: Sequence[float]) -> dict[str, list[int]]:
-    """For each phrase, its log-odds of each class against class 0. `counts` weighs the examples."""
-    seen = Counter(phrase for phrases in found for phrase in phrases)
-    names = DictVectorizer()
-    inputs = names.fit_transform({p: 1 for p in sorted(phrases) if seen[p] >= RAREST_PHRASE} for phrases in found)
-    inputs.indices, inputs.indptr = inputs.indices.astype(np.int32), inputs.indptr.astype(np.int32)
-    fitted = LogisticRegression(C=0.15, fit_intercept=False, max_iter=1000).fit(inputs, classes, counts).coef_
-    rows = np.rint(100 * (fitted[1:] - fitted[0] if len(fitted) > 1 else fitted).T).astype(int).tolist()
-    weights = zip(names.feature_names_, rows, strict=True)
-    return {name: row for name, row in weights if not name or max(map(abs, row)) >= LEAST_WEIGHT}
+WORK = Path(__file__).parent / "work"
+_RATE, _RATE_OF_NEW_WEIGHTS, _WARM_UP = 5e-4, 1.5e-3, 0.05
 
 
-def save(name: str, weights: object) -> None:
-    text = json.dumps(weights, ensure_ascii=False, separators=(",", ":"))
-    (WEIGHTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
+def trunk_states(trunk: Trunk, texts: Iterable[Ids], depth: int) -> dict[Ids, Vectors]:
+    """Made by the product's own int8 graph, so that training sees what the product will."""
+    folder, wanted, states = WORK / f"{trunk.folder.name}-{depth}", set(texts), {}
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in folder.glob("*.pickle"):
+        states.update((ids, rows) for ids, rows in pickle.loads(path.read_bytes()).items() if ids in wanted)
+    for batch in batched(sorted(wanted - states.keys()), 2000):
+        new = {ids: rows.astype(np.float16) for ids, rows in zip(batch, trunk.states(batch, depth), strict=True)}
+        draft = folder / "draft"
+        draft.write_bytes(pickle.dumps(new))
+        draft.rename(folder / f"{time.time_ns()}.pickle")
+        states |= new
+    return states
+
+
+def batches(samples: Sequence[Sample], size: Callable[[Sample], tuple[int, int]], tokens: int) -> list[list[Sample]]:
+    """`size` gives the lengths of a sample's text and context. Like goes with like, so that little is padded."""
+    made: list[list[Sample]] = [[]]
+    shuffled = random.sample(samples, len(samples))
+    for sample in sorted(shuffled, key=lambda sample: (size(sample)[0] // 4, size(sample)[1] // 16)):
+        if (len(made[-1]) + 1) * size(sample)[0] > tokens:
+            made.append([])
+        made[-1].append(sample)
+    return random.sample(made, len(made))
+
+
+def fit(
+    network: Network,
+    epochs: int,
+    draw: Callable[[], list[list[Sample]]],
+    loss_of: Callable[[list[Sample]], torch.Tensor],
+    name: str,
+    data: object,
+    pace: float = 1,
+) -> None:
+    """Each finished epoch is saved, and taken up again as long as `data` is the same."""
+    pretrained = list(network.layers.parameters())
+    new = [parameter for label, parameter in network.named_parameters() if not label.startswith("layers.")]
+    optimizer = torch.optim.AdamW([{"params": pretrained}, {"params": new}], betas=(0.9, 0.98), fused=True)
+    saved = WORK / f"{name}-{hashlib.sha256(repr((epochs, data)).encode()).hexdigest()[:12]}.pt"
+    done = 0
+    if saved.exists():
+        done, weights, moments = torch.load(saved)
+        network.load_state_dict(weights)
+        optimizer.load_state_dict(moments)
+    network.train()
+    for epoch in range(done, epochs):
+        random.seed(epoch)
+        torch.manual_seed(epoch)
+        steps, total, started = draw(), 0.0, time.monotonic()
+        for step, batch in enumerate(steps):
+            progress = (epoch + (step + 1) / len(steps)) / epochs
+            for group, rate in zip(optimizer.param_groups, (_RATE, _RATE_OF_NEW_WEIGHTS), strict=True):
+                group["lr"] = pace * rate * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
+            loss = loss_of(batch)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(network.parameters(), 1)
+            optimizer.step()
+            optimizer.zero_grad()
+            total += loss.item()
+        torch.save((epoch + 1, network.state_dict(), optimizer.state_dict()), saved.with_suffix(".draft"))
+        saved.with_suffix(".draft").rename(saved)
+        print(
+            f"{name}: epoch {epoch + 1} of {epochs}, loss {total / len(steps):.3f}, {time.monotonic() - started:.0f} s"
+        )
+    network.eval()

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 TYPES = ("profile", "pref", "must", "event", "know", "task")
-ATTRIBUTES = (
-    "name age birthday origin home address contact employer occupation education skill language partner family friend "
-    "pet vehicle device possession allergy diet condition medication like dislike hobby routine goal belief trip "
-    "appointment purchase money subscription identifier project stack rule"
-).split()
+_ATTRIBUTES = """name age birthday origin home address contact employer occupation education skill language partner
+    family friend pet vehicle device possession allergy diet condition medication like dislike hobby routine goal belief
+    trip appointment purchase money subscription identifier project stack rule"""
+ATTRIBUTES = _ATTRIBUTES.split()
+"""Types and attributes are in the order of the reader's columns."""
 FLAGS = ("today", "health", "payment", "?")
-REQUESTS = ("private", "forget", "play", "earnest")
+REQUESTS = ("private", "unsay", "forget", "play", "earnest")
 _KNOWN = {*TYPES, *ATTRIBUTES, *FLAGS, *REQUESTS}
 _LINE = re.compile(r"(\+?)([UA]): ?(.+)")
 _SPAN = re.compile(r"\[\[([a-z?][a-z? ]*?)(?: ([@#^])([^|\n]+))?\|(.+?)\]\](?!\])", re.DOTALL)
@@ -48,6 +48,8 @@ class Pair:
     earlier: str
     later: str
     mark: str
+    group: str = ""
+    """The line that heads its group."""
 
 
 def lines_of(path: Path) -> Iterator[tuple[int, str]]:
@@ -66,14 +68,20 @@ def read_turns(path: Path) -> Iterator[Example | MarkupError]:
 
 
 def read_pairs(path: Path) -> Iterator[Pair | MarkupError]:
-    earlier = None
+    language, group = path.name[:2], list[str]()
     for number, line in lines_of(path):
-        if line[0] not in "=>+!~" or line[1:2] != " ":
-            earlier = line
-        elif earlier is None:
+        mark, later = line[0], line[2:].strip()
+        if mark not in "=>+!~*&" or line[1:2] != " ":
+            group = [line]
+        elif not group:
             yield MarkupError(f"{path}:{number}: no earlier fact stands above it")
+        elif mark == "&":
+            for other in group[-2:]:
+                yield from (Pair(language, *pair, ">", group[0]) for pair in ((other, later), (later, other)))
+            group.append(later)
         else:
-            yield Pair(path.name[:2], earlier, line[2:].strip(), line[0])
+            yield from (Pair(language, said, later, mark, group[0]) for said in (group if mark == "*" else group[-3:]))
+            group += [later] * (mark == "*")
 
 
 def _example(language: str, line: str, last: Example | None) -> Example:

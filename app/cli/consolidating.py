@@ -53,5 +53,5 @@ def runs(
 
 @command(app, "undo", panel=TIDY, example="undo 5b1e0c7a9d3f4e21")
 def undo(session: Session, run_id: RunId) -> None:
-    """Take back a run's merges and prunes, until there is new evidence."""
+    """Take back a run's merges and prunes, until there is new evidence, or all that a rebuild did."""
     session.show(session.memory.undo(run_id), output.report)

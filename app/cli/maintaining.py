@@ -75,16 +75,17 @@ def reindex(
         )
 
 
-@command(app, "rebuild", panel=OPERATE, example="rebuild --user emma", without="url")
+@command(app, "rebuild", panel=OPERATE, example="rebuild --user emma --dry-run", without="url")
 def rebuild(
     session: Session,
     user: Annotated[str | None, typer.Option("--user", "-u", help="Left out, everyone.")] = None,
     failed: Annotated[bool, typer.Option("--failed", help="Only the turns that the LLM failed on.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
 ) -> None:
-    """Extract facts again from the episodes. What was forgotten, remembered, edited or pinned stays so."""
+    """Read the stored turns again. It keeps pins, edits, allergies and what was forgotten, and can be undone."""
     from nightfold.engine.rebuild import rebuild
 
     tenant = session.settings.tenant if user or "tenant" in session.settings.model_fields_set else None
     with output.progress("Rebuilding") as advance:
-        turns = rebuild(session.engine, tenant, user, failed_only=failed, progress=advance)
-    session.show({"turns": turns}, lambda _: f"{turns:,} turns were read again.")
+        report = rebuild(session.engine, tenant, user, failed_only=failed, dry_run=dry_run, progress=advance)
+    session.show(report, output.report)

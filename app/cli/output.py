@@ -113,12 +113,15 @@ def counted(counts: Mapping[str, int]) -> str:
 
 
 def run_counts(run: "Report") -> str:
-    names = ("merged", "superseded", "decayed", "archived", "purged", "composed", "restored")
-    return counted({name: getattr(run, name) for name in names}) or "nothing to change"
+    from nightfold.schemas.reports import COUNTS
+
+    return counted({name: getattr(run, name) for name in COUNTS}) or "nothing to change"
 
 
 def report(run: "Report") -> RenderableType:
-    title = "Dry run" if run.dry_run else f"Run {run.run_id}" + " (undone)" * run.undone
+    title = (
+        "Dry run" if run.dry_run else f"{'Rebuild' if run.rebuild else 'Run'} {run.run_id}" + " (undone)" * run.undone
+    )
     users = f"{run.scopes:,} user{'s' * (run.scopes != 1)}" + (f", {run.pending:,} pending" if run.pending else "")
     summary = plain(f"{title}, {users}: {run_counts(run)}.")
     rows = [

@@ -87,7 +87,7 @@ def list_memories(
     session: Session,
     user: User,
     kind: Kinds = None,
-    status: Annotated[str, typer.Option(help="active, merged, superseded, archived or any.")] = "active",
+    status: Annotated[str, typer.Option(help="active, merged, superseded, archived, withdrawn or any.")] = "active",
 ) -> None:
     """List a user's memories, oldest first."""
     rows = session.memory.memories(user_id=user, kinds=kind, status=status)

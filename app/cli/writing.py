@@ -90,7 +90,9 @@ def update(
     user: User,
     text: Annotated[str | None, typer.Option(help="The new wording.")] = None,
     memory_type: Type = None,
-    pin: Annotated[bool | None, typer.Option("--pin/--unpin", help="A pinned memory is never archived.")] = None,
+    pin: Annotated[
+        bool | None, typer.Option("--pin/--unpin", help="A pinned memory is never archived or replaced.")
+    ] = None,
     meta: Metadata = None,
 ) -> None:
     """Edit or pin a memory."""
@@ -103,7 +105,7 @@ def update(
 
 @command(app, "reactivate", panel=WRITE, example="reactivate 3f9a1c20 --user emma")
 def reactivate(session: Session, memory_id: MemoryId, user: User) -> None:
-    """Bring back an archived, merged or superseded memory."""
+    """Bring back an archived, merged, superseded or withdrawn memory."""
     session.show(session.memory.restore(session.full_id(memory_id, user), user_id=user), output.memory)
 
 

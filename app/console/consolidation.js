@@ -6,7 +6,7 @@ import { fill, h } from "./dom.js";
 import { count, label, moment } from "./format.js";
 import { badge, button, empty, field, heading, region, select, table, toast } from "./widgets.js";
 
-const COUNTS = ["merged", "superseded", "composed", "decayed", "archived", "purged", "restored"];
+const COUNTS = ["added", "reworded", "withdrawn", "merged", "superseded", "composed", "decayed", "archived", "purged", "restored"];
 const POLL_MILLISECONDS = 400;
 
 const runPath = (report, more = "") => `consolidations/${encodeURIComponent(report.run_id)}${more}`;

@@ -16,7 +16,7 @@ const KIND_NAMES = [
   ["episode", "Turns"],
   ["all", "Everything"],
 ];
-const STATUSES = ["active", "superseded", "merged", "archived", "any"].map((status) => [status, label(status)]);
+const STATUSES = ["active", "superseded", "merged", "archived", "withdrawn", "any"].map((status) => [status, label(status)]);
 
 function rememberDialog(user, changed) {
   const picker = mediaPicker();

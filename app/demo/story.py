@@ -31,8 +31,8 @@ _TURNS = [
     (37, "user", "thanks, bye!"),
 ]
 NOTES = [
-    "The garden plan for the school must be sent to the city.",
-    "The garden plan must be sent to the city.",
+    "The client has approved the garden plan.",
+    "The customer has approved the garden plan.",
 ]
 QUESTIONS = ["Where do I live now?", "Wie heißt mein Hund?", "我对什么过敏？"]
 

@@ -92,9 +92,14 @@ class Engine(Backends):
 
     def turns(self, scope: Scope, session_id: str | None, last: int) -> list[Memory]:
         pending = self.pipeline.unapplied_turns(scope, session_id)
-        rows = self.store.find(scope, Selection(tags=[session_tag(session_id)], newest_first=True, limit=last))
-        turns = {row.id: row.public() for row in reversed(list(rows))}
-        turns.update({turn.id: turn for turn in pending if turn.id not in turns})
+        selection = Selection(
+            tags=[session_tag(session_id)], statuses=["active", "archived"], newest_first=True, limit=last
+        )
+        turns = {row.id: row.public() for row in reversed(list(self.store.find(scope, selection)))}
+        stored = self.store.get(scope, [turn.id for turn in pending])
+        turns.update(
+            {turn.id: turn for turn in pending if turn.id not in turns and not _is_withdrawn(stored.get(turn.id))}
+        )
         return sorted(turns.values(), key=lambda turn: turn.valid_from)[-last:] if last else []
 
     def working_items(self, scope: Scope, session_id: str) -> dict[str, JsonValue]:
@@ -238,3 +243,7 @@ class Engine(Backends):
             notes.append("Weaviate's files hold deleted text until it compacts them.")
         removal.remains = " ".join(notes) or "Nothing remains, but for backups made earlier."
         return removal
+
+
+def _is_withdrawn(row: StoredMemory | None) -> bool:
+    return row is not None and row.status == "withdrawn"

@@ -1,15 +1,23 @@
-"""Has the workers extract facts again from the stored episodes."""
+"""Has the workers read the stored turns and judge the facts again, as a run that can be previewed and undone."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from uuid import uuid4
 
+from nightfold.consumers import rebuilding
+from nightfold.consumers.draft import Draft
+from nightfold.consumers.episodes import SPEAKING_ROLES
+from nightfold.consumers.judging import judge_and_settle
 from nightfold.engine.local import Engine
 from nightfold.engine.pipeline import Progress
-from nightfold.schemas.base import Scope
+from nightfold.engine.runs import summed
+from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.commands import Rebuild
-from nightfold.schemas.stored import episode_id
+from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.reports import MOST_CHANGES, Report
+from nightfold.schemas.stored import StoredMemory, episode_id
 from nightfold.storage.paging import batched
-from nightfold.storage.shelves import tenant_key
+from nightfold.storage.shelves import Run, RunPart, tenant_key
 from nightfold.storage.store import Selection
 
 
@@ -19,24 +27,102 @@ def rebuild(
     user_id: str | None = None,
     *,
     failed_only: bool = False,
+    dry_run: bool = False,
     progress: Progress | None = None,
-) -> int:
-    """Return how many turns were read again. One batch is in the log at a time, so live turns do not wait long."""
+) -> Report:
+    """Each tenant gets a run of the same id. One batch is in the log at a time, so live turns do not wait long."""
+    if dry_run and engine.settings.llm_url:
+        raise InvalidInputError(
+            "A preview cannot wait for the LLM. Unset NIGHTFOLD_LLM_URL to preview the reader, or rebuild and undo."
+        )
     failed: defaultdict[Scope, list[str]] = defaultdict(list)
     for job in engine.shelves.failed_extractions.find() if failed_only else ():
         failed[job.scope].append(episode_id(job.scope, job.event_id))
     states = engine.shelves.scopes.find(owner=tenant and tenant_key(tenant))
     scopes = [Scope(tenant, user_id)] if tenant and user_id else [state.scope for state in states if not state.empty]
-    turns = 0
+    run = Run(tenant="", run_id=uuid4().hex[:16], at=utc_now(), scopes=len(scopes), rebuild=True)
+    if not dry_run:
+        users = Counter(scope.tenant for scope in scopes)
+        engine.shelves.runs.put(*(run.model_copy(update={"tenant": t, "scopes": count}) for t, count in users.items()))
+    parts = []
     for done, scope in enumerate(scopes):
-        ids = failed[scope] if failed_only else list(_spoken_turns(engine, scope))
-        for place, batch in enumerate(batched(ids, engine.settings.batch_size)):
-            engine.pipeline.execute(Rebuild(**scope._asdict(), episode_ids=list(batch)))
-            turns += len(batch)
+        turns = failed[scope] if failed_only else _spoken_turns(engine, scope)
+        job_of_scope = (_Preview if dry_run else _Rebuild)(engine, scope, run)
+        for read in job_of_scope.run(turns, with_facts=not failed_only):
             if progress:
-                progress(done * len(ids) + place * engine.settings.batch_size + len(batch), len(scopes) * len(ids))
-    return turns
+                progress(done * len(turns) + read, len(scopes) * len(turns))
+        parts.append(job_of_scope.finish(len(turns)))
+    return summed(run, parts, dry_run)
 
 
-def _spoken_turns(engine: Engine, scope: Scope) -> Iterator[str]:
-    return (row.id for row in engine.store.find(scope, Selection(kinds=["episode"])) if row.role == "user")
+def _spoken_turns(engine: Engine, scope: Scope) -> list[str]:
+    return [row.id for row in engine.store.find(scope, Selection(kinds=["episode"])) if row.role in SPEAKING_ROLES]
+
+
+class _Rebuild:
+    def __init__(self, engine: Engine, scope: Scope, run: Run) -> None:
+        self._engine, self._scope, self._run = engine, scope, run
+
+    def run(self, turns: Sequence[str], *, with_facts: bool) -> Iterator[int]:
+        """Yields how many turns are read."""
+        # First of all, so that a rebuild which is cut off can be undone too.
+        self._record(Report(run_id=self._run.run_id, at=self._run.at, rebuild=True))
+        size = self._engine.settings.batch_size
+        for start in range(0, len(turns), size):
+            self._apply(self._command(episode_ids=turns[start : start + size]))
+            yield min(start + size, len(turns))
+        left = [row.id for row in self._rows() if row.kind == "fact" and rebuilding.is_due(row)] if with_facts else []
+        for batch in batched(left, size):
+            self._apply(self._command(fact_ids=batch))
+
+    def finish(self, turns: int) -> Report:
+        rows = {row.id: row for row in self._rows()}
+        changes = list(filter(None, (rebuilding.change_of(row, self._run.run_id) for row in rows.values())))
+        changes.sort(key=lambda change: change.action in ("added", "reworded"))
+        counts = Counter(change.action for change in changes)
+        report = Report.model_validate(
+            {**counts, "run_id": self._run.run_id, "at": self._run.at, "rebuild": True, "scopes": 1, "turns": turns}
+        )
+        report.changes = changes[:MOST_CHANGES]
+        self._record(report)
+        # Only now: a stored report keeps no text.
+        for change in report.changes:
+            change.text = rows[change.memory_id].text
+            change.target_text = rows[change.target_id].text if change.target_id in rows else None
+        return report
+
+    def _command(self, episode_ids: Sequence[str] = (), fact_ids: Sequence[str] = ()) -> Rebuild:
+        return Rebuild(
+            **self._scope._asdict(), episode_ids=list(episode_ids), fact_ids=list(fact_ids), run_id=self._run.run_id
+        )
+
+    def _apply(self, command: Rebuild) -> None:
+        self._engine.pipeline.execute(command)
+
+    def _rows(self) -> Iterable[StoredMemory]:
+        return self._engine.store.find(self._scope, Selection(kinds=["episode", "fact"]))
+
+    def _record(self, report: Report) -> None:
+        self._engine.shelves.run_parts.put(RunPart(**self._scope._asdict(), report=report))
+
+
+class _Preview(_Rebuild):
+    """The worker's own steps, on a draft that is never written."""
+
+    def __init__(self, engine: Engine, scope: Scope, run: Run) -> None:
+        super().__init__(engine, scope, run)
+        self._kit, self._draft = engine.toolkit(), Draft(engine.store, engine.shelves.state(scope))
+
+    def _apply(self, command: Rebuild) -> None:
+        draft, at = self._draft, self._run.at
+        rebuilding.read_and_judge(self._kit, draft, command, at)
+        judge_and_settle(self._kit, [(draft, at, self._run.run_id)])
+
+    def _rows(self) -> Iterable[StoredMemory]:
+        if self._draft.run_id:
+            rebuilding.take_snapshots(self._draft)
+        self._draft.stored(Selection(kinds=["fact"]))
+        return self._draft.get(self._draft.rows).values()
+
+    def _record(self, report: Report) -> None:
+        """A preview leaves no trace."""

@@ -12,10 +12,9 @@ from nightfold.schemas.commands import BaseCommand, Consolidate, Undo
 from nightfold.schemas.edits import RunRequest
 from nightfold.schemas.errors import NotFoundError, error_for
 from nightfold.schemas.receipts import Receipt
-from nightfold.schemas.reports import MOST_CHANGES, Change, Report
+from nightfold.schemas.reports import COUNTS, MOST_CHANGES, Change, Report
 from nightfold.storage.shelves import Run, seconds, tenant_key
 
-_COUNTS = ("scopes", "merged", "superseded", "decayed", "archived", "purged", "composed", "restored")
 _RUNS_LOOKED_AT = 20
 
 
@@ -45,9 +44,7 @@ class Runs:
         scopes = self.due(tenant, request) if scopes is None else scopes
         run = Run(tenant=tenant, run_id=run_id or uuid4().hex[:16], at=utc_now(), scopes=len(scopes))
         if request.dry_run:
-            return self._with_texts(
-                tenant, _summed(run, (self._preview(s, run, request) for s in scopes), dry_run=True)
-            )
+            return self._with_texts(tenant, summed(run, (self._preview(s, run, request) for s in scopes), dry_run=True))
         receipt = self._pipeline.send([Consolidate(**s._asdict(), run_id=run.run_id, now=request.now) for s in scopes])
         if not self._backends.shelves.runs.get(digest(tenant, run.run_id)):
             self._backends.shelves.runs.put(run)
@@ -76,14 +73,16 @@ class Runs:
 
     def last_finished(self) -> datetime | None:
         shelves = self._backends.shelves
-        runs = shelves.runs.find(descending=True, limit=_RUNS_LOOKED_AT)
+        runs = (run for run in shelves.runs.find(descending=True, limit=_RUNS_LOOKED_AT) if not run.rebuild)
         return next((r.at for r in runs if shelves.run_parts.count(digest(r.tenant, r.run_id)) >= r.scopes), None)
 
     def undo(self, tenant: str, run_id: str) -> Report:
         run = self._run(tenant, run_id)
         parts = self._backends.shelves.run_parts.find(owner=digest(tenant, run_id))
         commands: list[BaseCommand] = [
-            Undo(tenant=tenant, user_id=p.user_id, run_id=run_id) for p in parts if p.report.changes
+            Undo(tenant=tenant, user_id=p.user_id, run_id=run_id)
+            for p in parts
+            if p.report.changes or p.report.decayed or run.rebuild
         ]
         restored = sum(counts.get("restored", 0) for counts in self._finish(self._pipeline.send(commands)))
         return Report(run_id=run.run_id, at=utc_now(), undone=True, scopes=len(commands), restored=restored)
@@ -98,12 +97,13 @@ class Runs:
         return [verdict.counts for verdict in verdicts]
 
     def _preview(self, scope: Scope, run: Run, request: RunRequest) -> Report:
-        from nightfold.consolidator.planning import Plan, plan_run
+        from nightfold.consolidator.plan import Plan
+        from nightfold.consolidator.planning import plan_run
 
         backends = self._backends
         plan = Plan(scope, run.run_id, request.now or run.at, run.at)
         records = backends.store.scan(scope, vectors=True)
-        plan_run(plan, records, backends.settings, backends.encoder)
+        plan_run(plan, records, backends.settings, lambda: (backends.encoder(), backends.toolkit().judge))
         report = plan.report()
         for change in report.changes:
             if change.action == "composed":
@@ -117,7 +117,7 @@ class Runs:
 
     def _read(self, run: Run) -> Report:
         parts = self._backends.shelves.run_parts.find(owner=digest(run.tenant, run.run_id))
-        return _summed(run, (part.report for part in parts))
+        return summed(run, (part.report for part in parts))
 
     def _with_texts(self, tenant: str, report: Report) -> Report:
         by_user: defaultdict[str, list[Change]] = defaultdict(list)
@@ -134,10 +134,10 @@ class Runs:
         return report
 
 
-def _summed(run: Run, parts: Iterable[Report], dry_run: bool = False) -> Report:
-    total = Report(run_id=run.run_id, at=run.at, dry_run=dry_run)
+def summed(run: Run, parts: Iterable[Report], dry_run: bool = False) -> Report:
+    total = Report(run_id=run.run_id, at=run.at, dry_run=dry_run, rebuild=run.rebuild)
     for part in parts:
-        for name in _COUNTS:
+        for name in ("scopes", "turns", *COUNTS):
             setattr(total, name, getattr(total, name) + getattr(part, name))
         total.changes += part.changes[: MOST_CHANGES - len(total.changes)]
         total.undone |= part.undone

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from nightfold.consolidator.planning import DERIVED
+from nightfold.consolidator.statuses import DERIVED
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.facts import remove_facts
 from nightfold.consumers.indexing import index_rows

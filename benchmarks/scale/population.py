@@ -17,9 +17,9 @@ from nightfold.consumers.facts import facts_of
 from nightfold.consumers.indexing import index_rows
 from nightfold.engine.local import Engine
 from nightfold.language.encoders.base import Vectors, unit
-from nightfold.language.extraction.extractor import Extractor
 from nightfold.producers.episode import episode_of
 from nightfold.schemas.base import Scope, utc_now
+from nightfold.schemas.claims import Claim
 from nightfold.schemas.events import Event
 from nightfold.storage.paging import batched
 from nightfold.storage.shelves import ScopeState
@@ -72,7 +72,6 @@ class _PreparedVectors:
 def populate(engine: Engine, users: Sequence[str], memories: int) -> None:
     engine.editions.claim()
     vectors, now = _PreparedVectors(engine), utc_now()
-    extractor = Extractor(vectors)
     for user in users:
         scope, turns = Scope(engine.settings.tenant, user), memories // 2
         for batch in batched(zip(range(turns), sentences(user), strict=False), 1000):
@@ -81,6 +80,6 @@ def populate(engine: Engine, users: Sequence[str], memories: int) -> None:
                 said_at, session = now - timedelta(minutes=10 * (turns - place)), f"s{place // _TURNS_A_SESSION}"
                 event = Event(event_id=str(place), user_id=user, session_id=session, content=text, timestamp=said_at)
                 episode = episode_of(event, now)
-                rows += [episode, *facts_of(episode, [extractor.read(text, said_at)])]
+                rows += [episode, *facts_of(episode, [Claim(text=text, span=(0, len(text)), subject="user")])]
             engine.store.put(scope, index_rows(rows, vectors), 1)
         engine.shelves.scopes.put(ScopeState(**scope._asdict(), epoch="prepared", version=1, due=0, empty=False))

@@ -1,28 +1,27 @@
-"""Runs the extractor with the real default model."""
+"""Runs the reader with its shipped weights."""
 
 from datetime import UTC, datetime
 from functools import cache
 
-from nightfold.language.encoders.load import load_encoder
-from nightfold.language.extraction.extractor import Extractor
-from nightfold.language.extraction.turn import Turn
-from nightfold.schemas.settings.combined import load_settings
+from nightfold.extraction.reader import Reader
+from nightfold.extraction.turn import Turn
+from nightfold.language.encoders.load import load_trunk
+from nightfold.schemas.settings.models import ModelSettings
 
 AT = datetime(2026, 3, 2, 10, tzinfo=UTC)
 
 
 @cache
-def extractor():
-    return Extractor(load_encoder(load_settings()))
+def reader():
+    return Reader(load_trunk(ModelSettings()))
 
 
-def turn(text, *, asked=None, said=None, speaker=None):
-    before = [Turn(words, role, None, AT) for words, role in ((said, "user"), (asked, "assistant")) if words]
-    return Turn(text, "user", speaker, AT, before)
+def turn(text, *, asked=None, speaker=None, by_assistant=False):
+    return Turn(text, by_assistant, speaker, AT, asked and Turn(asked, not by_assistant, None, AT))
 
 
 def claims(text, **context):
-    return extractor().extract([turn(text, **context)])[0]
+    return reader().read([turn(text, **context)])[0].claims
 
 
 def texts(text, **context):

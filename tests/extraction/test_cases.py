@@ -13,12 +13,16 @@ def holding(text, among):
     return sum(text.casefold() in item.casefold() for item in among)
 
 
-def is_right(expect, hits, facts):
+def is_right(expect, hits, rows):
+    facts, constraints = [row.text for row in rows], [row.text for row in rows if row.type == "user_constraint"]
     most = expect.get("max_matching")
     return (
         all(holding(text, hits[:1]) for text in expect.get("top_contains", []))
         and all(holding(text, hits) for text in expect.get("any_contains", []))
         and not any(holding(text, facts) for text in expect.get("none_contains", []))
+        and all(holding(text, facts) for text in expect.get("facts_contain", []))
+        and all(holding(text, constraints) for text in expect.get("constraint_contains", []))
+        and not any(holding(text, constraints) for text in expect.get("no_constraint_contains", []))
         and (not most or holding(most["text"], facts) <= most["count"])
     )
 
@@ -39,9 +43,9 @@ def assert_score(memory, name, floor):
     for case in cases:
         user = f"{case['id']}-{case['user_id']}"
         hits = [hit.text for hit in memory.search(case["query"], user_id=user, kinds=["fact"], limit=5, now=NOW)]
-        facts = [fact.text for fact in memory.memories(user_id=user, kinds=["fact"])]
+        facts = list(memory.memories(user_id=user, kinds=["fact"]))
         if not is_right(case["expect"], hits, facts):
-            wrong[case["id"]] = facts
+            wrong[case["id"]] = [fact.text for fact in facts]
     assert 1 - len(wrong) / len(cases) >= floor, wrong
 
 

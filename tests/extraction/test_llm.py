@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from nightfold.language.extraction.llm import ExtractionError, LlmExtractor
+from nightfold.extraction.llm import ExtractionError, LlmExtractor
 from nightfold.schemas.settings.llm import LlmSettings
-from tests.extraction.reading import extractor, turn
+from tests.extraction.reading import reader, turn
 
 
 class Scripted(BaseHTTPRequestHandler):
@@ -33,7 +33,7 @@ def server():
 def extract(server, text, *answers):
     server.answers = list(answers)
     settings = LlmSettings(llm_url=f"http://127.0.0.1:{server.server_port}/v1")
-    return LlmExtractor(settings, extractor()).extract(turn(text))
+    return LlmExtractor(settings, reader()).extract(turn(text))
 
 
 def stating(quote, text):
@@ -41,8 +41,8 @@ def stating(quote, text):
 
 
 def test_a_fact_gets_its_structure_after_a_rate_limit(server):
-    (claim,) = extract(server, "hi, based in Ghent", None, stating("based in Ghent", "I am based in Ghent."))
-    assert (claim.text, claim.attribute, claim.span) == ("I am based in Ghent.", "residence", (4, 18))
+    (claim,) = extract(server, "hi, im based in Ghent", None, stating("based in Ghent", "I am based in Ghent."))
+    assert (claim.text, claim.attribute, claim.span) == ("I am based in Ghent.", "residence", (7, 21))
 
 
 def test_no_facts_is_an_answer(server):

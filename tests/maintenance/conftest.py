@@ -1,9 +1,12 @@
 import shutil
+import tarfile
 from types import SimpleNamespace
 
 import pytest
 
 from nightfold.maintenance.backup import backup
+from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL
+from tests.maintenance.freeze import FORMATS
 from tests.maintenance.scenes import Place, fill
 
 
@@ -24,6 +27,14 @@ def copy(original, tmp_path):
 @pytest.fixture
 def empty(tmp_path):
     return Place(tmp_path / "empty")
+
+
+@pytest.fixture
+def life(tmp_path):
+    """A folder of format 1, made by the rules, in which facts have every status."""
+    with tarfile.open(FORMATS / "1" / "life" / "folder.tar.gz") as files:
+        files.extractall(tmp_path / "life", filter="data")
+    return Place(tmp_path / "life", embedding_model=DEFAULT_EMBEDDING_MODEL)
 
 
 @pytest.fixture(params=["sqlite", pytest.param("weaviate", marks=pytest.mark.servers)])

@@ -3,14 +3,18 @@
 import sqlite3
 import tarfile
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
 from nightfold.keys import Keys
 from nightfold.maintenance.reindex import reindex
 from nightfold.maintenance.restore import restore
+from nightfold.schemas.claims import Claim
+from nightfold.schemas.memories import Memory
+from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL
 from tests.maintenance.freeze import FORMATS
-from tests.maintenance.scenes import PICTURE, Place, fact_about, texts
+from tests.maintenance.scenes import PICTURE, START, Place, fact_about, texts
 
 
 @pytest.fixture(params=sorted({"1", *(sample.name for sample in FORMATS.glob("[0-9]*"))}))
@@ -61,3 +65,53 @@ def test_migrating_gives_the_tables_of_a_new_folder(folder, empty, name):
             return connection.execute("SELECT name, sql FROM sqlite_schema ORDER BY name").fetchall()
 
     assert tables(folder) == tables(empty)
+
+
+LIFE = FORMATS / "1" / "life"
+FROZEN = [Memory.model_validate_json(line) for line in (LIFE / "memories.jsonl").read_text().splitlines()]
+THEN = START + timedelta(days=24)
+
+
+def state(rows):
+    return {
+        row.id: (row.text, row.status, row.type, row.pinned, row.links, row.valid_until, row.sources) for row in rows
+    }
+
+
+def check_life(place):
+    with place.connect(embedding_model=DEFAULT_EMBEDDING_MODEL) as memory:
+        assert [row for user in ("emma", "liam") for row in memory.memories(user_id=user, status=None)] == FROZEN
+        for user in "emma", "liam":
+            assert memory.consolidate(user, now=THEN).changes == []
+        rows = [row for user in ("emma", "liam") for row in memory.memories(user_id=user, status=None)]
+        assert state(rows) == state(FROZEN)
+
+
+def test_a_folder_keeps_every_status_through_a_consolidation(life):
+    check_life(life)
+
+
+def test_a_backup_keeps_every_status_through_a_consolidation(target):
+    target.run(restore, LIFE / "backup.jsonl.gz", embedding_model=DEFAULT_EMBEDDING_MODEL)
+    check_life(target)
+
+
+def test_new_facts_meet_old_ones_and_move_no_others(life):
+    with life.connect() as memory:
+        memory.wait(memory.add(["I moved to Oslo.", "I have a beagle named Waffle."], user_id="emma"))
+        now = {row.id: row for row in memory.memories(user_id="emma", kinds=["fact"], status=None)}
+        moved = [row.text for row in FROZEN if row.id in now and now[row.id].status != row.status]
+        assert moved == ["I moved to Lisbon."]
+        assert sorted(len(row.sources) for row in now.values() if "Waffle" in row.text) == [1, 3]
+
+
+def test_forgetting_an_old_update_frees_what_it_replaced(life):
+    with life.connect() as memory:
+        memory.forget(fact_about(memory, "sweatpants", "liam").id, user_id="liam")
+        assert texts(memory, "liam", kinds=["fact"]) == ["I live in Cork."]
+
+
+def test_a_claim_that_waits_in_an_old_log_is_read():
+    old = {"text": "I keep bees", "slot": "user|standing", "cue": None, "leaning": [0.1, 0.2], "tense": "present"}
+    claim = Claim.model_validate(old | {"terms": ["bee", "~keep", "roof"], "gist": {"context_words": ["roof"]}})
+    assert (claim.text, claim.terms, claim.reader) == ("I keep bees", ["bee"], 0)

@@ -3,11 +3,12 @@ from datetime import timedelta
 import pytest
 
 import nightfold
-from nightfold.consolidator.planning import Plan, plan_run
+from nightfold.consolidator.plan import Plan
+from nightfold.consolidator.planning import plan_run
 from nightfold.schemas.base import Scope
 from tests.talk import START, USER, event, fact_with, facts, in_days, say, texts
 
-SHORT, FULL = "The garden plan must be sent to the city.", "The garden plan must be sent to the city council."
+SHORT, FULL = "I own a kayak.", "I own a red kayak."
 
 
 def state(memory):
@@ -125,9 +126,13 @@ def test_the_purge_goes_by_the_real_clock_and_is_set_per_type(tmp_path):
 
         def purged(days):
             engine, scope = memory.service, Scope("default", USER)
+
+            def models():
+                return engine.encoder(), engine.toolkit().judge
+
             plan = Plan(scope, "run", now=in_days(40), at=in_days(days))
             return texts(
-                plan_run(plan, engine.store.scan(scope, vectors=True), engine.settings, engine.encoder).deleted.values()
+                plan_run(plan, engine.store.scan(scope, vectors=True), engine.settings, models).deleted.values()
             )
 
         assert purged(364) == []
@@ -174,9 +179,9 @@ def test_what_recurs_on_one_weekday_is_a_pattern(memory, requests, weekday):
     assert texts(memory.get(memory_id, user_id=USER) for memory_id in pattern.evidence) == sorted(requests)
 
 
-def test_an_update_replaces_only_the_fact_that_it_fits_best(memory):
-    say(memory, "budget for the kitchen reno is 18k, bathroom budget is 7k", "we bumped the kitchen budget to 24k")
-    assert texts(facts(memory)) == ["bathroom budget is 7k", "we bumped the kitchen budget to 24k"]
+def test_an_update_replaces_only_the_fact_that_it_is_about(memory):
+    say(memory, "My kitchen budget is 18k. My bathroom budget is 7k.", "My kitchen budget is 24k now.")
+    assert texts(facts(memory)) == ["My bathroom budget is 7k.", "My kitchen budget is 24k now."]
 
 
 def test_what_replaces_a_profile_fact_is_not_pruned(memory):

@@ -68,7 +68,7 @@ def test_bad_output_is_a_visible_failure_that_can_be_retried(memory, endpoint):
     assert (memory.status().healthy, memory.status().failed_extractions) == (False, 1)
 
     endpoint.rambles = False
-    assert rebuild(memory.service, None, failed_only=True) == 1
+    assert rebuild(memory.service, None, failed_only=True).turns == 1
     assert memory.wait(receipt)[0].reason is None
     assert fact_with(memory, "Berlin")
     assert memory.status().healthy

@@ -4,7 +4,7 @@ import pytest
 
 import nightfold
 from nightfold.producers.wire import COMMAND_HEADER, encode_command
-from nightfold.schemas.commands import Erase
+from nightfold.schemas.commands import COMMAND_VERSION, Erase
 from nightfold.storage.log import Outgoing
 from tests.talk import START, USER, event, fact_with, facts, say, texts
 
@@ -149,7 +149,7 @@ def test_with_a_command_key_a_right_to_publish_is_no_right_to_erase(tmp_path):
 
 def test_a_newer_command_stops_its_partition(memory):
     say(memory, "I play the oboe.")
-    memory.service.log.append([Outgoing(USER, b"{}", {COMMAND_HEADER: "2"})])
+    memory.service.log.append([Outgoing(USER, b"{}", {COMMAND_HEADER: str(COMMAND_VERSION + 1)})])
     with pytest.raises(nightfold.IncompatibleError, match="Upgrade the workers"):
         say(memory, "I own a kayak.")
     assert memory.status().lag == 2

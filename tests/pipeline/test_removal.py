@@ -89,30 +89,6 @@ def test_an_erasure_holds_against_a_forwarded_record_and_takes_nothing_twice(any
     assert texts(facts(any_memory)) == ["I like tea."]
 
 
-def test_rebuild_keeps_what_callers_did_and_restores_what_extraction_missed(any_memory, monkeypatch):
-    from nightfold.language.extraction.extractor import Extractor
-
-    say(any_memory, "I live in Berlin.", "I play the oboe.")
-    with monkeypatch.context() as older_release:
-        older_release.setattr(Extractor, "extract", lambda self, turns: [[] for _ in turns])
-        say(any_memory, "I own a kayak.", day=3)
-    any_memory.update(fact_with(any_memory, "Berlin").id, user_id=USER, text="I live in Bern.")
-    pinned = any_memory.update(fact_with(any_memory, "oboe").id, user_id=USER, pinned=True)
-    any_memory.remember("The gate code changes monthly.", user_id=USER)
-    any_memory.search("oboe", user_id=USER, kinds=["fact"], limit=1)
-    any_memory.service.pipeline.recalls.flush()
-
-    assert rebuild(any_memory.service, "default", USER) == 3
-    assert texts(facts(any_memory)) == [
-        "I live in Bern.",
-        "I own a kayak.",
-        "I play the oboe.",
-        "The gate code changes monthly.",
-    ]
-    kept = any_memory.get(pinned.id, user_id=USER)
-    assert (kept.pinned, kept.access_count) == (True, 1)
-
-
 @pytest.mark.parametrize("user", ["", " ", None, "a\nb"])
 def test_no_empty_id_can_mean_everyone(memory, user):
     with pytest.raises(nightfold.InvalidInputError, match="user_id"):

@@ -81,7 +81,8 @@ def test_forgotten_words_leave_no_empty_turn_and_no_padding(memory):
 
 
 def test_the_users_own_health_comes_before_others_and_instructions_last(memory):
-    say(memory, "I'm coeliac.", "always answer in metric units", "my son is allergic to eggs")
+    say(memory, "I'm coeliac.", "always answer in metric units")
+    memory.remember("my son is allergic to eggs", user_id=USER, type="user_constraint")
     text = memory.context("metric units", user_id=USER).text
     assert text.index("coeliac") < text.index("eggs") < text.index("metric")
 

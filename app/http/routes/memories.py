@@ -79,5 +79,5 @@ def get_history(caller: Caller, memory_id: MemoryId, user_id: UserId) -> History
 
 @operation("POST /v1/memories/{memory_id}/restore", "write")
 def restore_memory(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Memory:
-    """Make an archived, merged or superseded memory active again."""
+    """Make an archived, merged, superseded or withdrawn memory active again."""
     return caller.engine.restore(caller.scope(user_id), memory_id)

@@ -1,0 +1,82 @@
+"""Makes a scope's composites and patterns what they should now be, and keeps what an undo needs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+
+from nightfold.consolidator import statuses
+from nightfold.consolidator.composites import Derived
+from nightfold.consolidator.plan import Plan
+from nightfold.consolidator.statuses import DERIVED
+from nightfold.schemas.base import digest
+from nightfold.schemas.stored import Snapshot, StoredMemory
+
+_KEPT_FOR_AN_UNDO = timedelta(days=30)
+
+
+def derive(plan: Plan, wanted: Sequence[Derived]) -> None:
+    stale = {row.id: row for row in plan.of_kind(*DERIVED)}
+    for derived in wanted:
+        row = _derived_row(plan, derived)
+        old = stale.pop(row.id, None)
+        if old and old.held_at and all(memory.created_at <= old.held_at for memory in derived.evidence):
+            continue
+        if not (old and old.status == "active" and (old.text, old.evidence) == (row.text, row.evidence)):
+            if old:
+                row.created_at, row.access_count = old.created_at, old.access_count
+            row.before_run = _snapshot(plan, old)
+            plan.rows[row.id] = row
+            plan.reworded.add(row.id)
+            plan.touch([row])
+    for row in stale.values():
+        if row.status == "active":
+            row.before_run = _snapshot(plan, row)
+            statuses.retire(row, plan.at, plan.run_id)
+            plan.touch([row])
+        elif not (row.before_run and row.valid_until and plan.at < row.valid_until + _KEPT_FOR_AN_UNDO):
+            plan.delete(row)
+    for row in plan.of_kind(*DERIVED):
+        # The words of a purged memory stay nowhere.
+        if not row.quoted().isdisjoint(plan.deleted):
+            row.before_run = None
+            plan.touch([row])
+            if row.status != "active":
+                plan.delete(row)
+    link_parts(plan)
+
+
+def link_parts(plan: Plan) -> None:
+    wholes: defaultdict[str, list[str]] = defaultdict(list)
+    for whole in plan.of_kind(*DERIVED):
+        for evidence_id in whole.evidence if whole.status == "active" else ():
+            wholes[evidence_id].append(whole.id)
+    for row in plan.of_kind("episode", "fact"):
+        if sorted(wholes.get(row.id, ())) != row.linked("part_of"):
+            row.relink("part_of", wholes.get(row.id, ()))
+            plan.touch([row])
+
+
+def _snapshot(plan: Plan, old: StoredMemory | None) -> Snapshot:
+    fields = old.model_dump(mode="json", exclude={"before_run"}, exclude_defaults=True) if old else None
+    return Snapshot(run_id=plan.run_id, fields=fields)
+
+
+def _derived_row(plan: Plan, derived: Derived) -> StoredMemory:
+    newest = derived.evidence[-1]
+    row = StoredMemory(
+        id=digest(*plan.scope, derived.kind, *derived.name),
+        tenant=plan.scope.tenant,
+        user_id=plan.scope.user_id,
+        text=derived.text,
+        kind=derived.kind,
+        type="user_preference" if derived.kind == "pattern" else "user_profile",
+        created_at=plan.at,
+        stated_at=newest.valid_from,
+        valid_from=newest.valid_from,
+        language=newest.language,
+        subject=derived.subject,
+        attribute=derived.attribute,
+        evidence=[memory.id for memory in derived.evidence],
+    )
+    row.note(plan.at, "composed", f"a {derived.kind} of {len(row.evidence)} memories", plan.run_id)
+    return row

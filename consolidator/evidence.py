@@ -1,0 +1,47 @@
+"""Gives each survivor of a merge the sources of all that was merged into it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime
+
+from nightfold.consolidator import statuses
+from nightfold.schemas.stored import StoredMemory
+
+
+def gather_evidence(facts: Iterable[StoredMemory], at: datetime, by: str) -> list[StoredMemory]:
+    """Return those that changed. `facts` must hold whole families: each survivor with all its copies."""
+    facts = list(facts)
+    copies: defaultdict[str, list[StoredMemory]] = defaultdict(list)
+    for fact in facts:
+        for target in fact.linked("merged_into"):
+            copies[target].append(fact)
+    changed = []
+
+    def gather(fact: StoredMemory) -> None:
+        if not copies[fact.id] and len(fact.sources) <= 1:
+            return
+        for copy in copies[fact.id]:
+            gather(copy)
+        sources = fact.own_sources() + [source for copy in copies[fact.id] for source in copy.sources]
+        sources.sort(key=lambda source: (source.at, source.fact_id))
+        if [source.fact_id for source in sources] == [source.fact_id for source in fact.sources]:
+            return
+        if len(sources) > len(fact.sources):
+            _reinforce(fact, len(sources), at, by)
+        fact.sources, fact.valid_from = sources, sources[0].at
+        fact.event_ids = list(dict.fromkeys(source.event_id for source in sources if source.event_id))
+        changed.append(fact)
+
+    for fact in facts:
+        if fact.status != "merged":
+            gather(fact)
+    return changed
+
+
+def _reinforce(fact: StoredMemory, times: int, at: datetime, by: str) -> None:
+    # The sources tell when it was said. The history needs only the latest count.
+    if fact.history and fact.history[-1].action == "reinforced":
+        del fact.history[-1]
+    fact.note(at, "reinforced", f"said {times} times", by)
+    if fact.status == "archived":
+        statuses.reinstate(fact, at, "said again", by)

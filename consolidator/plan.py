@@ -1,0 +1,59 @@
+"""What a run is to change in one scope: the worker writes it, a dry run only reports it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from nightfold.schemas.base import Scope
+from nightfold.schemas.reports import MOST_CHANGES, Change, Report
+from nightfold.schemas.stored import StoredMemory
+
+_REPORTED = {"merged", "archived", "composed", "restored"}
+
+
+@dataclass
+class Plan:
+    """`now` drives decay and pruning, and may be any time. `at` is the real time: it stamps, and it alone purges."""
+
+    scope: Scope
+    run_id: str
+    now: datetime
+    at: datetime
+    rows: dict[str, StoredMemory] = field(default_factory=dict)
+    changed: set[str] = field(default_factory=set)
+    reworded: set[str] = field(default_factory=set)
+    deleted: dict[str, StoredMemory] = field(default_factory=dict)
+    decayed: int = 0
+    due: datetime | None = None
+
+    def touch(self, rows: Iterable[StoredMemory]) -> None:
+        self.changed.update(row.id for row in rows)
+
+    def delete(self, row: StoredMemory) -> None:
+        self.deleted[row.id] = self.rows.pop(row.id)
+
+    def of_kind(self, *kinds: str) -> list[StoredMemory]:
+        return [row for row in self.rows.values() if row.kind in kinds]
+
+    def report(self) -> Report:
+        """Read from the rows' history, so that it is whole even where the run was cut off and done again."""
+        changes = [
+            self._change(row, entry.action, entry.reason)
+            for row in self.rows.values()
+            for entry in row.history
+            if entry.by == self.run_id and entry.action in _REPORTED
+        ]
+        purged = (row for row in self.deleted.values() if row.kind in ("fact", "episode"))
+        changes += [self._change(row, "purged", "its time in the archive is over") for row in purged]
+        changes.sort(key=lambda change: (change.action in ("archived", "purged"), change.action, change.memory_id))
+        counts = Counter(change.action for change in changes) | Counter(decayed=self.decayed, scopes=1)
+        return Report.model_validate(
+            {**counts, "run_id": self.run_id, "at": self.at, "changes": changes[:MOST_CHANGES]}
+        )
+
+    def _change(self, row: StoredMemory, action: str, reason: str) -> Change:
+        target = next(iter(row.linked("merged_into")), None) if action == "merged" else None
+        return Change(
+            user_id=self.scope.user_id, memory_id=row.id, kind=row.kind, action=action, reason=reason, target_id=target
+        )

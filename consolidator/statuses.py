@@ -1,0 +1,112 @@
+"""Every change of a memory's status, with what forbids it and its entry in the history.
+
+Each function works in place and changes nothing the second time, so that a redelivered batch may call it again.
+"""
+
+from datetime import datetime
+
+from nightfold.consolidator.vetoes import is_allergy
+from nightfold.schemas.memories import LinkType, Status
+from nightfold.schemas.stored import StoredMemory
+
+DERIVED = ("composite", "pattern")
+
+
+def is_current(row: StoredMemory) -> bool:
+    return row.status in ("active", "archived")
+
+
+def is_held(fact: StoredMemory, other: StoredMemory) -> bool:
+    """A restored fact gives way only to evidence that was stored after it was restored."""
+    return fact.held_at is not None and other.created_at <= fact.held_at
+
+
+def may_merge(copy: StoredMemory, survivor: StoredMemory) -> bool:
+    if copy.pinned or copy.key or copy.type == "user_constraint" != survivor.type:
+        return False
+    return not is_held(copy, survivor) and not is_held(survivor, copy)
+
+
+def may_supersede(fact: StoredMemory, successor: StoredMemory) -> bool:
+    return may_withdraw(fact, successor) and not is_allergy(fact)
+
+
+def may_withdraw(fact: StoredMemory, request: StoredMemory) -> bool:
+    return not (fact.pinned or fact.key or is_held(fact, request))
+
+
+def merge(copy: StoredMemory, survivor: StoredMemory, at: datetime, by: str, *, swept: bool = False) -> None:
+    if copy.linked("merged_into") != [survivor.id]:
+        copy.note(at, "merged", f"says the same as {survivor.id}", by)
+    _set(copy, "merged", link=("merged_into", survivor.id))
+    copy.swept, copy.judge = swept, max(copy.judge, survivor.judge)
+
+
+def supersede(fact: StoredMemory, successor: StoredMemory, at: datetime, by: str) -> None:
+    if fact.linked("superseded_by") != [successor.id]:
+        fact.note(at, "superseded", f"replaced by the later statement {successor.id}", by)
+    _set(fact, "superseded", link=("superseded_by", successor.id), until=successor.stated_at)
+    fact.judge = max(fact.judge, successor.judge, 1)
+
+
+def retire(whole: StoredMemory, at: datetime, by: str) -> None:
+    """A composite must not go on stating what is no longer so. The next run makes it anew."""
+    if whole.kind in DERIVED and whole.status == "active":
+        whole.note(at, "superseded", "its evidence changed", by)
+        _set(whole, "superseded", until=at)
+
+
+def archive(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
+    row.note(at, "archived", reason, by)
+    _set(row, "archived")
+    row.archived_at = at
+
+
+def shelve(whole: StoredMemory, at: datetime, reason: str, by: str) -> None:
+    """A composite that was undone is kept out of sight, so that the next run does not make it again."""
+    whole.note(at, "archived", reason, by)
+    _set(whole, "archived")
+    whole.held_at = at
+
+
+def withdraw(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
+    """Out of every search and block, until it is restored."""
+    if row.status != "withdrawn":
+        row.note(at, "withdrawn", reason, by)
+        _set(row, "withdrawn")
+
+
+def drop(fact: StoredMemory, at: datetime, by: str) -> None:
+    if fact.status != "withdrawn":
+        withdraw(fact, at, "the reader finds no such fact in its turn", by)
+        fact.dropped = True
+
+
+def reinstate(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
+    """What hid it is gone."""
+    if row.status != "active":
+        row.note(at, "restored", reason, by)
+        _set(row, "active")
+
+
+def restore(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
+    """At a caller's wish, which holds against all that is stored so far."""
+    reinstate(row, at, reason, by)
+    row.held_at = at
+
+
+def revert(row: StoredMemory, earlier: StoredMemory, at: datetime, reason: str, by: str) -> None:
+    """To the state of an earlier copy of the row."""
+    if row.status != earlier.status:
+        row.note(at, "restored" if earlier.status == "active" else earlier.status, reason, by)
+    for name in ("status", "valid_until", "archived_at", "swept", "dropped", "links"):
+        setattr(row, name, getattr(earlier, name))
+
+
+def _set(
+    row: StoredMemory, status: Status, *, link: tuple[LinkType, str] | None = None, until: datetime | None = None
+) -> None:
+    row.status, row.valid_until, row.archived_at = status, until, None
+    row.swept = row.dropped = False
+    for link_type in "merged_into", "superseded_by":
+        row.relink(link_type, [link[1]] if link and link[0] == link_type else [])

@@ -1,0 +1,126 @@
+"""Gives stored turns and facts to the present reader and judge, and keeps what is needed to take that back."""
+
+from datetime import datetime
+from functools import partial
+
+from nightfold.consolidator import statuses
+from nightfold.consolidator.judge import VERSION
+from nightfold.consumers.draft import Draft
+from nightfold.consumers.episodes import is_redacted, place_turns
+from nightfold.consumers.extracting import extract
+from nightfold.consumers.facts import CLAIM_FIELDS, judge_again, remove_facts
+from nightfold.consumers.perception import read_again
+from nightfold.consumers.reading import Item
+from nightfold.consumers.toolkit import Toolkit
+from nightfold.schemas.commands import Rebuild
+from nightfold.schemas.reports import Change
+from nightfold.schemas.stored import Snapshot, StoredMemory
+from nightfold.storage.shelves import Extraction
+from nightfold.storage.store import Selection
+
+_JUDGED = {"judge", "judgements", "reader", "request"}
+_STATE = {"status", "valid_until", "archived_at", "swept", "dropped", "links"}
+_READ = {"claim", *CLAIM_FIELDS}
+
+
+def rebuild(kit: Toolkit, draft: Draft, item: Item, command: Rebuild) -> None:
+    episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == "episode"]
+    for episode in episodes:
+        if not is_redacted(episode):
+            read_again(kit, draft, episode)
+    read_and_judge(kit, draft, command, item.at)
+    if not kit.settings.llm_url:
+        jobs = [Extraction(**draft.scope._asdict(), event_id=row.event_ids[0], at=item.at) for row in episodes]
+        draft.after += [
+            partial(shelf.remove, jobs) for shelf in (kit.shelves.extractions, kit.shelves.failed_extractions)
+        ]
+
+
+def read_and_judge(kit: Toolkit, draft: Draft, command: Rebuild, at: datetime) -> None:
+    draft.run_id = command.run_id or command.id
+    episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == "episode"]
+    extract(kit, [(draft, place_turns(draft, episodes, fresh=False), at)], draft.run_id)
+    for fact in draft.get(command.fact_ids).values():
+        if is_due(fact) or (fact.before_rebuild and fact.before_rebuild.run_id == draft.run_id):
+            judge_again(draft, fact)
+
+
+def is_due(fact: StoredMemory) -> bool:
+    """Whether reading the turns has left it to an older judge, as it does with what a caller remembered."""
+    return fact.judge != VERSION and not fact.key and fact.status != "withdrawn"
+
+
+def take_snapshots(draft: Draft) -> None:
+    """Of each row that the draft of a rebuild changes."""
+    assert draft.run_id
+    stored = draft.store.get(draft.scope, draft.changed)
+    for row in draft.get(draft.changed).values():
+        old = stored.get(row.id)
+        if not (old and old.before_rebuild and old.before_rebuild.run_id == draft.run_id):
+            # A turn's words stay out of it: one of them may yet be forgotten.
+            names = _STATE | _JUDGED | (_READ if row.kind == "fact" else set())
+            row.before_rebuild = Snapshot(
+                run_id=draft.run_id, fields=old and old.model_dump(mode="json", include=names)
+            )
+
+
+def change_of(row: StoredMemory, run_id: str) -> Change | None:
+    """What that rebuild did to the row, if anything that a caller would see."""
+    if row.before_rebuild is None or row.before_rebuild.run_id != run_id or row.kind in statuses.DERIVED:
+        return None
+    old, targets = _as_it_was(row), row.linked("merged_into") + row.linked("superseded_by")
+    change = partial(Change, user_id=row.user_id, memory_id=row.id, kind=row.kind)
+    if old is None:
+        return change(action="added", reason=f"a {row.type}")
+    if row.status != old.status:
+        action = "restored" if row.status == "active" else row.status
+        reason = next((entry.reason for entry in reversed(row.history) if entry.action == action), "")
+        return change(action=action, reason=reason, target_id=next(iter(targets), None))
+    if (row.text, row.type) != (old.text, old.type):
+        return change(action="reworded", reason="new words" if row.type == old.type else f"now a {row.type}")
+    return None
+
+
+def undo_rebuild(draft: Draft, run_id: str, at: datetime, by: str) -> int:
+    """Return how many rows it had changed. What callers have edited, pinned or restored since stays so."""
+    rows = [row for row in draft.stored(Selection()) if row.before_rebuild and row.before_rebuild.run_id == run_id]
+    count, reason = sum(change_of(row, run_id) is not None for row in rows), f"run {run_id} was undone"
+    earlier = {row.id: _as_it_was(row) for row in rows}
+    added = [row for row in rows if earlier[row.id] is None and not (row.pinned or row.authored)]
+    for row in rows:
+        old, row.before_rebuild = earlier[row.id], None
+        draft.save(row)
+        if old is None or _was_withdrawn_since(row, run_id):
+            continue
+        if row.kind == "fact":
+            draft.unsettle(row)
+        if row.kind == "fact" and not row.authored:
+            if row.text != old.text:
+                row.note(at, "updated", reason, by, row.text)
+                draft.save(row, reworded=True)
+            _copy(old, row, _READ)
+            row.own_sources()[0].span = row.order[1]
+        if not (row.held_at and row.held_at >= max(e.at for e in row.history if e.by == run_id or e is row.history[0])):
+            statuses.revert(row, old, at, reason, by)
+        _copy(old, row, _JUDGED)
+        draft.save(row)
+    remove_facts(draft, added, at, by)
+    return count
+
+
+def _was_withdrawn_since(row: StoredMemory, run_id: str) -> bool:
+    last = next((entry for entry in reversed(row.history) if entry.action == "withdrawn"), None)
+    return row.status == "withdrawn" and last is not None and last.by != run_id
+
+
+def _as_it_was(row: StoredMemory) -> StoredMemory | None:
+    if row.before_rebuild is None or row.before_rebuild.fields is None:
+        return None
+    return StoredMemory.model_validate(
+        row.model_dump(exclude={"before_rebuild", "history"}) | row.before_rebuild.fields
+    )
+
+
+def _copy(source: StoredMemory, target: StoredMemory, names: set[str]) -> None:
+    for name in names:
+        setattr(target, name, getattr(source, name))

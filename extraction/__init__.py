@@ -1,0 +1,1 @@
+"""What one turn states. It knows nothing of the store."""

@@ -1,0 +1,60 @@
+"""Makes a span stand on its own, in nothing but words that were said."""
+
+import re
+
+from nightfold.extraction.masking import without_envelopes
+from nightfold.extraction.spans import whole_words
+from nightfold.extraction.turn import Turn
+from nightfold.extraction.windows import Place
+from nightfold.language.analyzer import analyze
+from nightfold.language.cues import addressed
+
+_SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\w))+[.!?。！？]*")
+_LONGEST_QUESTION, _LONGEST_MENTION = 200, 80
+_REST_OF_URL = re.compile(r"[!-~]{0,500}[\w/]", re.ASCII)
+_STOPS = ".!。！"
+_PAIRS = list(zip('"“(（《「«', '"”)）》」»', strict=True))
+
+
+def completed(text: str, place: Place) -> Place:
+    """With the rest of its last URL, the quotation mark or bracket that it leaves open, and its full stop."""
+    start, end = place
+    if "://" in "".join(text[start:end].split()[-1:]) and (rest := _REST_OF_URL.match(text, end)):
+        end = rest.end()
+    for opening, closing in _PAIRS:
+        words = text[start:end]
+        is_open = words.count(opening) % 2 if opening == closing else words.count(opening) > words.count(closing)
+        if is_open and (found := text.find(closing, end, end + _LONGEST_MENTION)) >= 0:
+            end = found + 1
+    return start, end + (text[end : end + 1] in tuple(_STOPS) and text[end + 1 : end + 2] not in tuple(_STOPS))
+
+
+def question_before(turn: Turn) -> str | None:
+    """The last question of the turn before. An assistant may also ask without a question mark."""
+    if turn.before is None:
+        return None
+    sentences = [found.strip() for found in _SENTENCE.findall(without_envelopes(turn.before.text)[-2000:])]
+    sentences = [sentence for sentence in sentences if any(map(str.isalpha, sentence))]
+    asked = [sentence for sentence in sentences if "?" in sentence or "？" in sentence]
+    asked = asked or (sentences if turn.before.by_assistant else [])
+    return asked[-1] if asked and len(asked[-1]) <= _LONGEST_QUESTION else None
+
+
+def words_at(turn: Turn, place: Place) -> str | None:
+    """What a mention says. Nothing, if that is only a pronoun, or the name by which someone is addressed."""
+    text, (start, end) = turn.text, place
+    if start < 0 and turn.before:
+        text = turn.before.text
+        start, end = start + len(text) + 1, end + len(text) + 1
+    words = text[slice(*whole_words(text, start, end))].strip(_STOPS + "?？")
+    return words if len(words) <= _LONGEST_MENTION and analyze(words) and words not in addressed(text) else None
+
+
+def subject_of(mention: str) -> str:
+    """ "My sister Maren" and "sister Maren" are one subject."""
+    return " ".join(word for word in mention.casefold().split() if analyze(word)) or mention.casefold()
+
+
+def standing_alone(words: str, lead: str | None, speaker: str | None) -> str:
+    text = f"({lead}) {words}" if lead else words
+    return f"{speaker}: {text}" if speaker else text

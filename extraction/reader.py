@@ -1,0 +1,215 @@
+"""The reader: which clauses of a turn are worth remembering, and what kind of fact each is."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+import numpy as np
+
+from nightfold.extraction import labels, phrasing
+from nightfold.extraction.labels import About
+from nightfold.extraction.masking import foreign_blocks, quotations
+from nightfold.extraction.spans import Span, chances, marked, mention, span_of, statements
+from nightfold.extraction.tagger import Tagged, Tagger
+from nightfold.extraction.turn import Reading, Turn
+from nightfold.extraction.windows import Place
+from nightfold.language.analyzer import analyze
+from nightfold.language.dates import find_dates, resolve_dates
+from nightfold.language.detect import detect
+from nightfold.language.encoders.base import Vectors
+from nightfold.language.encoders.trunk import Trunk
+from nightfold.language.priority import giving_way
+from nightfold.language.redaction import REDACTED, asks_for_secret
+from nightfold.language.wording import wording
+from nightfold.schemas.claims import Claim, MemoryType, Request
+
+VERSION = 1
+"""Raise it with new weights."""
+
+# Chosen on held-out examples: see `training/evaluate.py`. A constraint enters every prompt, and so needs the most.
+LEAST_CHANCE, LEAST_CHANCE_IMPERSONAL = 0.35, 0.55
+LEAST_CHANCE_OF_CONSTRAINT = 0.8
+LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
+    "private": 0.6,
+    "unsay": 0.7,
+    "forget": 0.7,
+    "play": 0.7,
+    "earnest": 0.5,
+}
+_LEAST_CHANCE_OF_MENTION, _LEAST_CHANCE_VOUCHED_FOR = 0.9, 0.1
+_LONGEST_FACT, _LONGEST_DESCRIBED = 600, 1000
+_RULED_OUT = -30
+_CONSTRAINT, _TASK = labels.TYPES.index("user_constraint"), labels.TYPES.index("task_result")
+
+
+class Reader:
+    def __init__(self, trunk: Trunk) -> None:
+        self.tagger = Tagger(trunk)
+
+    def read(self, turns: Sequence[Turn]) -> list[Reading]:
+        return [
+            reading_of(turn, tagged) for turn, tagged in giving_way(zip(turns, self.tagger.tag(turns), strict=True))
+        ]
+
+    def might_state(self, turn: Turn, places: Sequence[Place]) -> list[bool]:
+        """For each place, whether it may be more than a question, a quotation, a supposition or a one-off request."""
+        (tagged,) = self.tagger.tag([turn])
+        quoted, inside = quotations(turn.text), chances(tagged.scores[:, labels.INSIDE])
+        rows = ([row for row, token in enumerate(tagged.places) if _touches(token, [place])] for place in places)
+        return [
+            not _lies_within(place, quoted) and (not found or float(inside[found].mean()) >= _LEAST_CHANCE_VOUCHED_FOR)
+            for place, found in zip(places, rows, strict=True)
+        ]
+
+    def describe(self, text: str, at: datetime, speaker: str | None = None) -> Claim:
+        """A text that is to be kept as it stands, with its type, subject and attribute."""
+        words = text.removeprefix(f"{speaker}: ") if speaker else text
+        turn = Turn(words[:_LONGEST_DESCRIBED], False, speaker, at)
+        (tagged,) = self.tagger.tag([turn])
+        spans = list(statements(tagged, turn.text))
+        if not spans and tagged.places:
+            spans = [span_of(tagged, slice(0, len(tagged.places)), turn.text)]
+        # The caller vouches for it. But where nothing reads as a statement, the other scores mean nothing.
+        is_personal = wording(turn.text, detect(turn.text)).is_personal
+        least = _LEAST_CHANCE_VOUCHED_FOR if is_personal else LEAST_CHANCE_IMPERSONAL
+        spans = [span._replace(chance=1) for span in spans if span.chance >= least]
+        span = max(spans, key=lambda s: (_type(turn, s) == "user_constraint", s.place[1] - s.place[0]), default=None)
+        found = mention(tagged, span) if span and _about(span) in (About.PERSON, About.THING) else None
+        claim = _claim(turn, turn.text, span, found and phrasing.words_at(turn, found[0]))
+        if claim.subject in ("user", speaker) and not is_personal and claim.type == "user_event":
+            claim.subject = None
+        # Programs write of their user in the third person.
+        if claim.subject == "user" and claim.attribute == "allergy" and claim.polarity:
+            claim.type = "user_constraint"
+        return claim.model_copy(update={"text": text, "span": (0, len(text)), "dates": resolve_dates(text, at.date())})
+
+
+def reading_of(turn: Turn, tagged: Tagged) -> Reading:
+    blocks, quoted = foreign_blocks(turn.text), quotations(turn.text)
+    if blocks:
+        foreign = np.zeros(len(turn.text) + 1, np.bool_)
+        for start, end in blocks:
+            foreign[start:end] = True
+        tagged.scores[foreign[[start for start, _ in tagged.places]], : labels.REQUEST.stop] = _RULED_OUT
+
+    def is_own(span: Span) -> bool:
+        return (
+            span.place[0] < span.place[1] and not _lies_within(span.place, quoted) and not _touches(span.place, blocks)
+        )
+
+    requests = {} if turn.by_assistant else _requests(turn, tagged)
+    requests = {name: own for name, spans in requests.items() if (own := list(filter(is_own, spans)))}
+    forgets = [_forgetting(turn, span) for span in requests.get("forget", ())]
+    spans = (span for span in statements(tagged, turn.text) if is_own(span))
+    spans = (span for span in spans if not _touches(span.place, [claim.span for claim in forgets]))
+    if "play" in requests:
+        spans = (span for span in spans if span.place[1] <= requests["play"][0].place[0])
+    claims = [claim for span in spans if (claim := _fact(turn, tagged, span))]
+    return Reading([*claims, *forgets], next(iter(requests), None))
+
+
+def _requests(turn: Turn, tagged: Tagged) -> dict[Request, list[Span]]:
+    return {
+        name: [span for span in marked(tagged, column, turn.text) if span.chance >= LEAST_CHANCE_OF_REQUEST[name]]
+        for column, name in enumerate(labels.REQUESTS, labels.REQUEST.start)
+    }
+
+
+def _touches(place: Place, others: Sequence[Place]) -> bool:
+    return any(start < place[1] and place[0] < end for start, end in others)
+
+
+def _lies_within(place: Place, others: Sequence[Place]) -> bool:
+    return any(start <= place[0] < end and place[1] <= end + 1 for start, end in others)
+
+
+def _forgetting(turn: Turn, span: Span) -> Claim:
+    words = turn.text[slice(*span.place)]
+    text = phrasing.standing_alone(words, None, turn.speaker)
+    return _claim(turn, words, None).model_copy(update={"text": text, "span": span.place, "forgets": True})
+
+
+def _fact(turn: Turn, tagged: Tagged, span: Span) -> Claim | None:
+    place = phrasing.completed(turn.text, span.place)
+    words, is_bare = turn.text[slice(*place)], span.means[labels.BARE] > 0
+    if span.chance < LEAST_CHANCE or span.means[labels.TODAY] > 0 or len(words) > _LONGEST_FACT:
+        return None
+    if not {"?", "？"}.isdisjoint(turn.text[place[1] - 1 : place[1] + 1]):
+        return None  # The end of a question can read like a statement.
+    # What is left of a secret is worth nothing, but for the address around a URL's password.
+    if REDACTED in words.replace(f":{REDACTED}@", ""):
+        return None
+    language = detect(words)
+    said, named, lead = wording(words, language), None, None
+    refers = _about(span) is not About.SPEAKER or said.opens_with_pronoun
+    if refers and (found := mention(tagged, span)):
+        is_inside = found[0][0] >= place[0]
+        named = phrasing.words_at(turn, found[0]) if is_inside or found[1] >= _LEAST_CHANCE_OF_MENTION else None
+        lead = None if is_inside else named
+    if is_bare:
+        if not (lead := phrasing.question_before(turn)) or asks_for_secret(lead):
+            return None
+    elif refers and not named and (said.opens_with_pronoun or not said.is_personal):
+        return None  # Its "she" or "it" would be anyone's guess.
+    claim = _claim(turn, f"{lead or ''} {words}", span, named)
+    is_instruction = claim.attribute == "instruction" and _types(turn, span).argmax() == _CONSTRAINT
+    if is_instruction and (claim.type != "user_constraint" or (words.isascii() and " " not in words)):
+        return None  # One that may be meant for once is no other kind of fact either.
+    if not (is_bare or is_instruction) and _is_fragment(turn, claim, span, words, said.is_personal):
+        return None
+    claim.text, claim.span = phrasing.standing_alone(words, lead, turn.speaker), place
+    return claim
+
+
+def _is_fragment(turn: Turn, claim: Claim, span: Span, words: str, is_personal: bool) -> bool:
+    """A clause with no "I" in it, or with doubtful ends, is often a piece of something else, and needs more."""
+    undated = words
+    for start, end in (found.span for found in reversed(find_dates(words, turn.at.date()))):
+        undated = undated[:start] + undated[end:]
+    substance = wording(undated, claim.language).words
+    if len(substance) < (1 if is_personal or claim.type == "user_constraint" else 2):
+        return True
+    if claim.attribute == "allergy" and len(substance) < 2 and claim.language == "en":
+        return True  # It does not say to what. German says both in one word.
+    return span.chance * span.wholeness < (LEAST_CHANCE if is_personal else LEAST_CHANCE_IMPERSONAL)
+
+
+def _claim(turn: Turn, words: str, span: Span | None, named: str | None = None) -> Claim:
+    language = detect(words)
+    claim = Claim(
+        text=words,
+        language=language,
+        polarity=not wording(words, language).is_negated,
+        dates=resolve_dates(words, turn.at.date()),
+        terms=sorted(set(analyze(words))),
+        reader=VERSION,
+    )
+    if span:
+        claim.type, claim.confidence = _type(turn, span), round(span.chance, 2)
+        claim.attribute = labels.ATTRIBUTES[span.means[labels.ATTRIBUTE].argmax()]
+        claim.topics = [name for name, score in zip(labels.TOPICS, span.means[labels.TOPIC], strict=True) if score > 0]
+        if named and _about(span) in (About.PERSON, About.THING):
+            claim.subject = phrasing.subject_of(named)
+        elif claim.type not in ("domain_knowledge", "task_result"):
+            claim.subject = turn.speaker or "user"
+    return claim
+
+
+def _about(span: Span) -> About:
+    return About(int(span.means[labels.ABOUT].argmax()))
+
+
+def _types(turn: Turn, span: Span) -> Vectors:
+    """The chance of each type. Only an assistant has task results, and has nothing else."""
+    odds = np.exp(span.means[labels.TYPE] - span.means[labels.TYPE].max())
+    odds[(np.arange(len(odds)) == _TASK) != turn.by_assistant] = 0
+    shares: Vectors = odds / max(odds.sum(), 1e-30)
+    return shares
+
+
+def _type(turn: Turn, span: Span) -> MemoryType:
+    if turn.by_assistant:
+        return "task_result"
+    shares = _types(turn, span)
+    if shares[_CONSTRAINT] * span.chance < LEAST_CHANCE_OF_CONSTRAINT or _about(span) is About.PERSON:
+        shares[_CONSTRAINT] = 0
+    return labels.TYPES[shares.argmax()]

@@ -1,0 +1,95 @@
+"""Cuts a turn into the windows that the reader sees, each with what it needs to know of the text before it.
+
+They are the encoder's own chunks, so that one pass through the trunk serves both.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from nightfold.extraction.labels import Segment
+from nightfold.language.encoders.base import Vectors
+from nightfold.language.encoders.chunking import split_to_fit
+from nightfold.language.encoders.encoder import well_formed
+from nightfold.language.encoders.trunk import Ids, Trunk
+from nightfold.language.encoders.tuned import Passage
+
+# Of a very long turn, its beginning and its end: that is where people speak for themselves around what they paste.
+_USER_WINDOWS, _ASSISTANT_WINDOWS = (40, 8), (2, 1)
+_MOST_CHARACTERS_A_WINDOW = 800
+_TOKENS_OF_TURN_BEFORE, _TOKENS_OF_OPENING, _TOKENS_OF_WINDOW_BEFORE = 64, 40, 40
+NO_PLACE = (0, 0)
+
+Place = tuple[int, int]
+
+
+class Window(NamedTuple):
+    ids: Ids
+    places: list[Place]
+    """Of each token in its turn."""
+
+
+class Excerpt(NamedTuple):
+    window: Window
+    tokens: slice
+    segment: Segment
+
+
+class View(NamedTuple):
+    """One run of the reader."""
+
+    window: Window
+    segment: Segment
+    context: list[Excerpt]
+
+    def passages(self, states: Mapping[Ids, Vectors]) -> tuple[Passage, Passage]:
+        own = states[self.window.ids]
+        # The context is never empty: attention needs a key.
+        rows, segments = [np.zeros_like(own[:1])], [Segment.NOTHING]
+        for window, tokens, segment in self.context:
+            rows.append(states[window.ids][1:-1][tokens])
+            segments += [segment] * len(rows[-1])
+        return Passage(own, [self.segment] * len(own)), Passage(np.concatenate(rows), segments)
+
+    def places(self, length_before: int) -> list[Place]:
+        """For each row of its scores. A place in the turn before is negative, counted from that one's end."""
+        places = [NO_PLACE]
+        for window, tokens, segment in self.context:
+            shift = -length_before - 1 if segment is Segment.TURN_BEFORE else 0
+            places += [(start + shift, end + shift) for start, end in window.places[tokens]]
+        return [*places, NO_PLACE, *self.window.places, NO_PLACE]
+
+
+def windows_of(trunk: Trunk, text: str, by_assistant: bool) -> list[Window]:
+    first, last = _ASSISTANT_WINDOWS if by_assistant else _USER_WINDOWS
+    head, tail = first * _MOST_CHARACTERS_A_WINDOW, last * _MOST_CHARACTERS_A_WINDOW
+    if len(text) <= head + tail:
+        chunks = list(_chunks(trunk, text, 0, len(text)))
+        chunks = chunks[:first] + chunks[first:][-last:]
+    else:
+        chunks = list(_chunks(trunk, text, 0, head))[:first] + list(_chunks(trunk, text, len(text) - tail))[-last:]
+    located = ([(token, at + start, at + end) for token, start, end in trunk.located(chunk)] for at, chunk in chunks)
+    return [Window(tuple(t[0] for t in tokens), [t[1:] for t in tokens]) for tokens in located if tokens]
+
+
+def views_of(windows: list[Window], by_assistant: bool, before: Window | None) -> list[View]:
+    """`before` is the last window of the turn before."""
+    views = []
+    for place, window in enumerate(windows):
+        if place == 0:
+            context = [Excerpt(before, slice(-_TOKENS_OF_TURN_BEFORE, None), Segment.TURN_BEFORE)] if before else []
+        else:
+            context = [
+                Excerpt(windows[0], slice(_TOKENS_OF_OPENING), Segment.OPENING),
+                Excerpt(windows[place - 1], slice(-_TOKENS_OF_WINDOW_BEFORE, None), Segment.WINDOW_BEFORE),
+            ]
+        views.append(View(window, Segment.ASSISTANT if by_assistant else Segment.USER, context))
+    return views
+
+
+def _chunks(trunk: Trunk, text: str, start: int, end: int | None = None) -> Iterator[tuple[int, str]]:
+    for chunk in split_to_fit(text[start:end], trunk.room, lambda part: trunk.count(well_formed(part))):
+        start = text.index(chunk, start)
+        yield start, chunk
+        start += len(chunk)

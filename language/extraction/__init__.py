@@ -1,1 +1,0 @@
-"""From conversation turns to claims, and how two claims relate."""
