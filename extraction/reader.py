@@ -75,7 +75,11 @@ class Reader:
         span = max(spans, key=lambda s: (_type(turn, s) == "user_constraint", s.place[1] - s.place[0]), default=None)
         found = mention(tagged, span) if span and _about(span) in (About.PERSON, About.THING) else None
         claim = _claim(turn, turn.text, span, found and phrasing.words_at(turn, found[0]))
-        if claim.subject in ("user", speaker) and not is_personal and claim.type == "user_event":
+        if (
+            claim.subject in ("user", speaker)
+            and not is_personal
+            and (claim.type == "user_event" or not claim.attribute)
+        ):
             claim.subject = None
         # Programs write of their user in the third person.
         if claim.subject == "user" and claim.attribute == "allergy" and claim.polarity:

@@ -31,8 +31,8 @@ _TURNS = [
     (37, "user", "thanks, bye!"),
 ]
 NOTES = [
-    "The client has approved the garden plan.",
-    "The customer has approved the garden plan.",
+    "The planting list is kept in the blue folder.",
+    "The planting list is stored in the blue folder.",
 ]
 QUESTIONS = ["Where do I live now?", "Wie heißt mein Hund?", "我对什么过敏？"]
 

@@ -8,7 +8,7 @@ from nightfold.consolidator.planning import plan_run
 from nightfold.schemas.base import Scope
 from tests.talk import START, USER, event, fact_with, facts, in_days, say, texts
 
-SHORT, FULL = "I own a kayak.", "I own a red kayak."
+SHORT, FULL = "I have a beagle.", "I have a beagle named Waffle."
 
 
 def state(memory):
