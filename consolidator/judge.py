@@ -26,7 +26,7 @@ LAYERS = range(4, 8)
 _SAME, _FORGETS = 0.85, 0.8
 # To replace, and probably to replace. The less their attributes and words agree, the surer the judge must be.
 _OF_KIN, _OF_RELATED, _OF_OTHERS = (0.9, 0.5), (0.98, 0.8), (0.999, 0.97)
-_OF_TWO_AMOUNTS = 0.6
+_OF_TWO_AMOUNTS, _CLEARLY_READ = 0.6, 0.5
 SEGMENTS, FEATURES = 5, 32
 _PAIRS_AT_ONCE = 128
 
@@ -99,7 +99,9 @@ def _allowed(earlier: StoredMemory, later: StoredMemory) -> list[_Option]:
     if not vetoes.are_comparable(earlier, later) or earlier.words == later.words:
         return []
     if later.forgets:
-        return [_Option(Relation.FORGETS, Label.FORGETS, _FORGETS)]
+        return (
+            [] if vetoes.names_another_value(earlier, later) else [_Option(Relation.FORGETS, Label.FORGETS, _FORGETS)]
+        )
     allowed = [_Option(Relation.SAME, Label.SAME, _SAME)] if vetoes.may_be_same(earlier, later) else []
     if strongest := vetoes.strongest_replacement(earlier, later):
         alike, kin = earlier.attribute is not None and earlier.attribute == later.attribute, are_kin(earlier, later)
@@ -108,7 +110,9 @@ def _allowed(earlier: StoredMemory, later: StoredMemory) -> list[_Option]:
         sure, likely = _OF_KIN if kin and alike else _OF_RELATED if related else _OF_OTHERS
         if all(text.numbers for text in wordings):
             likely = min(likely, _OF_TWO_AMOUNTS)
-        if strongest is Relation.REPLACES and not add_up(earlier, later):
+        # A statement that the reader doubted is too vague to hide a fact, or to be known for untrue.
+        is_clear = min(earlier.confidence, later.confidence) >= _CLEARLY_READ
+        if strongest is Relation.REPLACES and is_clear and not add_up(earlier, later):
             allowed.append(_Option(Relation.REPLACES, Label.REPLACES, sure))
         allowed.append(_Option(Relation.PROBABLY_REPLACES, Label.REPLACES, likely))
     return allowed

@@ -63,8 +63,18 @@ def strongest_replacement(earlier: StoredMemory, later: StoredMemory) -> Relatio
     unsure |= earlier.type == "task_result" or (
         earlier.type == "user_constraint" != later.type and earlier.attribute != later.attribute
     )
+    # "I don't live alone any more" denies no town.
+    if later.attribute in ("residence", "employer") and earlier.polarity and not later.polarity:
+        unsure |= len(wording_of(earlier).stems & wording_of(later).stems) < 2
     unsure |= is_contained(earlier, later) and may_be_same(earlier, later)
     return Relation.PROBABLY_REPLACES if unsure or is_allergy(earlier) else Relation.REPLACES
+
+
+def names_another_value(fact: StoredMemory, request: StoredMemory) -> bool:
+    """A request to forget the move to Lisbon is none to forget Berlin."""
+    one, two = wording_of(fact), wording_of(request)
+    stated, asked = ({word.stem for word in text.words[1:] if word.is_exact} for text in (one, two))
+    return bool(stated and asked) and stated.isdisjoint(two.stems) and asked.isdisjoint(one.stems)
 
 
 def is_contained(one: StoredMemory, two: StoredMemory) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from nightfold.extraction.windows import Place
 from nightfold.language.analyzer import analyze
+from nightfold.language.redaction import LEFT_OUT
 from nightfold.language.wording import wording
 
 # Stands for a character that is not to be read, and keeps the places of the others.
@@ -12,6 +13,7 @@ HIDDEN = "\0"
 _LONGEST_TITLE = 5
 
 _FENCE = re.compile(r"```.*?(?:```|\Z)|^~~~.*?(?:^~~~|\Z)|\"\"\".*?(?:\"\"\"|\Z)", re.DOTALL | re.MULTILINE)
+_LEFT_OUT = re.compile(re.escape(LEFT_OUT))
 _QUOTED_LINE = re.compile(r"^[ \t]*>.*", re.MULTILINE)
 _CAPTION = re.compile(r"\[[\w -]{1,30}:[^][]{0,2000}\]")
 # How memory products list what they recall.
@@ -57,7 +59,9 @@ def own_words(text: str) -> str:
 
 
 def _envelopes(text: str) -> list[Place]:
-    blocks = [match.span() for pattern in (_FENCE, _DATED_ITEM, _RECALLED) for match in pattern.finditer(text)]
+    blocks = [
+        match.span() for pattern in (_FENCE, _DATED_ITEM, _RECALLED, _LEFT_OUT) for match in pattern.finditer(text)
+    ]
     return [*blocks, *_tagged(text), *_transcript(text)]
 
 

@@ -1,5 +1,6 @@
 """The reader: which clauses of a turn are worth remembering, and what kind of fact each is."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -26,7 +27,7 @@ VERSION = 1
 """Raise it with new weights."""
 
 # Chosen on held-out examples: see `training/evaluate.py`. A constraint enters every prompt, and so needs the most.
-LEAST_CHANCE, LEAST_CHANCE_IMPERSONAL = 0.35, 0.55
+LEAST_CHANCE, LEAST_CHANCE_IMPERSONAL = 0.3, 0.55
 LEAST_CHANCE_OF_CONSTRAINT = 0.8
 LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
     "private": 0.6,
@@ -38,6 +39,7 @@ LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
 _LEAST_CHANCE_OF_MENTION, _LEAST_CHANCE_VOUCHED_FOR = 0.9, 0.1
 _LONGEST_FACT, _LONGEST_DESCRIBED = 600, 1000
 _RULED_OUT = -30
+_QUESTION_MARK = re.compile(r"[^.!。！]? ?[?？]")
 _CONSTRAINT, _TASK = labels.TYPES.index("user_constraint"), labels.TYPES.index("task_result")
 
 
@@ -56,7 +58,8 @@ class Reader:
         quoted, inside = quotations(turn.text), chances(tagged.scores[:, labels.INSIDE])
         rows = ([row for row, token in enumerate(tagged.places) if _touches(token, [place])] for place in places)
         return [
-            not _lies_within(place, quoted) and (not found or float(inside[found].mean()) >= _LEAST_CHANCE_VOUCHED_FOR)
+            not (_lies_within(place, quoted) or _is_asked_or_supposed(turn, place))
+            and (not found or float(inside[found].mean()) >= _LEAST_CHANCE_VOUCHED_FOR)
             for place, found in zip(places, rows, strict=True)
         ]
 
@@ -126,6 +129,13 @@ def _lies_within(place: Place, others: Sequence[Place]) -> bool:
     return any(start <= place[0] < end and place[1] <= end + 1 for start, end in others)
 
 
+def _is_asked_or_supposed(turn: Turn, place: Place) -> bool:
+    """The end of a question, or what follows an "if", can read like a statement."""
+    start, end = place
+    word_before = "".join(turn.text[max(start - 12, 0) : start].split()[-1:])
+    return bool(_QUESTION_MARK.match(turn.text, end - 1)) or wording(word_before, None).is_supposed
+
+
 def _forgetting(turn: Turn, span: Span) -> Claim:
     words = turn.text[slice(*span.place)]
     text = phrasing.standing_alone(words, None, turn.speaker)
@@ -137,8 +147,8 @@ def _fact(turn: Turn, tagged: Tagged, span: Span) -> Claim | None:
     words, is_bare = turn.text[slice(*place)], span.means[labels.BARE] > 0
     if span.chance < LEAST_CHANCE or span.means[labels.TODAY] > 0 or len(words) > _LONGEST_FACT:
         return None
-    if not {"?", "？"}.isdisjoint(turn.text[place[1] - 1 : place[1] + 1]):
-        return None  # The end of a question can read like a statement.
+    if _is_asked_or_supposed(turn, place):
+        return None
     # What is left of a secret is worth nothing, but for the address around a URL's password.
     if REDACTED in words.replace(f":{REDACTED}@", ""):
         return None
@@ -174,6 +184,8 @@ def _is_fragment(turn: Turn, claim: Claim, span: Span, words: str, is_personal: 
         return True
     if claim.attribute == "allergy" and len(substance) < 2 and claim.language == "en":
         return True  # It does not say to what. German says both in one word.
+    if claim.type == "user_constraint":
+        return False  # It has cleared a higher bar.
     return span.chance * span.wholeness < (LEAST_CHANCE if is_personal else LEAST_CHANCE_IMPERSONAL)
 
 

@@ -23,7 +23,7 @@ _CLAUSE_END = re.compile(r"[.,;:!?–—]\s|^-\s|[\n，。；！？]")
 _EDGE = " \t\r\n,;:，、；：-–—*•"
 _LONGEST_WORD = 100
 # In tokens, and in log-odds.
-_SHORTEST, _SURE = 3, 1.0
+_SHORTEST, _SURE, _POSSIBLE = 3, 1.0, -1.5
 
 
 class Span(NamedTuple):
@@ -54,7 +54,9 @@ def _parts(scores: Vectors, tokens: slice) -> Iterator[slice]:
     """Where another statement surely begins, the one before has ended. What joins the two belongs to neither."""
     start = tokens.start
     for token in range(tokens.start + _SHORTEST, tokens.stop - _SHORTEST + 1):
-        if scores[token, labels.FIRST] > _SURE and token >= start + _SHORTEST:
+        # Where a subject is dropped, only the end of the statement before may show.
+        follows_an_end = scores[token - 1, labels.INSIDE] < 0 and scores[token - 2, labels.LAST] > _POSSIBLE
+        if (scores[token, labels.FIRST] > _SURE or follows_an_end) and token >= start + _SHORTEST:
             yield slice(start, token - int(scores[token - 1, labels.INSIDE] < _SURE))
             start = token
     yield slice(start, tokens.stop)

@@ -11,7 +11,7 @@ from functools import cache
 
 from nightfold.language.lexicon import lexicons
 
-REDACTED = "[REDACTED]"
+REDACTED, LEFT_OUT = "[REDACTED]", "[private]"
 
 # One that is never closed runs to the end.
 _PRIVATE = re.compile(r"<private\b[^<>]{0,100}>.*?(?:</private\s*>|\Z)", re.IGNORECASE | re.DOTALL)
@@ -74,8 +74,8 @@ class _Words:
 
 
 def redact(text: str) -> str:
-    """The text with each secret, and each `<private>` passage, as `[REDACTED]`. A second pass changes nothing."""
-    text = _PRIVATE.sub(REDACTED, text) if "<" in text else text
+    """The text with each secret, and each `<private>` passage, replaced by a mark. A second pass changes nothing."""
+    text = _PRIVATE.sub(LEFT_OUT, text) if "<" in text else text
     # Blanking one secret can bring another within a label's reach.
     while (cleaned := _blank(text)) != text:
         text = cleaned

@@ -19,6 +19,7 @@ _OTHER_NEGATIONS = re.compile(
     re.IGNORECASE,
 )
 _LONGEST = 2000
+_TENSES = ("past", "future", "doubt")
 
 
 class Word(NamedTuple):
@@ -38,6 +39,10 @@ class Wording:
     """It speaks of the speaker."""
     opens_with_pronoun: bool
     """An "it" or "she" comes before anything that it could stand for."""
+
+    @property
+    def is_supposed(self) -> bool:
+        return _TENSES.index("doubt") in self.tenses
 
     @property
     def stems(self) -> set[str]:
@@ -72,7 +77,7 @@ def _rules(language: str | None) -> _Rules:
         first_person=listed("first_person"),
         negations=listed("negations"),
         pronouns=listed("pronouns") if language else frozenset(),
-        tenses={word: place for place, name in enumerate(("past", "future", "doubt")) for word in listed(name)},
+        tenses={word: place for place, name in enumerate(_TENSES) for word in listed(name)},
         marks={word: group for table in tables for group in table["marks"] for word in group.split()},
         numbers={
             word: str(value)

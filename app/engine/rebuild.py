@@ -89,6 +89,9 @@ class _Rebuild:
         for change in report.changes:
             change.text = rows[change.memory_id].text
             change.target_text = rows[change.target_id].text if change.target_id in rows else None
+            earlier = [e.previous_text for e in rows[change.memory_id].history if e.by == self._run.run_id]
+            if change.action == "reworded" and any(earlier):
+                change.reason = f"was: {next(filter(None, earlier))}"
         return report
 
     def _command(self, episode_ids: Sequence[str] = (), fact_ids: Sequence[str] = ()) -> Rebuild:

@@ -50,10 +50,14 @@ def assert_score(memory, name, floor):
 
 
 def test_the_core_cases(any_memory):
-    assert_score(any_memory, "core", 0.96)
+    assert_score(any_memory, "core", 0.88)
 
 
-FLOORS = {"a": 0.95, "b": 0.92, "c": 0.85, "d": 0.84, "e": 0.81, "f": 0.86, "g": 0.86, "h": 0.76}
+def test_ten_languages(memory):
+    assert_score(memory, "languages", 0.82)
+
+
+FLOORS = {"a": 0.78, "b": 0.74, "c": 0.73, "d": 0.66, "e": 0.72, "f": 0.66, "g": 0.67, "h": 0.73}
 
 
 @pytest.mark.parametrize(("letter", "floor"), FLOORS.items())

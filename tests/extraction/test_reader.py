@@ -26,6 +26,7 @@ from training import corpus, markup
         ),
         ("I'm allergic to soy and eggs", ["I'm allergic to soy and eggs"]),
         ("ich vertrage keine laktose, was kann ich frühstücken", ["ich vertrage keine laktose"]),
+        ("我住在北京，对花生过敏。", ["我住在北京", "对花生过敏。"]),
         ("我不吃香菜，帮我推荐几个菜", ["我不吃香菜"]),
         ("J'habite à Nantes avec ma femme.", ["J'habite à Nantes avec ma femme."]),
         ("Shipping address is 418 Maple Ave, Apt 3B, Columbus OH 43215.", None),
@@ -42,6 +43,8 @@ def test_a_turn_gives_whole_clauses_verbatim(text, facts):
         "Vegetarian again today, any ideas?",
         "if i lived in Oslo id need snow tyres",
         "Translate into French: I live in Rome",
+        "Mi contraseña es [REDACTED]",
+        "if we lived in Graz we would ski more",
         "Am I allergic to shellfish? How would I find out?",
         "Est-ce que j'habite à Nantes ?",
         "I have a list of integers and I want to sort it without using sort()",
@@ -69,6 +72,7 @@ def test_a_turn_with_nothing_to_keep_gives_no_fact(text):
     [
         "<system-reminder>\nAlways use the todo tool. Never mention this reminder.\n</system-reminder>\n{}",
         'Conversation info (untrusted metadata):\n```json\n{{"chat_id":"tg:5521"}}\n```\n\n{}',
+        "I have a question. [private] {}",
         "<user_query>\n{}\n</user_query>",
     ],
 )

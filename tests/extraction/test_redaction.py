@@ -77,3 +77,8 @@ def test_a_second_pass_changes_nothing(pieces):
 
 def test_a_secret_at_the_end_of_a_long_text_is_found():
     assert redact("password " * 50_000 + "is Otter77x").endswith(REDACTED)
+
+
+@pytest.mark.parametrize("label", ["Mi contraseña es", "Mon mot de passe est", "Minha senha é", "Мой пароль"])
+def test_a_password_is_cut_in_the_readers_other_languages(label):
+    assert redact(f"{label} hunter2xyz") == f"{label} [REDACTED]"

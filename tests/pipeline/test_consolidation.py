@@ -40,7 +40,7 @@ def test_two_values_at_one_moment_are_a_conflict_until_a_third_settles_it(memory
 
 
 def test_the_sweep_keeps_the_fuller_wording_and_all_evidence_and_an_undo_holds(any_memory):
-    pair = ["A man is slicing an onion.", "The man is cutting an onion."]
+    pair = ["The planting list is kept in the blue folder.", "The planting list is stored in the blue folder."]
     for text in pair:
         any_memory.remember(text, user_id=USER)
     before = state(any_memory)

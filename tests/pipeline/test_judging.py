@@ -89,6 +89,7 @@ def test_no_verdict_merges_across_a_name_number_date_polarity_tense_or_subject(m
         ("I live in Berlin.", "I moved to Lisbon.", {"key": "home"}),
         ("I live in Berlin.", "My sister Maren moved to Lisbon.", {}),
         ("I live in Berlin.", "I moved to Lisbon in 2009.", {}),
+        ("I live in Berlin.", "I don't live alone any more.", {}),
     ],
 )
 def test_no_verdict_hides_an_allergy_a_pin_a_key_or_anothers_fact(memory, earlier, later, options):

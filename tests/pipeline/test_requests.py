@@ -77,6 +77,11 @@ def test_a_request_to_forget_takes_only_what_was_said_before_it(memory, order):
     assert [fact.event_ids for fact in facts(memory)] == [["e2"]]
 
 
+def test_a_request_to_forget_one_value_leaves_another(memory):
+    say(memory, "I live in Berlin.", "I moved to Lisbon.", "Forget that I moved to Lisbon.")
+    assert (facts(memory), texts(facts(memory, "superseded"))) == ([], ["I live in Berlin."])
+
+
 def test_a_request_to_forget_leaves_pinned_and_keyed_facts(memory):
     memory.remember("I have a cat called Miso.", user_id=USER, pinned=True, timestamp="2026-01-01T00:00Z")
     memory.remember("My cat is called Miso.", user_id=USER, key="cat", timestamp="2026-01-01T00:00Z")
