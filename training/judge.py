@@ -20,7 +20,7 @@ from training.network import Network
 WEIGHTS = Path(__file__).parents[1] / "consolidator" / "judge.npz"
 _EPOCHS, _TOKENS_A_BATCH = 4, 1536
 _TURNED_AROUND, _REWORDED, _STRANGERS, _NEAREST_IN_A_LIFE = 0.4, 0.3, 0.05, 3
-_LEAST_COSINE = 0.42
+_LEAST_COSINE, _MAY_BE_A_REPEAT = 0.42, 0.82
 # Which labels each mark allows.
 ALLOWED = {
     "=": [Label.SAME],
@@ -33,7 +33,7 @@ ALLOWED = {
 
 
 def hardest(pairs: list[Pair]) -> list[Pair]:
-    """Of a life's many pairs, only each statement's nearest teach anything."""
+    """Of a life's many pairs, only each statement's nearest teach anything. All but the very nearest are no repeats."""
     texts = list({text for pair in pairs if pair.mark == "*" for text in (pair.earlier, pair.later)})
     vectors = dict(zip(texts, load_encoder(ModelSettings()).passages(texts), strict=True))
     lives: defaultdict[str, list[Pair]] = defaultdict(list)
@@ -43,7 +43,9 @@ def hardest(pairs: list[Pair]) -> list[Pair]:
     nearest = (sorted(same, key=lambda p: -np.dot(vectors[p.earlier], vectors[p.later])) for same in lives.values())
     near = (pair for same in nearest for pair in same[:_NEAREST_IN_A_LIFE])
     return [pair for pair in pairs if pair.mark != "*"] + [
-        pair for pair in near if np.dot(vectors[pair.earlier], vectors[pair.later]) >= _LEAST_COSINE
+        pair if cosine >= _MAY_BE_A_REPEAT else replace(pair, mark="+")
+        for pair in near
+        if (cosine := np.dot(vectors[pair.earlier], vectors[pair.later])) >= _LEAST_COSINE
     ]
 
 
