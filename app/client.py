@@ -76,6 +76,7 @@ class Client:
         user_id: str,
         session_id: str | None = None,
         agent_id: str | None = None,
+        project: str | None = None,
         idempotency_key: str | None = None,
         transcript: bool = False,
         metadata: Mapping[str, Any] | None = None,
@@ -94,11 +95,13 @@ class Client:
             tenant=scope.tenant,
             session_id=session_id,
             agent_id=agent_id,
+            project=project,
             idempotency_key=idempotency_key,
             transcript=transcript,
             metadata=metadata,
             timestamp=timestamp,
             attachments=self._attached(attachments, user_id),
+            local_time=True,
         )
         return self.publish(events)
 
@@ -128,6 +131,7 @@ class Client:
         query: str = "",
         *,
         user_id: str | Sequence[str],
+        project: str | None = None,
         limit: int = 10,
         kinds: Sequence[str] | None = None,
         types: Sequence[str] | None = None,
@@ -146,6 +150,7 @@ class Client:
         request = {
             "query": query,
             "user_id": user_id,
+            "project": project,
             "limit": limit,
             "kinds": listed(kinds),
             "types": listed(types),
@@ -160,7 +165,7 @@ class Client:
             "now": now,
         }
         picture = None if image is None else media_bytes(image, self.settings)
-        return self.service.search(self.tenant, parse(SearchRequest, request), picture)
+        return self.service.search(self.tenant, parse(SearchRequest, request, local_time=True), picture)
 
     def context(
         self,
@@ -168,11 +173,13 @@ class Client:
         *,
         user_id: str | Sequence[str],
         session_id: str | None = None,
+        project: str | None = None,
         max_tokens: int = 800,
         where: Mapping[str, Any] | None = None,
         rerank: bool = False,
         track: bool = True,
         now: datetime | None = None,
+        explain: bool = False,
         template: str | None = None,
         count_tokens: Callable[[str], int] | None = None,
     ) -> Context:
@@ -180,6 +187,7 @@ class Client:
         from nightfold.query.context import pack
 
         fields = {"query": query, "user_id": user_id, "session_id": session_id, "max_tokens": max_tokens}
+        fields |= {"project": project, "explain": explain}
         request = parse(ContextRequest, fields | {"where": where, "rerank": rerank, "track": track, "now": now})
         context = pack(self.service.context_parts(self.tenant, request), request.max_tokens, template, count_tokens)
         for user in request.user_ids if track else ():
@@ -203,14 +211,18 @@ class Client:
         type: str | None = None,
         key: str | None = None,
         metadata: Mapping[str, Any] | None = None,
-        pinned: bool = False,
+        pinned: bool | None = None,
+        project: str | None = None,
+        agent_id: str | None = None,
+        ttl: float | None = None,
         timestamp: datetime | str | None = None,
         idempotency_key: str | None = None,
         attachments: Sequence[Media | Attachment] = (),
     ) -> Memory:
         """Store a fact as it is given. The same `key` overwrites; a repeat returns the fact that it reinforced."""
-        fields = {"text": text, "type": type, "key": key, "metadata": metadata or {}, "pinned": pinned}
-        fact = parse(NewFact, fields | {"timestamp": timestamp, "idempotency_key": idempotency_key})
+        fields: dict[str, object] = {"text": text, "type": type, "key": key, "metadata": metadata or {}}
+        fields |= {"project": project, "agent_id": agent_id, "ttl": ttl, "idempotency_key": idempotency_key}
+        fact = parse(NewFact, fields | {"pinned": pinned, "timestamp": timestamp}, local_time=True)
         fact.attachments = self._attached(attachments, user_id)
         return self.service.remember(self._scope(user_id), fact)
 
@@ -310,7 +322,7 @@ class Client:
         return Scope(self.tenant, checked_id("user_id", user_id))
 
     def _event(self, given: object, place: int) -> Event:
-        event = given if isinstance(given, Event) else parse(Event, given, f"Event {place}")
+        event = given if isinstance(given, Event) else parse(Event, given, f"Event {place}", local_time=True)
         if "tenant" not in event.model_fields_set:
             return event.model_copy(update={"tenant": self.tenant})
         if event.tenant != self.tenant and "tenant" in self.settings.model_fields_set:

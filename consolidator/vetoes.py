@@ -25,6 +25,9 @@ def wording_of(fact: StoredMemory) -> Wording:
 def are_comparable(earlier: StoredMemory, later: StoredMemory) -> bool:
     if earlier.key or later.key or earlier.dropped or later.dropped or earlier.forgets:
         return False
+    # A request to forget is the one thing that passes between a project and the facts of none.
+    if earlier.project != later.project and not (later.forgets and None in (earlier.project, later.project)):
+        return False
     if max(len(earlier.text), len(later.text)) > _LONGEST_JUDGED:
         return is_repeat(earlier, later)
     return earlier.speaker == later.speaker
@@ -53,6 +56,8 @@ def may_be_same(one: StoredMemory, two: StoredMemory) -> bool:
 def strongest_replacement(earlier: StoredMemory, later: StoredMemory) -> Relation | None:
     """The most that the later fact may do to the earlier."""
     if _in_one_turn(earlier, later) or _subjects_differ(earlier, later) or _looks_far_back(earlier, later):
+        return None
+    if later.undated and not earlier.undated:
         return None
     if later.role == "assistant" and earlier.attribute != later.attribute:
         return None

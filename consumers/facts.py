@@ -136,6 +136,8 @@ def facts_of(episode: StoredMemory, claims: Sequence[Claim]) -> list[StoredMemor
             metadata=episode.metadata,
             session_id=episode.session_id,
             agent_id=episode.agent_id,
+            project=episode.project,
+            undated=episode.undated,
             role=episode.role,
             speaker=episode.speaker,
             sources=[Source(fact_id=fact_id, at=episode.valid_from, event_id=episode.event_ids[0], span=claim.span)],

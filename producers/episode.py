@@ -28,6 +28,8 @@ def episode_of(event: Event, stored_at: datetime, transcripts: Sequence[str] = (
         metadata=event.metadata,
         session_id=event.session_id,
         agent_id=event.agent_id,
+        project=event.project,
+        undated=event.undated,
         # Anthropic sends tool results under the user's role.
         role="tool" if event.role == "user" and other and not speech else event.role,
         speaker=event.speaker,

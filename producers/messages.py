@@ -36,11 +36,13 @@ def to_events(
     tenant: str = DEFAULT_TENANT,
     session_id: str | None = None,
     agent_id: str | None = None,
+    project: str | None = None,
     idempotency_key: str | None = None,
     transcript: bool = False,
     metadata: Mapping[str, Any] | None = None,
     timestamp: datetime | str | None = None,
     attachments: Sequence[Attachment] = (),
+    local_time: bool = False,
 ) -> list[Event]:
     """Messages with nothing in them are left out.
 
@@ -49,7 +51,7 @@ def to_events(
     """
     if transcript and not session_id:
         raise InvalidInputError("transcript=True needs a session_id, to tell one conversation from the next.")
-    shared = {"tenant": tenant, "user_id": user_id, "session_id": session_id, "agent_id": agent_id}
+    shared = {"tenant": tenant, "user_id": user_id, "session_id": session_id, "agent_id": agent_id, "project": project}
     events, said = [], Counter[str]()
     listed = list(_listed(messages))
     for place, message in enumerate(listed):
@@ -66,7 +68,7 @@ def to_events(
         elif idempotency_key:
             fields["event_id"] = digest(idempotency_key, place)
         fields["timestamp"] = fields["timestamp"] or timestamp
-        events.append(parse(Event, shared | fields | {"metadata": metadata}, f"Message {place}"))
+        events.append(parse(Event, shared | fields | {"metadata": metadata}, f"Message {place}", local_time=local_time))
     return events
 
 

@@ -9,7 +9,6 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import (
     AfterValidator,
-    AwareDatetime,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -19,6 +18,7 @@ from pydantic import (
 )
 
 from nightfold.schemas.errors import invalid_input
+from nightfold.schemas.times import LOCAL_TIME
 
 DEFAULT_TENANT = "default"
 Clock = Callable[[], datetime]
@@ -26,8 +26,6 @@ ModelT = TypeVar("ModelT", bound=BaseModel)
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CONTROL = re.compile("[\x00-\x1f\x7f]")
-# Weaviate indexes time as 64-bit nanoseconds.
-_YEARS = range(1700, 2200)
 _DEEPEST_JSON = 64
 
 
@@ -65,20 +63,11 @@ def _encodable(value: Any, depth: int = 0) -> Any:
     return value
 
 
-def _storable_time(value: datetime) -> datetime:
-    if value.year not in _YEARS:
-        raise ValueError(f"the year must be between {_YEARS.start} and {_YEARS.stop - 1}")
-    return value if value.tzinfo else value.replace(tzinfo=UTC)
-
-
 Encodable = BeforeValidator(lambda value: _encodable(value))
 Id = Annotated[str, Field(min_length=1), BeforeValidator(_number_as_text), AfterValidator(_checked_id)]
 Text = Annotated[str, Encodable]
 Json = Annotated[JsonValue, Encodable]
 Metadata = Annotated[dict[str, JsonValue], Encodable]
-# Keeps its offset, which tells the speaker's own day. Without one it is UTC.
-Moment = Annotated[datetime, AfterValidator(_storable_time)]
-AwareMoment = Annotated[AwareDatetime, AfterValidator(_storable_time)]
 
 
 class Input(BaseModel):
@@ -104,9 +93,9 @@ class Scope(NamedTuple):
         return digest(self.tenant, self.user_id)
 
 
-def parse(model: type[ModelT], data: object, what: str = "") -> ModelT:
-    """Validate, raising InvalidInputError in place of pydantic's own."""
+def parse(model: type[ModelT], data: object, what: str = "", *, local_time: bool = False) -> ModelT:
+    """Validate, raising InvalidInputError in place of pydantic's own. `local_time` is for a caller on this machine."""
     try:
-        return model.model_validate(data)
+        return model.model_validate(data, context=LOCAL_TIME if local_time else None)
     except ValidationError as error:
         raise invalid_input(error, what) from None

@@ -5,10 +5,11 @@ from uuid import uuid4
 
 from pydantic import Field, PositiveInt
 
-from nightfold.schemas.base import Id, Input, Moment, Scope, digest
+from nightfold.schemas.base import Id, Input, Scope, digest
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.edits import Edit, NewFact, WorkingValue
 from nightfold.schemas.stored import keyed_id
+from nightfold.schemas.times import Moment
 
 # Raise it when a worker of the last release would misread a command. That worker then stops the partition.
 COMMAND_VERSION = 2

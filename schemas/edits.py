@@ -4,9 +4,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from nightfold.schemas.base import AwareMoment, Id, Input, Json, Metadata, Moment, Text
+from nightfold.schemas.base import Id, Input, Json, Metadata, Text
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.events import Attachment
+from nightfold.schemas.times import AwareMoment, Moment
 
 
 def _not_blank(text: str) -> str:
@@ -25,10 +26,17 @@ class NewFact(Input):
     key: Id | None = None
     """A second fact with the same key overwrites the first."""
     metadata: Metadata = Field(default_factory=dict)
-    pinned: bool = False
+    pinned: bool | None = None
+    """Left out, a key that is written again keeps its pin."""
+    project: Id | None = None
+    agent_id: Id | None = None
+    ttl: float | None = Field(None, gt=0, le=100 * 365 * 86400)
+    """Seconds until it expires."""
     attachments: list[Attachment] = Field(default_factory=list, max_length=100)
     timestamp: Moment | None = None
     """When it was true or said. Left out, now."""
+    undated: bool = False
+    """Nobody knows when it was said. It then replaces nothing that is dated."""
     idempotency_key: Id | None = None
     """A call that is repeated with the same one adds nothing."""
 

@@ -28,6 +28,19 @@ class LimitError(InvalidInputError):
     code = "limit_exceeded"
 
 
+class ConflictError(InvalidInputError):
+    """An event id or idempotency key was used before, with other content."""
+
+    code = "conflict"
+
+
+class LostError(NightfoldError):
+    """The log lost the record before it was applied. Send it again."""
+
+    code = "lost"
+    retryable = True
+
+
 class NotFoundError(NightfoldError, LookupError):
     code = "not_found"
 
@@ -81,7 +94,8 @@ class WaitTimeoutError(NightfoldError, TimeoutError):
 
 def error_for(code: str | None, message: str) -> NightfoldError:
     """The error that a stored code stands for."""
-    known = {kind.code: kind for kind in (InvalidInputError, LimitError, NotFoundError, ForbiddenError, SetupError)}
+    kinds = InvalidInputError, LimitError, ConflictError, NotFoundError, ForbiddenError, SetupError
+    known = {kind.code: kind for kind in kinds}
     return known.get(code or "", NightfoldError)(message)
 
 

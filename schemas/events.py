@@ -5,9 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
-from nightfold.schemas.base import DEFAULT_TENANT, Encodable, Id, Input, Metadata, Moment, Output, Scope, Text
+from nightfold.schemas.base import DEFAULT_TENANT, Encodable, Id, Input, Metadata, Output, Scope, Text
+from nightfold.schemas.times import Moment, time_among
 
 Role = Literal["user", "assistant", "system", "tool"]
+# "updated" and "projects" are no misspellings.
+_LIKE_OTHERS = {"undated", "project"}
 Content = Annotated[str | list[str | dict[str, JsonValue]], Encodable]
 
 
@@ -40,6 +43,8 @@ class Event(Input):
     user_id: Id
     session_id: Id | None = None
     agent_id: Id | None = None
+    project: Id | None = None
+    """Its facts are merged and replaced within this project alone. Left out, they hold in every project."""
     role: Role = "user"
     speaker: Id | None = None
     """Tells several people in one user's conversations apart."""
@@ -47,6 +52,8 @@ class Event(Input):
     """A string, or a list of OpenAI or Anthropic content parts."""
     timestamp: Moment | None = None
     """When it was said, with the speaker's UTC offset."""
+    undated: bool = False
+    """Nobody knows when it was said, as in an old chat without times. It then replaces nothing that is dated."""
     metadata: Metadata = Field(default_factory=dict)
     attachments: list[Attachment] = Field(default_factory=list, max_length=100)
 
@@ -59,14 +66,17 @@ class Event(Input):
     def _keep_unknown_fields(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        known = {name: value for name, value in data.items() if name in cls.model_fields and value is not None}
+        fields = cls.model_fields.keys() - ({"project"} if isinstance(data.get("project"), dict | list) else set())
+        known = {name: value for name, value in data.items() if name in fields and value is not None}
         if data.get("content", "") is None:
             known["content"] = ""
-        unknown = {str(name): value for name, value in data.items() if name not in cls.model_fields}
+        unknown = {str(name): value for name, value in data.items() if name not in fields}
         for name in unknown:
             # A misspelt tenant or session would file the turn in the wrong place without a word.
-            if meant := get_close_matches(name.lower().replace("tenant_id", "tenant"), cls.model_fields, 1, 0.85):
+            if meant := get_close_matches(name.lower().replace("tenant_id", "tenant"), fields - _LIKE_OTHERS, 1, 0.85):
                 raise ValueError(f"unknown field {name!r}: did you mean {meant[0]!r}?")
+        if "timestamp" not in known and (said_at := time_among(unknown)):
+            known["timestamp"] = said_at
         if unknown and isinstance(metadata := known.get("metadata", {}), dict):
             known["metadata"] = unknown | metadata
         return known

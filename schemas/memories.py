@@ -36,6 +36,8 @@ class HistoryEntry(Output):
     reason: str
     by: str
     """The id of the run, event or command."""
+    actor: str | None = None
+    """Who was behind it: "key" and an API key's id, or "agent" and an agent's."""
     previous_text: str | None = None
 
 
@@ -53,6 +55,10 @@ class Memory(Output):
     event_ids: list[str] = Field(default_factory=list)
     created_at: datetime
     """When it was stored."""
+    updated_at: datetime | None = None
+    """When its history last had an entry."""
+    expires_at: datetime | None = None
+    """From then on no search or block has it, and the next consolidation deletes it."""
     valid_from: datetime
     """When it was first said."""
     valid_until: datetime | None = None
@@ -63,6 +69,7 @@ class Memory(Output):
     """From 1 down to 0, as of the last consolidation."""
     pinned: bool = False
     metadata: dict[str, JsonValue] = Field(default_factory=dict)
+    project: str | None = None
     session_id: str | None = None
     agent_id: str | None = None
     role: Role | str | None = None

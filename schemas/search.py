@@ -4,9 +4,10 @@ from typing import Annotated
 
 from pydantic import Field, JsonValue
 
-from nightfold.schemas.base import AwareMoment, Id, Input, Metadata, Moment, Output, Text
+from nightfold.schemas.base import Id, Input, Metadata, Output, Text
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.memories import Kind, Memory
+from nightfold.schemas.times import AwareMoment, LastMoment, Moment
 
 Users = Id | Annotated[list[Id], Field(min_length=1, max_length=32)]
 
@@ -17,6 +18,8 @@ class _Request(Input):
     """One user, or several of one tenant. The first owns the conversation."""
     where: Metadata | None = None
     """Values that must match: `agent_id`, `session_id`, `role`, `speaker` or metadata. A list means any of them."""
+    project: Id | None = None
+    """Only this project's memories and those of no project. Left out, all."""
     rerank: bool = False
     track: bool = True
     """Count what comes back as recalled."""
@@ -33,8 +36,8 @@ class SearchRequest(_Request):
     kinds: list[Kind] | None = None
     types: list[MemoryType] | None = None
     since: Moment | None = None
-    until: Moment | None = None
-    as_of: Moment | None = None
+    until: LastMoment | None = None
+    as_of: LastMoment | None = None
     """Answer with what was known and current at this time."""
     min_score: float | None = Field(None, ge=0, le=1)
     archived: bool = False
@@ -51,6 +54,8 @@ class Hit(Memory):
 class ContextRequest(_Request):
     session_id: Id | None = None
     max_tokens: int = Field(800, ge=1, le=1_000_000)
+    explain: bool = False
+    """List each candidate, shown or dropped, and why."""
 
 
 class ContextParts(Output):

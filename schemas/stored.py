@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from functools import lru_cache
+from typing import Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from nightfold.schemas.base import Output, Scope, digest
 from nightfold.schemas.claims import Claim, Request
@@ -69,7 +70,16 @@ class StoredMemory(Memory):
     held_at: datetime | None = None
     """Restored at this time: only evidence stored later may merge, supersede or archive it."""
     archived_at: datetime | None = None
-    expires_at: datetime | None = None
+    undated: bool = False
+    """Nobody knows when it was said: its time is that of its import."""
+
+    @model_validator(mode="after")
+    def _implied_fields(self) -> Self:
+        if self.updated_at is None:
+            self.updated_at = self.history[-1].at if self.history else self.created_at
+        if self.project is None and isinstance(named := self.metadata.get("project"), str) and named.strip():
+            self.project = named
+        return self
 
     def public(self) -> Memory:
         return Memory.model_construct(**{name: getattr(self, name) for name in Memory.model_fields})
@@ -93,6 +103,7 @@ class StoredMemory(Memory):
 
     def note(self, at: datetime, action: str, reason: str, by: str, previous_text: str | None = None) -> None:
         self.history.append(HistoryEntry(at=at, action=action, reason=reason, by=by, previous_text=previous_text))
+        self.updated_at = at
 
     def relink(self, link_type: LinkType, targets: Iterable[str] = ()) -> None:
         links = [link for link in self.links if link.type != link_type]

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import Self, get_args
 
 from nightfold.engine.backends import Backends
-from nightfold.schemas.base import Input, Moment, Scope, utc_now
+from nightfold.schemas.base import Input, Scope, utc_now
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.memories import Kind, Page, Status
 from nightfold.schemas.reports import Export, ExportedMemory, UserPage
 from nightfold.schemas.stored import WORKING
+from nightfold.schemas.times import Moment
 from nightfold.storage.shelves import Shelves, tenant_key
 from nightfold.storage.store import Selection, Store
 

@@ -4,13 +4,14 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, JsonValue
 
-from nightfold.schemas.base import Encodable, Id, Input, Metadata, Moment, Output, Text
+from nightfold.schemas.base import Encodable, Id, Input, Metadata, Output, Text
 from nightfold.schemas.edits import NewFact, WorkingValue
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory
 from nightfold.schemas.receipts import Outcome, Receipt
 from nightfold.schemas.reports import DeadLetter, Report
 from nightfold.schemas.search import Hit, SearchRequest
+from nightfold.schemas.times import Moment
 
 
 class EventBatch(Input):
@@ -29,6 +30,7 @@ class NewMessages(Input):
     """A string, or chat messages as OpenAI, Anthropic or LangChain write them."""
     session_id: Id | None = None
     agent_id: Id | None = None
+    project: Id | None = None
     idempotency_key: Id | None = None
     """Sending the same key again adds nothing."""
     transcript: bool = False

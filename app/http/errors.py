@@ -31,6 +31,7 @@ STATUSES: dict[type[NightfoldError], int] = {
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     MethodNotAllowedError: 405,
+    errors.ConflictError: 409,
     errors.LimitError: 413,
     errors.InvalidInputError: 422,
     errors.RateLimitedError: 429,
@@ -39,6 +40,7 @@ STATUSES: dict[type[NightfoldError], int] = {
     errors.SetupError: 501,
     errors.IncompatibleError: 501,
     errors.UnavailableError: 503,
+    errors.LostError: 503,
     WaitTimeoutError: 504,
 }
 _BY_CODE = {kind.code: kind for kind in STATUSES}
