@@ -82,6 +82,15 @@ def redact(text: str) -> str:
     return text
 
 
+def redact_answer(question: str, answer: str) -> str:
+    """The answer without the secret that the turn before asked for. A second pass changes nothing."""
+    if len(answer) > _LONGEST_PHRASE or not asks_for_secret(question[-200:]):
+        return answer
+    return re.sub(
+        r"[!-~]+", lambda word: REDACTED if _looks_secret(word[0], "passwords", linked=True) else word[0], answer
+    )
+
+
 def asks_for_secret(question: str) -> bool:
     """Whether a bare answer to it would be a credential."""
     labels = _words().label.finditer(question)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightfold.language.redaction import REDACTED, redact
+from nightfold.language.redaction import REDACTED, redact, redact_answer
 
 RANDOM = "Zq7Lm2Xv9Tn4Rb8Kc3Wd6Hy1"
 KEY_BLOCK = f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM * 2}\n{RANDOM}\nab==\n-----END RSA PRIVATE KEY-----"
@@ -82,3 +82,8 @@ def test_a_secret_at_the_end_of_a_long_text_is_found():
 @pytest.mark.parametrize("label", ["Mi contraseña es", "Mon mot de passe est", "Minha senha é", "Мой пароль"])
 def test_a_password_is_cut_in_the_readers_other_languages(label):
     assert redact(f"{label} hunter2xyz") == f"{label} [REDACTED]"
+
+
+def test_a_bare_answer_is_read_with_its_question():
+    assert redact_answer("Please tell me your PIN.", "sure, it's 4471") == f"sure, it's {REDACTED}"
+    assert redact_answer("What is your password?", "I don't remember it") == "I don't remember it"
