@@ -15,7 +15,7 @@ from nightfold.consolidator.plan import Plan
 from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.language.priority import giving_way
 from nightfold.schemas.settings.pipeline import PipelineSettings
-from nightfold.schemas.stored import WORKING, Snapshot, StoredMemory
+from nightfold.schemas.stored import Snapshot, StoredMemory
 from nightfold.storage.store import Record
 
 
@@ -31,7 +31,9 @@ def plan_run(
             vectors[row.id] = record.vectors["text"][0]
         elif row.kind == "episode" and row.role == "user":
             terms[row.id] = " ".join(record.terms)
+    _expire(plan)
     _purge(plan, settings)
+    _unlink_deleted(plan)
     facts = {row.id: row for row in plan.of_kind("fact")}
     plan.touch(sweep(facts, vectors, models, plan.at, plan.run_id))
     plan.touch(gather_evidence(facts.values(), plan.at, plan.run_id))
@@ -46,22 +48,39 @@ def _is_active(row: StoredMemory) -> bool:
     return row.status == "active"
 
 
+def _expire(plan: Plan) -> None:
+    """What was only meant for a while takes nothing with it: whatever it hid comes back."""
+    for row in [row for row in plan.rows.values() if row.expires_at and row.expires_at <= plan.at]:
+        plan.delete(row)
+    for row in plan.rows.values() if plan.deleted else ():
+        if not plan.deleted.keys().isdisjoint(_hiders(row)):
+            statuses.reinstate(row, plan.at, "the fact in its place has expired", plan.run_id)
+            plan.touch([row])
+
+
 def _purge(plan: Plan, settings: PipelineSettings) -> None:
     followers: defaultdict[str, list[StoredMemory]] = defaultdict(list)
     over = []
     for row in plan.rows.values():
-        for target in row.linked("merged_into") + row.linked("superseded_by"):
+        for target in _hiders(row):
             followers[target].append(row)
-        ends = row.expires_at if row.kind == WORKING else decay.purge_time(row, settings.retention_of(row))
-        if ends and ends <= plan.at:
+        if (ends := decay.purge_time(row, settings.retention_of(row))) and ends <= plan.at:
             over.append(row)
     # What a purged fact replaced goes with it, or the older value would become current again.
     for row in over:
         plan.delete(row)
         over += followers[row.id]
-    for rival in filter(None, (plan.rows.get(i) for row in over for i in row.linked("conflicts_with"))):
-        rival.links = [link for link in rival.links if link.target not in plan.deleted]
-        plan.touch([rival])
+
+
+def _hiders(row: StoredMemory) -> list[str]:
+    return row.linked("merged_into") + row.linked("superseded_by")
+
+
+def _unlink_deleted(plan: Plan) -> None:
+    for row in plan.of_kind("fact") if plan.deleted else ():
+        if (links := [link for link in row.links if link.target not in plan.deleted]) != row.links:
+            row.links = links
+            plan.touch([row])
 
 
 def _decay_and_prune(plan: Plan, settings: PipelineSettings) -> None:
@@ -83,8 +102,6 @@ def _times_due(row: StoredMemory, settings: PipelineSettings) -> Sequence[dateti
     if row.kind not in ("episode", "fact"):
         return [row.expires_at]
     rule = settings.retention_of(row)
-    return (
-        [decay.next_step(row, rule), decay.archive_time(row, rule)]
-        if _is_active(row)
-        else [decay.purge_time(row, rule)]
-    )
+    if _is_active(row):
+        return [row.expires_at, decay.next_step(row, rule), decay.archive_time(row, rule)]
+    return [row.expires_at, decay.purge_time(row, rule)]

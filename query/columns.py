@@ -30,6 +30,7 @@ class Columns:
     last_said: NDArray[np.float64]
     replaced_at: NDArray[np.float64]
     archived_at: NDArray[np.float64]
+    expires_at: NDArray[np.float64]
     last_used: NDArray[np.float64]
     half_life: Floats
     """In seconds."""

@@ -12,9 +12,10 @@ from nightfold.language.analyzer import analyze
 from nightfold.language.blocks import FORGOTTEN
 from nightfold.query.columns import ACTIVE, FACT, NOWHERE, WITHDRAWN
 from nightfold.query.excerpts import excerpt
-from nightfold.query.filters import allowed_rows
+from nightfold.query.filters import matcher
 from nightfold.query.labels import type_label
 from nightfold.query.mirror import Mirror
+from nightfold.query.visibility import allowed_rows, visible_rows
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.search import Hit, SearchRequest
 
@@ -25,11 +26,11 @@ _FORGOTTEN = re.compile(re.escape(FORGOTTEN) + " *")
 _OMITTED = re.compile(r"\0[\0\W]*")
 
 
-def constraints(mirror: Mirror) -> list[Memory]:
+def constraints(mirror: Mirror, request: SearchRequest) -> list[Memory]:
     with mirror.lock:
         rows = mirror.labels.rows(type_label("user_constraint"))
         rows = rows[(mirror.columns.kind[rows] == FACT) & (mirror.columns.status[rows] == ACTIVE)]
-        return [mirror.memory(row) for row in rows.tolist()]
+        return [mirror.memory(row) for row in rows[visible_rows(mirror, request)[rows]].tolist()]
 
 
 def by_urgency(found: list[Memory], hits: Sequence[Hit]) -> list[Memory]:
@@ -52,22 +53,30 @@ def rivals(mirror: Mirror, request: SearchRequest, memories: Sequence[Memory]) -
         return [mirror.memory(row) for row in sorted(mirror.rows.get(i, NOWHERE) for i in ids) if allowed[row]]
 
 
-def working_values(mirror: Mirror, session_id: str, now: datetime) -> dict[str, JsonValue]:
+def working_values(mirror: Mirror, request: SearchRequest, session_id: str, now: datetime) -> dict[str, JsonValue]:
+    """They have no fields of their own, and so go with their conversation: none if the filter excludes all of it."""
     with mirror.lock:
+        if request.where or request.project:
+            turns = list(mirror.conversations.newest_first(session_id))
+            if turns and not visible_rows(mirror, request)[turns].any():
+                return {}
         values = sorted(mirror.working.get(session_id, {}).items())
     return {name: json.loads(text) for name, (text, expires_at) in values if expires_at is None or expires_at > now}
 
 
-def last_turns(mirror: Mirror, session_id: str, pending: Sequence[Memory]) -> list[Memory]:
+def last_turns(mirror: Mirror, request: SearchRequest, session_id: str, pending: Sequence[Memory]) -> list[Memory]:
     """What the user and the assistant said, oldest first. A turn that is outdated has `valid_until`."""
     turns: list[Memory] = []
+    matches = matcher(request.where, request.project)
     with mirror.lock:
+        visible = visible_rows(mirror, request)
         for row in mirror.conversations.newest_first(session_id):
             if len(turns) == _LAST_TURNS:
                 break
             columns = mirror.columns
             if (
-                columns.kind[row]
+                visible[row]
+                and columns.kind[row]
                 and columns.status[row] != WITHDRAWN
                 and (columns.by_user[row] or columns.by_assistant[row])
             ):
@@ -76,7 +85,8 @@ def last_turns(mirror: Mirror, session_id: str, pending: Sequence[Memory]) -> li
                 replaced_at = min(map(mirror.replaced_at, mirror.facts_of.get(row, ())), default=math.inf)
                 if replaced_at < math.inf:
                     turns[0].valid_until = datetime.fromtimestamp(replaced_at, UTC)
-        turns += [turn for turn in pending if turn.id not in mirror.rows and turn.role in ("user", "assistant", None)]
+        unstored = [turn for turn in pending if turn.id not in mirror.rows]
+    turns += [turn for turn in unstored if turn.role in ("user", "assistant", None) and matches(turn)]
     return sorted(turns, key=lambda turn: turn.valid_from)[-_LAST_TURNS:]
 
 

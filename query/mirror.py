@@ -6,6 +6,7 @@ from datetime import datetime
 
 from nightfold.query.columns import FACT, MERGED, NOWHERE, Columns
 from nightfold.query.conversations import Conversations
+from nightfold.query.fields import FieldIndex
 from nightfold.query.labels import labels_of
 from nightfold.query.postings import Postings, Vocabulary
 from nightfold.query.traits import life_of, wording_of
@@ -33,10 +34,13 @@ class Mirror:
         self.rows: dict[str, int] = {}
         self.vocabulary = Vocabulary()
         self.labels = Postings()
+        self.fields = FieldIndex()
         self.speakers: dict[str, int] = {}
         self.conversations = Conversations(self.columns)
         self.facts_of: dict[int, list[int]] = {}
         """By episode."""
+        self.parts_of: dict[int, list[int]] = {}
+        """By composite or pattern: its evidence."""
         self.edited_at: dict[int, float] = {}
         """When a caller changed a fact's text. Its episode states the old one."""
         self.working: dict[str | None, dict[str, tuple[str, datetime | None]]] = {}
@@ -90,6 +94,8 @@ class Mirror:
             self.conversations.add(row, memory)
         elif values["kind"] == FACT:
             self._place_fact(row, memory)
+        elif memory.evidence:
+            self.parts_of[row] = [self._row(part) for part in memory.evidence]
 
     def remove(self, memory_id: str) -> None:
         """Its row stays reserved, for the links that lead to it."""
@@ -98,11 +104,13 @@ class Mirror:
         memory = self.memory(row)
         self.vocabulary.remove(row, self.terms(row))
         self.labels.remove(row, labels_of(memory))
+        self.fields.replace(row, memory, None)
         if memory.kind == "episode":
             self.conversations.remove(row)
         elif row in (siblings := self.facts_of.get(self._turn_of(memory), [])):
             siblings.remove(row)
         self.edited_at.pop(row, None)
+        self.parts_of.pop(row, None)
         self._bytes -= len(self._bodies[row])
         self._bodies[row], self._terms[row] = b"", ""
         self.columns.erase(row)
@@ -124,6 +132,7 @@ class Mirror:
         terms = dict.fromkeys(record.terms)
         _reindex(self.vocabulary, row, set(self.terms(row)), set(terms))
         _reindex(self.labels, row, labels_of(old) if old else set(), labels_of(record.memory))
+        self.fields.replace(row, old, record.memory)
         body = record.memory.model_dump_json(include=_PUBLIC_FIELDS, exclude_defaults=True).encode()
         self._bytes += len(body) - len(self._bodies[row])
         self._bodies[row], self._terms[row] = body, " ".join(terms)

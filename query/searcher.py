@@ -9,8 +9,7 @@ import numpy as np
 from nightfold.language.analyzer import analyze
 from nightfold.language.encoders.base import Encoder, Reranker, Vectors
 from nightfold.query import layers
-from nightfold.query.filters import allowed_rows, moment_of
-from nightfold.query.labels import refuse_operators
+from nightfold.query.filters import conditions
 from nightfold.query.mirror import Mirror
 from nightfold.query.mirrors import Mirrors
 from nightfold.query.nomination import Nominees, Scored, nominate
@@ -18,6 +17,7 @@ from nightfold.query.question import Question, read_question
 from nightfold.query.ranking import rank
 from nightfold.query.rerank import RERANKED, rerank
 from nightfold.query.selection import Result, Selector, ordered
+from nightfold.query.visibility import allowed_rows, moment_of
 from nightfold.query.weights import Weights
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.errors import InvalidInputError
@@ -63,13 +63,15 @@ class Searcher:
     def context_parts(self, tenant: str, request: ContextRequest, pending: Sequence[Memory] = ()) -> ContextParts:
         mirrors = self._current(tenant, request.user_ids)
         search = SearchRequest(
-            **request.model_dump(include={"query", "user_id", "where", "rerank", "now"}),
+            **request.model_dump(include={"query", "user_id", "where", "project", "rerank", "now"}),
             limit=min(max(request.max_tokens // _TOKENS_A_HIT, _FEWEST_CONTEXT_HITS), self._settings.max_hits),
             min_score=self._settings.context_min_score,
         )
         hits = self._hits(mirrors, search, None) if request.query.strip() else []
         # The first user's constraints come before those of a team that shares its knowledge.
-        constraints = [found for mirror in mirrors for found in layers.by_urgency(layers.constraints(mirror), hits)]
+        constraints = [
+            found for mirror in mirrors for found in layers.by_urgency(layers.constraints(mirror, search), hits)
+        ]
         terms, by_user = set(analyze(request.query)), dict(zip(request.user_ids, mirrors, strict=True))
         # Small talk is a little like any query.
         telling = (hit for hit in hits if hit.kind != "episode" or hit.score >= 2 * self._settings.context_min_score)
@@ -79,15 +81,16 @@ class Searcher:
             parts.rivals += layers.rivals(mirror, search, [*parts.constraints, *parts.hits])
         if request.session_id is not None:
             # A time to live runs on the real clock, whatever the request's `now`.
-            parts.working = layers.working_values(mirrors[0], request.session_id, utc_now())
-            parts.turns = layers.last_turns(mirrors[0], request.session_id, pending)
+            parts.working = layers.working_values(mirrors[0], search, request.session_id, utc_now())
+            parts.turns = layers.last_turns(mirrors[0], search, request.session_id, pending)
         return parts
 
     def _current(self, tenant: str, user_ids: list[str]) -> list[Mirror]:
         return [self.mirrors.current(Scope(tenant, user_id)) for user_id in user_ids]
 
     def _hits(self, mirrors: list[Mirror], request: SearchRequest, image_vector: Vectors | None) -> list[Hit]:
-        refuse_operators(request.where or {})
+        # A filter that cannot work is refused even where there is nothing to filter.
+        conditions(request.where)
         if not (mirrors := [mirror for mirror in mirrors if mirror.rows]):
             return []
         speakers = {speaker for mirror in mirrors for speaker in list(mirror.speakers)}

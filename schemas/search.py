@@ -17,14 +17,15 @@ class _Request(Input):
     user_id: Users
     """One user, or several of one tenant. The first owns the conversation."""
     where: Metadata | None = None
-    """Values that must match: `agent_id`, `session_id`, `role`, `speaker` or metadata. A list means any of them."""
+    """Conditions on `agent_id`, `session_id`, `role`, `speaker`, `project` or metadata: a value, a list for any of
+    several, or operators ($eq, $ne, $gt, $gte, $lt, $lte, $in)."""
     project: Id | None = None
     """Only this project's memories and those of no project. Left out, all."""
     rerank: bool = False
     track: bool = True
     """Count what comes back as recalled."""
     now: AwareMoment | None = None
-    """Drives decay and relative dates. It filters nothing."""
+    """Drives decay, relative dates and `expires_at`. It does not hide what was said later."""
 
     @property
     def user_ids(self) -> list[str]:

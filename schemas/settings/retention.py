@@ -15,8 +15,8 @@ class Retention(Input):
     min_recalls: NonNegativeInt = 3
     """With this many recalls it stays."""
     recent_use_days: NonNegativeFloat = 30
-    purge_after_days: NonNegativeFloat | None = 365
-    """Days in the archive, by the real clock. None: never."""
+    purge_after_days: NonNegativeFloat | None = None
+    """Days in the archive until it is deleted, by the real clock. None: never."""
 
 
 DEFAULT_RETENTION = {

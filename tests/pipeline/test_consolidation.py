@@ -119,7 +119,9 @@ def test_an_old_conversation_is_not_archived_on_the_day_of_its_import(memory):
 
 
 def test_the_purge_goes_by_the_real_clock_and_is_set_per_type(tmp_path):
-    with nightfold.connect(tmp_path, retention={"user_profile": {"archive_after_days": 10}}) as memory:
+    with nightfold.connect(
+        tmp_path, retention={"user_profile": {"archive_after_days": 10, "purge_after_days": 365}}
+    ) as memory:
         say(memory, "I live in Berlin.", "I moved to Lisbon.", "I like tea.")
         memory.consolidate(now=in_days(40))
         assert texts(facts(memory, "archived")) == ["I moved to Lisbon."]
@@ -138,6 +140,13 @@ def test_the_purge_goes_by_the_real_clock_and_is_set_per_type(tmp_path):
         assert purged(364) == []
         # Berlin must not become current again.
         assert purged(366) == ["I live in Berlin.", "I moved to Lisbon."]
+
+
+def test_an_expired_fact_is_deleted_by_the_real_clock_alone(memory):
+    memory.remember("The door code is valid today.", user_id=USER, ttl=3600)
+    memory.remember("The lift is out of order.", user_id=USER, ttl=0.001)
+    assert memory.consolidate(now=in_days(400)).purged == 1
+    assert texts(facts(memory, None)) == ["The door code is valid today."]
 
 
 def test_a_composite_holds_only_its_facts_words_and_follows_them(any_memory):

@@ -1,7 +1,10 @@
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
 
+from nightfold.query.filters import matcher
 from nightfold.schemas.errors import InvalidInputError
 from tests.talk import START, USER, event, in_days, say
 
@@ -11,8 +14,8 @@ def found(memory, query="note", **options):
 
 
 def test_a_filter_applies_before_the_cut(any_memory):
-    crowd = [event(f"Green tea, batch {n}.", role="tool", metadata={"shop": "big"}) for n in range(300)]
-    rare = event("The boiler was serviced.", day=5, role="tool", agent_id="home", metadata={"shop": "small"})
+    crowd = [event(f"Green tea, batch {n}.", role="assistant", metadata={"shop": "big"}) for n in range(300)]
+    rare = event("The boiler was serviced.", day=5, role="assistant", agent_id="home", metadata={"shop": "small"})
     any_memory.wait(any_memory.publish([*crowd, rare]), timeout=120)
     for options in (
         {"where": {"shop": "small"}},
@@ -37,7 +40,7 @@ def test_where_compares_values_and_their_types(memory):
 
 
 def test_metadata_cannot_pose_as_another_agent(memory):
-    say(memory, "A note.", role="tool", agent_id="meals", metadata={"agent_id": "bank"})
+    say(memory, "A note.", role="assistant", agent_id="meals", metadata={"agent_id": "bank"})
     assert found(memory, where={"agent_id": "bank"}) == []
     assert found(memory, where={"metadata.agent_id": "bank"}) == ["A note."]
 
@@ -90,7 +93,105 @@ def test_a_search_spans_the_users_that_it_names_and_no_others(memory):
     assert found(memory, user_id=[USER, "team", "nobody"]) == ["A note of emma.", "A note of team."]
 
 
-@pytest.mark.parametrize("options", [{"query": "  "}, {"where": {"n": {"$gt": 1}}}, {"where": {"$or": []}}])
-def test_a_request_that_cannot_match_is_refused_even_for_a_new_user(memory, options):
+def test_a_blank_query_is_refused(memory):
     with pytest.raises(InvalidInputError):
-        found(memory, **options)
+        found(memory, "  ")
+
+
+@pytest.mark.parametrize(
+    ("where", "remedy"),
+    [
+        ({"stars": {"gte": 2}}, r"\$gte"),
+        ({"stars": {"$nin": [2]}}, r"\$ne"),
+        ({"stars": {"$in": 2}}, "a list"),
+        ({"stars": {"$gt": None}}, "a number"),
+        ({"AND": [{"a": 1}]}, "side by side"),
+        ({"or": [{"a": 1}]}, "side by side"),
+        ({"$or": []}, "side by side"),
+        ({"user_id": USER}, "metadata.user_id"),
+        ({"kind": "fact"}, "`kinds`"),
+        ({"type": {"$in": ["user_event"]}}, "`types`"),
+        ({"created_at": {"$gte": "2026"}}, "`since`"),
+        ({"metadata": {"a": 1}}, "keys themselves"),
+    ],
+)
+def test_a_filter_that_cannot_work_is_refused_with_its_remedy(memory, where, remedy):
+    for ask in memory.search, memory.context:
+        with pytest.raises(InvalidInputError, match=remedy):
+            ask("note", user_id=USER, where=where)
+    with pytest.raises(InvalidInputError, match=remedy):
+        memory.context("", user_id=USER, where=where)
+
+
+def test_operators_mean_the_same_to_a_search_and_to_a_single_memory(memory):
+    values = {"one": 1, "three": 3.5, "text": "3", "true": True, "list": [2, 9], "null": None}
+    for name, value in values.items():
+        memory.remember(name, user_id=USER, key=name, metadata={"v": value, "kind": "sample"})
+    memory.remember("bare", user_id=USER, key="bare")
+    for where, expected in (
+        ({"v": {"$gt": 1}}, "list three"),
+        ({"v": {"$gte": 1, "$lt": 2}}, "one"),
+        ({"v": {"$lte": "3"}}, "text"),
+        ({"v": {"$eq": 9}, "kind": "sample"}, "list"),
+        ({"v": {"$in": [1, "3", None]}}, "bare null one text"),
+        ({"v": {"$ne": 2}}, "bare null one text three true"),
+        ({"v": {"$ne": None}}, "list one text three true"),
+        ({"agent_id": {"$ne": None}}, ""),
+    ):
+        listed = sorted(row.text for row in filter(matcher(where), memory.memories(user_id=USER)))
+        assert found(memory, where=where) == listed == expected.split()
+
+
+def test_filters_load_no_numpy():
+    code = "import sys, nightfold.query.filters; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
+
+
+@pytest.mark.parametrize("field", ["agent_id", "project"])
+def test_a_filter_and_a_project_bind_every_section(memory, field):
+    say(memory, "I am diabetic.", "My order is a blue kettle.", session_id="visit", **{field: "clinic"})
+    say(memory, "My order is a red toaster.", day=3, session_id="sale", **{field: "shop"})
+    memory.working(user_id=USER, session_id="visit").set("dose", 4)
+    words = ["diabetic", "kettle", "dose", "toaster"]
+
+    def shown(**options):
+        text = memory.context("What is my order?", user_id=USER, session_id="visit", **options).text
+        return [word for word in words if word in text]
+
+    assert shown() == words
+    assert shown(where={field: "clinic"}) == words[:3]
+    assert shown(where={field: "shop"}) == shown(where={field: {"$ne": "clinic"}}) == ["toaster"]
+    assert shown(project="shop") == (["toaster"] if field == "project" else words)
+
+
+def test_a_project_sees_its_own_memories_and_those_of_none(memory):
+    for project in "shop", "blog", None:
+        memory.remember(f"A note of {project}.", user_id=USER, project=project)
+    assert found(memory, project="shop") == ["A note of None.", "A note of shop."]
+    assert found(memory, where={"project": "shop"}) == ["A note of shop."]
+    assert len(found(memory)) == 3
+
+
+def test_a_pattern_is_shown_only_where_all_that_it_quotes_may_be(memory):
+    for week, request in enumerate(["Something vegetarian, please", "Any vegetarian ideas?", "Vegetarian again"]):
+        say(memory, request, day=7 * week, agent_id="meals")
+        say(memory, "Is it going to rain?", day=7 * week + 1 + week)
+    memory.consolidate()
+    wheres = [None, {"agent_id": "meals"}, {"agent_id": {"$ne": "meals"}}]
+    assert [len(found(memory, "vegetarian", kinds=["pattern"], where=where)) for where in wheres] == [1, 1, 0]
+
+
+def test_what_has_expired_is_in_no_search_and_no_block(memory):
+    memory.remember("No lifting after the operation.", user_id=USER, type="user_constraint", ttl=3600)
+    for now, count in (None, 1), (in_days(1), 0):
+        assert len(found(memory, "lifting", now=now)) == count
+        assert memory.context("lifting", user_id=USER, now=now).text.count("lifting") == count
+
+
+def test_a_system_prompt_and_a_tools_output_come_only_when_asked_for_by_role(memory):
+    for role in "system", "tool", "assistant":
+        say(memory, f"Refunds take ten days, says the {role}.", role=role, session_id="s")
+    assert [hit.role for hit in memory.search("refunds", user_id=USER)] == ["assistant"]
+    assert memory.context("How long do refunds take?", user_id=USER).text.count("Refunds") == 1
+    assert len(found(memory, "refunds", where={"role": {"$ne": "user"}})) == 1
+    assert len(found(memory, "refunds", where={"role": ["tool", "system"]})) == 2

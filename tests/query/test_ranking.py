@@ -56,8 +56,8 @@ def test_the_score_is_the_product_that_explain_shows(memory):
 
 
 def test_age_settles_a_tie_and_never_buries_the_answer(memory):
-    say(memory, "The parcel is in locker 12.", "I play the oboe.", role="tool")
-    say(memory, "The parcel is in locker 14.", day=400, role="tool")
+    say(memory, "The parcel is in locker 12.", "I play the oboe.", role="assistant")
+    say(memory, "The parcel is in locker 14.", day=400, role="assistant")
     now = START + timedelta(days=401)
     assert "14" in search(memory, "Where is the parcel?", now=now)[0].text
     oldest = search(memory, "oboe", now=now + timedelta(days=36_500))[0]
@@ -127,7 +127,7 @@ def test_a_long_turn_is_found_by_its_end(memory, role):
 
 
 def test_a_compound_is_found_by_a_part_that_no_list_holds(memory):
-    say(memory, "Das Segelflugzeug steht im Hangar.", "Das Auto steht im Hof.", role="tool")
+    say(memory, "Das Segelflugzeug steht im Hangar.", "Das Auto steht im Hof.", role="assistant")
     best, other = search(memory, "Flugzeug")
     assert "Segelflugzeug" in best.text
     assert best.explain["keywords"] > 0 == other.explain["keywords"]
@@ -172,7 +172,7 @@ def test_a_second_hop_reaches_the_turn_that_shares_a_name(memory):
         "Pottery Days: held in Trier.",
         "Glassworks Forum: held in Jena.",
         "Garden Show: held in Mainz.",
-        role="tool",
+        role="assistant",
     )
     hits = search(memory, "Where is the event with six hundred guests held?", limit=2)
     assert "Jena" in hits[1].text
