@@ -2,67 +2,76 @@
 
 import re
 import threading
-from collections.abc import Callable
-from datetime import datetime, timedelta
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
-from apscheduler.triggers.combining import OrTrigger
-from apscheduler.triggers.cron import CronTrigger
+from cronsim import CronSim, CronSimError
 
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.errors import SetupError
 
-_WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
-_WEEKDAY_RANGE = re.compile(r"(?:\*|(\d)(?:-(\d))?)(?:/([1-9]))?")
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+# Sunday is day 0, and day 7 where it ends a range that another day begins.
+_UNTIL_SUNDAY = re.compile(r"(?<!sun)(?<!0)-sun")
 _LOOK_BACK = (timedelta(hours=1), timedelta(days=2), timedelta(days=400))
 
 
-def cron_trigger(expression: str, timezone: str) -> BaseTrigger:
-    """Read it as cron does. APScheduler alone counts weekdays from Monday, and wants both day fields to match."""
+class Crontab(BaseTrigger):  # type: ignore[misc]
+    """As in Debian's cron, a time of day that the clocks repeat is one slot, and one that they skip follows the gap."""
+
+    def __init__(self, expression: str, zone: ZoneInfo) -> None:
+        self._expression, self._zone = expression, zone
+
+    def slots_after(self, moment: datetime) -> Iterator[datetime]:
+        """In UTC, since two times of one zone compare by the wall clock, which runs through an autumn hour twice."""
+        slots = (slot.astimezone(UTC) for slot in CronSim(self._expression, moment.astimezone(self._zone)))
+        return (slot for slot in slots if slot > moment.astimezone(UTC))
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime | None:
+        return next(self.slots_after(previous_fire_time or now.astimezone(UTC) - timedelta.resolution), None)
+
+
+def cron_trigger(expression: str, timezone: str) -> Crontab:
     try:
         zone = ZoneInfo(timezone)
-    except (ZoneInfoNotFoundError, ValueError):
+    except (ZoneInfoNotFoundError, ValueError, OSError):
         raise SetupError(f"NIGHTFOLD_CONSOLIDATE_TIMEZONE is {timezone!r}. Use a name such as Europe/Berlin.") from None
+    written = expression.strip().lower()
+    fields = _NICKNAMES.get(written) or _UNTIL_SUNDAY.sub("-7", written)
     try:
-        minute, hour, day, month, weekday = expression.lower().split()
-        named = ",".join(map(_weekday_names, weekday.split(",")))
-        either = not day.startswith("*") and not weekday.startswith("*")
-        days = [(day, "*"), ("*", named)] if either else [(day, named)]
-        return OrTrigger(
-            [CronTrigger(minute=minute, hour=hour, day=d, month=month, day_of_week=w, timezone=zone) for d, w in days]
-        )
-    except ValueError as error:
+        if len(fields.split()) != 5:
+            raise CronSimError("Wrong number of fields")
+        CronSim(fields, utc_now())
+    except CronSimError as error:
         raise SetupError(
-            f"NIGHTFOLD_CONSOLIDATE_CRON is {expression!r}: {error}. Give five crontab fields, such as '0 3 * * *'."
+            f"NIGHTFOLD_CONSOLIDATE_CRON is {expression!r}: {str(error).lower()}. "
+            "Give five crontab fields, such as '0 3 * * *', or a name such as '@daily'."
         ) from None
+    return Crontab(fields, zone)
 
 
-def _weekday_names(field: str) -> str:
-    for number, name in enumerate(_WEEKDAYS):
-        field = field.replace(f"-{name}", f"-{number or 7}").replace(name, str(number))
-    if not (match := _WEEKDAY_RANGE.fullmatch(field)):
-        raise ValueError(f"{field!r} is no weekday")
-    first, step = int(match[1] or 0), int(match[3] or 1)
-    last = int(match[2] or (match[1] if match[1] and not match[3] else 6))
-    if not first <= last <= 7:
-        raise ValueError("weekdays run from 0 (Sunday) to 7")
-    return ",".join(_WEEKDAYS[number % 7] for number in range(first, last + 1, step))
-
-
-def last_slot(trigger: BaseTrigger, now: datetime) -> datetime | None:
+def last_slot(trigger: Crontab, now: datetime) -> datetime | None:
     """The latest scheduled time that is not after `now`."""
+    now = now.astimezone(UTC)
     for span in _LOOK_BACK:
-        latest, slot = None, trigger.get_next_fire_time(None, now - span)
-        while slot and slot <= now:
-            latest, slot = slot, trigger.get_next_fire_time(None, slot + timedelta(seconds=1))
-        if latest:
-            return latest  # type: ignore[no-any-return]
+        if latest := max(takewhile(lambda slot: slot <= now, trigger.slots_after(now - span)), default=None):
+            return latest
     return None
 
 
-def run_on_schedule(trigger: BaseTrigger, consolidate: Callable[[str], None], stop: threading.Event) -> None:
+def run_on_schedule(trigger: Crontab, consolidate: Callable[[str], None], stop: threading.Event) -> None:
     """Call `consolidate` with a run id for each slot, until `stop`.
 
     The id comes from the slot, so two schedulers make one run. The latest slot is also run at the start: it may have
@@ -71,7 +80,7 @@ def run_on_schedule(trigger: BaseTrigger, consolidate: Callable[[str], None], st
 
     def run_slot() -> None:
         if slot := last_slot(trigger, utc_now()):
-            consolidate(f"scheduled-{slot.astimezone(ZoneInfo('UTC')):%Y%m%dT%H%MZ}")
+            consolidate(f"scheduled-{slot:%Y%m%dT%H%MZ}")
 
     scheduler = BackgroundScheduler(timezone="UTC")
     scheduler.add_job(run_slot, trigger, next_run_time=utc_now(), misfire_grace_time=None, coalesce=True)
