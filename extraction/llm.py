@@ -12,7 +12,7 @@ from nightfold.extraction.masking import HIDDEN, own_words
 from nightfold.extraction.phrasing import standing_alone
 from nightfold.extraction.reader import Reader
 from nightfold.extraction.turn import Turn
-from nightfold.language.endpoint import Endpoint, RefusedError
+from nightfold.language.endpoint import Endpoint, FailingTextError, RefusedError
 from nightfold.language.redaction import REDACTED, redact
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.errors import NightfoldError
@@ -20,7 +20,10 @@ from nightfold.schemas.settings.llm import LlmSettings
 
 _ATTEMPTS = 2
 _PART_CHARACTERS = 4000
+# Of a very long turn, its beginning and its end, as for the reader.
+_FIRST_PARTS, _LAST_PARTS = 6, 2
 _CONTEXT_CHARACTERS = 600
+_PROBE = "thanks, bye"
 _FENCE = re.compile(r"\A\s*(?:<think>.*?</think>\s*)?(?:```(?:json)?)?|```\s*\Z", re.DOTALL)
 _INSTRUCTIONS = """\
 You pick out facts for an assistant's long-term memory. The input is JSON: "message" is what a person wrote, and \
@@ -40,6 +43,9 @@ _EXAMPLES: tuple[tuple[dict[str, str], list[dict[str, str]]], ...] = (
     ),
     ({"previous": "Here is the draft.", "message": "thanks! make it a bit shorter"}, []),
 )
+
+# The URLs and models that have refused `max_tokens`.
+_newer_cap: set[tuple[str | None, str | None]] = set()
 
 
 class ExtractionError(NightfoldError):
@@ -88,8 +94,8 @@ class LlmExtractor:
         problem = ""
         for _ in range(_ATTEMPTS):
             try:
-                facts = _read_answer(endpoint.post("chat/completions", self._request(part, previous, problem)))
-            except RefusedError as error:
+                facts = _read_answer(self._complete(endpoint, part, previous, problem))
+            except (RefusedError, FailingTextError) as error:
                 raise ExtractionError(str(error)) from None
             except ExtractionError as error:
                 problem = str(error)
@@ -101,7 +107,25 @@ class LlmExtractor:
             problem = "names only facts that the message does not state"
         raise ExtractionError(f"The model's answer {problem}. Try a more capable one in NIGHTFOLD_LLM_MODEL.")
 
-    def _request(self, message: str, previous: str, problem: str) -> dict[str, Any]:
+    def _complete(self, endpoint: Endpoint, message: str, previous: str, problem: str) -> Any:
+        """Ollama heeds only `max_tokens`. OpenAI's newer models refuse it, even beside `max_completion_tokens`."""
+
+        def capped_by(cap: str) -> Any:
+            body, probe = self._request(message, previous, problem, cap), self._request(_PROBE, "", "", cap)
+            return endpoint.post("chat/completions", body, probe)
+
+        model = self._settings.llm_url, self._settings.llm_model
+        if model not in _newer_cap:
+            try:
+                return capped_by("max_tokens")
+            except RefusedError as error:
+                if "max_tokens" not in str(error):
+                    raise
+        completion = capped_by("max_completion_tokens")
+        _newer_cap.add(model)
+        return completion
+
+    def _request(self, message: str, previous: str, problem: str, cap: str) -> dict[str, Any]:
         settings = self._settings
         messages = [
             {"role": "system", "content": _INSTRUCTIONS + (f"\nYour last answer {problem}." if problem else "")}
@@ -116,7 +140,7 @@ class LlmExtractor:
             "model": settings.llm_model,
             "messages": messages,
             "response_format": None if settings.llm_format == "text" else response_format,
-            "max_completion_tokens": settings.llm_max_tokens,
+            cap: settings.llm_max_tokens,
         }
         return {name: value for name, value in body.items() if value is not None}
 
@@ -132,7 +156,8 @@ def _message(role: str, content: object) -> dict[str, str]:
 def _parts(speech: str) -> list[str]:
     """The speaker's own words in pieces that fit a small model's window, cut at a sentence's end where there is one."""
     text = redact(re.sub(f"{HIDDEN}+", " … ", speech)).strip()
-    return re.findall(rf".{{1,{_PART_CHARACTERS}}}(?:[.!?。！？\n]|\Z)|.{{{_PART_CHARACTERS}}}", text, re.DOTALL)
+    parts = re.findall(rf".{{1,{_PART_CHARACTERS}}}(?:[.!?。！？\n]|\Z)|.{{{_PART_CHARACTERS}}}", text, re.DOTALL)
+    return parts[:_FIRST_PARTS] + parts[_FIRST_PARTS:][-_LAST_PARTS:]
 
 
 def _read_answer(completion: Any) -> list[_Fact]:

@@ -12,13 +12,17 @@ from typing import Any
 import httpx
 from pydantic import SecretStr
 
-from nightfold.schemas.errors import SetupError, UnavailableError
+from nightfold.schemas.errors import InvalidInputError, SetupError, UnavailableError
 
 logger = logging.getLogger(__name__)
 
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 8.0, 60.0
 CONNECT_TIMEOUT = 5.0
 PASSING = {408, 409, 429}
+# A server may give these for one text and not for the next: Ollama answers 500 whenever its model yields NaN.
+TEXT_MAY_CAUSE = {400, 422, 500}
+# How many probes go before each further try. The number varies, so that one bad replica in a rotation meets a probe.
+PROBES = (1, 2, 3)
 # Servers agree on neither status nor code for this: OpenAI and vLLM answer 400, llama.cpp 400 or 500, others 413.
 TOO_LARGE = re.compile(
     r"too (large|long|many (tokens|inputs))|context[ _](length|size|window)|max(imum)?\b.{0,40}(tokens|length|batch)"
@@ -34,6 +38,10 @@ class RefusedError(SetupError):
 
 class TooLargeError(RefusedError):
     """The request holds more texts or tokens than the server takes."""
+
+
+class FailingTextError(InvalidInputError):
+    """The server fails on this request's text every time, while it answers others."""
 
 
 class Endpoint:
@@ -66,14 +74,17 @@ class Endpoint:
             timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),
         )
 
-    def post(self, path: str, body: dict[str, Any]) -> Any:
-        """The answer's JSON. Raises UnavailableError for an outage, else RefusedError or another SetupError."""
+    def post(self, path: str, body: dict[str, Any], probe: dict[str, Any] | None = None) -> Any:
+        """The answer's JSON. Raises UnavailableError for an outage, else RefusedError or another SetupError.
+
+        `probe` is the same request with a harmless text. If only that gets through, it raises FailingTextError.
+        """
         url = self._url.copy_with(path=f"{self._url.path.rstrip('/').removesuffix(f'/{path}')}/{path}")
         attempt = 0
         while True:
             asked = None
             try:
-                response = self._client.post(url, json=body)
+                response = self._send(url, body, probe)
             except httpx.RequestError as error:
                 problem = f"cannot be reached ({type(error).__name__}: {error})"
             else:
@@ -90,6 +101,22 @@ class Endpoint:
 
     def close(self) -> None:
         self._client.close()
+
+    def _send(self, url: httpx.URL, body: dict[str, Any], probe: dict[str, Any] | None) -> httpx.Response:
+        response = self._client.post(url, json=body)
+        if probe is None:
+            return response
+        for count in PROBES:
+            is_suspect = response.status_code in TEXT_MAY_CAUSE and not TOO_LARGE.search(self._answer(response))
+            if not (is_suspect and all(self._client.post(url, json=probe).is_success for _ in range(count))):
+                return response
+            response = self._client.post(url, json=body)
+        if response.status_code not in TEXT_MAY_CAUSE:
+            return response
+        raise FailingTextError(
+            f"{self.name} keeps failing on this text, though it takes others. It {self._answer(response)}. "
+            f"Reword the text, or update that server or change {self._variable}_MODEL."
+        )
 
     def _json(self, response: httpx.Response) -> Any:
         try:

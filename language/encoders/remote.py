@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from nightfold.language.encoders.base import Vectors, unit
-from nightfold.language.endpoint import Endpoint, TooLargeError
+from nightfold.language.endpoint import Endpoint, FailingTextError, TooLargeError
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.models import ModelSettings
 
@@ -16,6 +16,7 @@ MOST_REQUEST_BYTES = 300_000
 BYTES_PER_TOKEN = 3
 # A server that finds this many characters too many is set up wrongly.
 SHORTEST_HALVED = 16
+PROBE = "The weather is fine today."
 
 
 class RemoteModel:
@@ -55,9 +56,16 @@ class RemoteModel:
         yield batch
 
     def _embed_batch(self, texts: list[str]) -> Vectors:
-        """What the server finds too large is sent in halves. The halves of a single text are averaged."""
+        """What the server finds too large is sent in halves. The halves of a single text are averaged.
+
+        A batch that it fails on is halved too: it may only have run out of memory, and then no text is to blame.
+        """
+        body, probe = (self._request | {"input": given} for given in (texts, [PROBE]))
         try:
-            return self._vectors(self._endpoint.post("embeddings", self._request | {"input": texts}), len(texts))
+            return self._vectors(self._endpoint.post("embeddings", body, probe), len(texts))
+        except FailingTextError:
+            if len(texts) == 1:
+                raise
         except TooLargeError:
             if len(texts) == 1 and len(texts[0]) < SHORTEST_HALVED:
                 raise

@@ -16,8 +16,8 @@ class LlmSettings(Group):
     """The key for `llm_url`."""
     llm_format: Literal["json_schema", "json_object", "text"] = "json_schema"
     """How JSON is asked for, if the server lacks structured output. The answer is checked in each case."""
-    llm_max_tokens: PositiveInt | None = None
-    """The longest answer. Unset, the server decides."""
+    llm_max_tokens: PositiveInt = 4096
+    """The longest answer, a model's reasoning included. One that is cut off is a failed extraction."""
     llm_timeout: PositiveFloat = 120
     """Seconds to wait for one answer."""
     llm_retries: NonNegativeInt = 3

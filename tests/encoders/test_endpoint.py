@@ -3,6 +3,7 @@
 import base64
 import json
 import threading
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,7 +13,7 @@ import pytest
 from pydantic import SecretStr
 
 from nightfold.language.endpoint import Endpoint, RefusedError
-from nightfold.schemas.errors import SetupError, UnavailableError
+from nightfold.schemas.errors import InvalidInputError, SetupError, UnavailableError
 from tests.encoders.models import MINI, TEXTS, encoder
 
 KEY = "sk-test-0123456789"
@@ -48,6 +49,8 @@ class Handler(BaseHTTPRequestHandler):
             return 400, error("'$.input' is invalid.")
         if max(map(len, texts)) > self.server.most_characters:
             return 400, error("This model's maximum context length is 256 tokens. Please reduce your prompt.")
+        if status := self.server.fails(texts):
+            return status, error("failed to encode response: json: unsupported value: NaN")
         vectors = encoder(MINI).passages(texts)
         if self.server.plain:
             rows = (vectors * 3).tolist()
@@ -64,6 +67,7 @@ def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.requests, server.script, server.plain = [], [], False
         server.most_texts, server.most_characters = 2048, 10**6
+        server.fails = lambda texts: None
         server.url = f"http://127.0.0.1:{server.server_port}/v1"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield server
@@ -176,6 +180,35 @@ def test_an_outage_is_retried_with_growing_pauses(server, endpoint, pauses):
         endpoint.post("embeddings", BODY)
     assert 0 < pauses[0] < pauses[1] < pauses[2] <= 2
     assert endpoint.post("embeddings", BODY)["data"]
+
+
+@pytest.mark.parametrize("status", [500, 400])
+def test_a_text_that_always_fails_is_bad_input_and_no_outage(server, remote, status):
+    server.fails = lambda texts: "my diagnosis" in texts and status
+    with pytest.raises(InvalidInputError, match=r"keeps failing on this text.*NaN") as raised:
+        remote().passages(["tea", "my diagnosis", "coffee"])
+    assert not raised.value.retryable
+    assert "diagnosis" not in str(raised.value)
+    assert len(remote().passages(["tea", "coffee"])) == 2
+
+
+@pytest.mark.parametrize(("status", "kind"), [(500, UnavailableError), (400, SetupError)])
+def test_no_text_is_blamed_while_all_fail(server, remote, status, kind):
+    server.fails = lambda texts: status
+    with pytest.raises(kind):
+        remote(embedding_retries=0).query("tea")
+
+
+@pytest.mark.parametrize("replicas", [2, 3, 4])
+def test_no_text_is_blamed_for_one_bad_replica(server, endpoint, replicas):
+    server.fails = lambda texts: len(server.requests) % replicas == 1 and 500
+    with suppress(UnavailableError):
+        assert endpoint.post("embeddings", BODY, BODY | {"input": ["probe"]})["data"]
+
+
+def test_no_text_is_blamed_for_the_size_of_its_batch(server, remote):
+    server.fails = lambda texts: len(texts) > 2 and 500
+    assert remote().passages(TEXTS[:5]) == pytest.approx(encoder(MINI).passages(TEXTS[:5]), abs=1e-5)
 
 
 def test_a_stopped_server_is_an_outage(server, endpoint):

@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from nightfold.extraction.llm import ExtractionError, LlmExtractor
+from nightfold.schemas.errors import UnavailableError
 from nightfold.schemas.settings.llm import LlmSettings
 from tests.extraction.reading import reader, turn
 
@@ -14,6 +15,12 @@ from tests.extraction.reading import reader, turn
 class Scripted(BaseHTTPRequestHandler):
     def do_POST(self):
         self.server.requests.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        if refusal := self.server.refuses(self.server.requests[-1]):
+            self.send_response(refusal[0])
+            self.send_header("Retry-After", "0")
+            self.end_headers()
+            self.wfile.write(json.dumps({"error": {"message": refusal[1]}}).encode())
+            return
         content = self.server.answers.pop(0)
         self.send_response(429 if content is None else 200)
         self.send_header("Retry-After", "0")
@@ -24,7 +31,7 @@ class Scripted(BaseHTTPRequestHandler):
 @pytest.fixture
 def server():
     with HTTPServer(("127.0.0.1", 0), Scripted) as server:
-        server.requests = []
+        server.requests, server.refuses = [], lambda request: None
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield server
         server.shutdown()
@@ -72,3 +79,34 @@ def test_the_model_sees_no_secret_and_no_quoted_speech(server):
     extract(server, 'My password is Otter77x. She wrote "I live in Toulouse now".', '{"facts": []}')
     assert "Otter77x" not in server.requests[0]
     assert "Toulouse" not in server.requests[0]
+
+
+def test_answers_are_capped_by_the_name_that_the_server_takes(server):
+    def caps():
+        return {name: value for name, value in json.loads(server.requests[-1]).items() if name.startswith("max_")}
+
+    extract(server, "hello there", '{"facts": []}')
+    assert caps() == {"max_tokens": 4096}
+    refusal = 400, "Unsupported parameter: 'max_tokens' is not supported with this model."
+    server.refuses = lambda request: '"max_tokens"' in request and refusal
+    extract(server, "hello there", '{"facts": []}')
+    assert caps() == {"max_completion_tokens": 4096}
+    server.requests.clear()
+    extract(server, "hello there", '{"facts": []}')
+    assert len(server.requests) == 1
+
+
+def test_a_text_that_always_fails_is_a_failed_extraction_and_an_outage_is_not(server):
+    server.refuses = lambda request: "Ghent" in request and (500, "model runner has unexpectedly stopped")
+    with pytest.raises(ExtractionError, match="keeps failing"):
+        extract(server, "I live in Ghent", *['{"facts": []}'] * 6)
+    server.refuses = lambda request: (500, "model runner has unexpectedly stopped")
+    with pytest.raises(UnavailableError):
+        extract(server, "I live in Ghent")
+
+
+def test_a_very_long_turn_costs_few_requests_and_its_end_is_read(server):
+    answers = [*['{"facts": []}'] * 7, stating("I live in Ghent", "I live in Ghent.")]
+    (claim,) = extract(server, "The bridge carries its load. " * 3000 + "I live in Ghent.", *answers)
+    assert claim.text == "I live in Ghent."
+    assert "Ghent" in server.requests[7]
