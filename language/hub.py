@@ -9,10 +9,16 @@ from pathlib import Path
 from typing import Any
 
 from nightfold.schemas.errors import SetupError
-from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL
+from nightfold.schemas.settings.media import DEFAULT_AUDIO_MODEL, DEFAULT_IMAGE_MODEL
+from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL, DEFAULT_RERANK_MODEL
 
-# The reader and the judge are differences to exactly these weights.
-REVISIONS = {DEFAULT_EMBEDDING_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"}
+# A model on the hub can change under its name. The reader and the judge are differences to exactly the first of these.
+REVISIONS = {
+    DEFAULT_EMBEDDING_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    DEFAULT_RERANK_MODEL: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    DEFAULT_AUDIO_MODEL: "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    DEFAULT_IMAGE_MODEL: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+}
 UNWRITABLE = {errno.EACCES, errno.EROFS, errno.ENOSPC, errno.ENOTDIR, errno.EEXIST, errno.EDQUOT}
 
 
@@ -30,6 +36,23 @@ def local_folder(model: str) -> Path | None:
     if path.is_absolute() or model.startswith("."):
         raise SetupError(f"The model folder {model} does not exist. Give a folder, or a name on huggingface.co.")
     return None
+
+
+def revision_of(model: str) -> str | None:
+    """The commit that a name on the hub stands for here: the pinned one, else the one that was downloaded.
+
+    None for a folder, and for another model that is not in the hub's cache. The hub is not asked.
+    """
+    if local_folder(model):
+        return None
+    name = model if "/" in model else f"sentence-transformers/{model}"
+    if name in REVISIONS:
+        return REVISIONS[name]
+    with hub_errors(name):
+        from huggingface_hub import try_to_load_from_cache
+
+        config = try_to_load_from_cache(name, "config.json")
+    return Path(config).parent.name if isinstance(config, str) else None
 
 
 def model_folder(model: str, files: list[str], needed: str) -> Path:

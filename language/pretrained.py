@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from nightfold.language.hub import disable_telemetry, hub_errors, local_folder, model_folder
+from nightfold.language.hub import REVISIONS, disable_telemetry, hub_errors, local_folder, model_folder
 from nightfold.schemas.errors import SetupError, missing_extra
 
 
@@ -26,6 +26,7 @@ def processor_folder(model: str) -> Path:
 def load_pretrained(load: Callable[..., Any], model: str, **options: Any) -> Any:
     """From disk if the model is there, since these libraries otherwise ask the hub on every start."""
     source = str(local_folder(model) or model)
+    options["revision"] = REVISIONS.get(source)
     with hub_errors(model):
         try:
             with _no_progress_bars():

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretSt
 from nightfold.schemas.settings.group import Group
 
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+DEFAULT_RERANK_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class ModelSettings(Group):
@@ -34,7 +35,7 @@ class ModelSettings(Group):
     """How often a request to that endpoint is repeated after a rate limit or an outage."""
     reader_model: str | None = Field(None, min_length=1)
     """A folder that holds the default embedding model, which the reader and the judge stand on. Unset, the hub's."""
-    rerank_model: str = Field("cross-encoder/ms-marco-MiniLM-L6-v2", min_length=1)
+    rerank_model: str = Field(DEFAULT_RERANK_MODEL, min_length=1)
     """The cross-encoder behind `rerank=True`: a name on the hub, or a folder."""
     rerank_languages: frozenset[str] | None = None
     """The languages that it is used for, such as `["en", "de"]`. Unset, English for an English model, else all."""
