@@ -9,10 +9,13 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from nightfold.language.date_grammar import Fields, Grammar, grammars, tokens
+from nightfold.language.date_order import is_day_first
 from nightfold.schemas.claims import DateRange
 
 _SENTENCE_END = re.compile(r"[.!?;]\s|[\n。！？；]")
 _CLAUSE_REACH = 80
+# Of a very long text, only so many characters at its beginning and its end are searched.
+_HEAD, _TAIL = 24_000, 6_000
 _SATURDAY = 5
 _MONTHS_IN = {"month": 1, "quarter": 3, "year": 12}
 _DAYS_IN = {"day": 1, "week": 7, "weekend": 7}
@@ -29,6 +32,20 @@ class DateMention(NamedTuple):
 
 def find_dates(text: str, today: date) -> list[DateMention]:
     """In the order of the text. Habits ("on Mondays") and impossible dates are no mentions."""
+    if len(text) <= _HEAD + _TAIL:
+        return _mentions(text, today)
+    # Near a cut, a date may have lost its year or its tense.
+    head = [found for found in _mentions(text[:_HEAD], today) if found.span[1] < _HEAD - _CLAUSE_REACH]
+    tail = [found for found in _mentions(text[-_TAIL:], today) if found.span[0] > _CLAUSE_REACH]
+    shift = len(text) - _TAIL
+    return head + [found._replace(span=(found.span[0] + shift, found.span[1] + shift)) for found in tail]
+
+
+def resolve_dates(text: str, today: date) -> list[DateRange]:
+    return list(dict.fromkeys(mention.range for mention in find_dates(text, today)))
+
+
+def _mentions(text: str, today: date) -> list[DateMention]:
     # The dotted capital I is the one letter whose lower case is longer, which would shift every span.
     lowered = text.replace("İ", "I").lower()
     present = tokens(lowered)
@@ -43,6 +60,11 @@ def find_dates(text: str, today: date) -> list[DateMention]:
         if span[0] < reached:
             continue
         reached = span[1]
+        if "either" in fields and fields["month_number"] != fields["day"] <= _MONTHS_IN["year"]:
+            if (day_first := is_day_first(text, span)) is None:
+                continue
+            if day_first:
+                fields["day"], fields["month_number"] = fields["month_number"], fields["day"]
         if "skip" not in fields and (days := _resolve(fields, today, _tense(lowered, span, grammar))):
             absolute = fields.keys() & {"year", "short_year", "month", "month_number"} and not fields.keys() & {
                 "shift",
@@ -50,10 +72,6 @@ def find_dates(text: str, today: date) -> list[DateMention]:
             }
             mentions.append(DateMention(span, days, relative=not absolute))
     return mentions
-
-
-def resolve_dates(text: str, today: date) -> list[DateRange]:
-    return list(dict.fromkeys(mention.range for mention in find_dates(text, today)))
 
 
 def _tense(text: str, span: tuple[int, int], grammar: Grammar) -> int:

@@ -97,6 +97,52 @@ def test_finds_no_date(text):
     assert written(text) == ""
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "am 3/4/2027",
+        "Zahnarzt am 3/4/27",
+        "Ich habe am 03/04/2027 einen Termin.",
+        "Die Hochzeit ist am 3-4-2027.",
+        "Tengo una cita el 3/4/2027.",
+        "Me caso el 3/4/2027",
+        "On déménage le 3/4/2027.",
+        "Mon vol part le 3/4/2027",
+        "A minha consulta é no dia 3/4/2027.",
+        "Parto il 3/4/2027",
+        "Mijn afspraak is op 3-4-2027.",
+        "We verhuizen op 3/4/2027",
+        "Mam wizytę 3/4/2027.",
+        "Я переезжаю 3/4/2027.",
+        "3/4/2027 tarihinde taşınıyorum.",
+        "She wrote to the whole team, and this is what it said. Wir sehen uns dann bei der Feier am 3/4/2027.",
+        "My flight is on 4/3/2027.",
+        "I met José on 4/3/2027",
+        "José lands in Los Angeles on 4/3/2027",
+        "Dentist on 4/3/2027",
+        "due 9 am 4/3/2027",
+        "The lease ends 4-3-2027.",
+        "我的航班是4/3/2027",
+        "予約は4/3/2027です",
+        "예약은 4/3/2027 입니다",
+    ],
+)
+def test_numbers_are_read_in_the_order_of_their_language(text):
+    assert written(text) == "2027-04-03"
+
+
+def test_without_a_language_only_a_date_that_has_one_reading_is_read():
+    assert written("3/4/2027") == written("Kickoff 3/4/2027") == ""
+    assert written("25/4/2027, 4/26/2027, 5/5/2027") == "2027-04-25 2027-04-26 2027-05-05"
+
+
+def test_a_very_long_text_is_searched_at_both_ends():
+    text = "It began yesterday. " + "On 5 May 2020 it rained. " * 20_000 + "It ends tomorrow."
+    mentions = find_dates(text, WEDNESDAY)
+    assert {text[slice(*mention.span)] for mention in mentions} == {"yesterday", "5 May 2020", "tomorrow"}
+    assert len(mentions) < 1500
+
+
 def test_a_mention_has_its_span_and_says_whether_it_is_relative():
     text = "İzmir was yesterday, Rome is on May 3."
     assert [(text[slice(*m.span)], m.relative) for m in find_dates(text, WEDNESDAY)] == [
