@@ -20,7 +20,10 @@ from nightfold.schemas.events import Event
 NO_USER = "user_id is missing: add it, or pass --user"
 
 _MIDNIGHT = re.compile(r"[T ]00:00(:00)?$")
+_FACT_FIELDS = ("tenant", "user_id", "project", "content", "timestamp", "metadata")
 _FACT_PLUMBING = ("hash", "score", "updated_at")
+_OWNERSHIP = ("tenant", "user_id", "user", "agent_id", "project", "session_id")
+_IDENTITY = (*_OWNERSHIP, "event_id", "role", "speaker", "timestamp", "date", "content")
 
 
 class Occurrences:
@@ -55,26 +58,49 @@ class Builder:
         self._occurrences = occurrences
         self._assistants = {plain(name) for name in options.assistants}
 
-    def build(self, row: Row) -> ImportedEvent | ImportedFact:
-        """Raises InvalidInputError for a row that cannot be used."""
-        if _is_damaged(row.fields):
-            raise InvalidInputError("some bytes are not in the file's encoding: repair them, or pass --encoding")
-        fields = {name: value for name, value in row.fields.items() if value is not None}
-        fields["metadata"] = _metadata(fields)
-        fields["content"] = _content(fields)
-        if row.is_fact and fields.get("updated_at"):
-            fields["timestamp"] = fields["updated_at"]
-        written = self._settle_time(fields)
-        self._settle_scope(fields)
+    def build(self, row: Row) -> ImportedEvent | ImportedFact | None:
+        """None for a notice. Raises InvalidInputError for a row that cannot be used."""
+        if row.meant is not None:
+            return self._app_message(row, row.meant)
         if row.is_fact:
-            return _fact(row, fields)
+            return _fact(row, self._settled(row.fields | _last_change(row.fields))[0])
+        event = self._event(row.fields)
+        return ImportedEvent(row.place, event, id_is_given=row.fields.get("event_id") is not None)
+
+    def _app_message(self, row: Row, meant: dict[str, Any]) -> ImportedEvent | None:
+        if not tidied(str(meant.get("content") or "")):
+            return None
+        spelled = None
+        with suppress(InvalidInputError):
+            spelled = self._event({name: row.fields.get(name) for name in _IDENTITY})
+        fields = {name: row.fields.get(name) for name in _OWNERSHIP} | _present(meant)
+        event = self._event({"event_id": spelled and spelled.event_id} | fields)
+        event.metadata.pop("user", None)
+        if spelled and (spelled.event_id, spelled.content) != (event.event_id, event.content):
+            return ImportedEvent(row.place, event, stored_as=spelled.event_id)
+        return ImportedEvent(row.place, event)
+
+    def _event(self, given: dict[str, Any]) -> Event:
+        fields, written = self._settled(given)
         who = self._settle_speaker(fields)
         event = parse(Event, fields)
+        event.undated |= event.timestamp is None
         if event.event_id is None:
             # Not the line number: that moves when a title is added or a bad row is taken out.
             identity = digest(event.scope, event.session_id, who, written, wording(event.content))
             event.event_id = digest(identity, self._occurrences.count(identity))
-        return ImportedEvent(row.place, event)
+        return event
+
+    def _settled(self, given: dict[str, Any]) -> tuple[dict[str, Any], datetime | str | None]:
+        """The fields that turns and facts share, and the time as it goes into an id."""
+        if _is_damaged(given):
+            raise InvalidInputError("some bytes are not in the file's encoding: repair them, or pass --encoding")
+        fields = _present(given)
+        fields["metadata"] = _metadata(fields)
+        fields["content"] = _content(fields)
+        written = self._settle_time(fields)
+        self._settle_scope(fields)
+        return fields, written
 
     def _settle_scope(self, fields: dict[str, Any]) -> None:
         fields.setdefault("tenant", self._options.tenant)
@@ -122,6 +148,14 @@ class Builder:
         return role_named(name) or name or role_named(str(role or "user")) or str(role)
 
 
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _last_change(fact: dict[str, Any]) -> dict[str, Any]:
+    return {"timestamp": fact["updated_at"]} if fact.get("updated_at") else {}
+
+
 def _is_damaged(fields: dict[str, Any]) -> bool:
     pending: list[object] = [fields]
     while pending:
@@ -162,11 +196,13 @@ def _content(fields: dict[str, Any]) -> object:
 
 def _fact(row: Row, fields: dict[str, Any]) -> ImportedFact:
     """Checked as an event, whose scope, time and metadata follow the same rules."""
-    checked = {name: fields.pop(name, None) for name in ("tenant", "user_id", "content", "timestamp", "metadata")}
+    checked = {name: fields.pop(name, None) for name in _FACT_FIELDS}
     if not isinstance(text := checked["content"], str):
         raise InvalidInputError("memory: must be a text")
     source_id = fields.pop("id", None)
     checked["metadata"] = {name: v for name, v in fields.items() if name not in _FACT_PLUMBING} | checked["metadata"]
     event = parse(Event, checked)
     fact_id = digest("imported", str(source_id), wording(text))
-    return ImportedFact(row.place, event.scope, fact_id, str(event.content), event.timestamp, event.metadata)
+    return ImportedFact(
+        row.place, event.scope, fact_id, str(event.content), event.timestamp, event.metadata, event.project
+    )

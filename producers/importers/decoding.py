@@ -2,7 +2,6 @@
 
 import codecs
 import logging
-import re
 from typing import IO
 
 from nightfold.schemas.errors import InvalidInputError
@@ -14,58 +13,54 @@ DAMAGED = "\uffff"
 MARK_DAMAGE = "nightfold.mark_damage"
 codecs.register_error(MARK_DAMAGE, lambda error: (DAMAGED, getattr(error, "end", 0)))
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# What Windows, macOS and spreadsheets save. With rarer ones among them, a few accents often fit a wrong one best.
+_ENCODINGS = (
+    *("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "cp932", "cp949"),
+    *("gb18030", "big5", "euc-jp", "iso8859-2", "koi8-r", "mac-roman"),
+)
 _NOT_TEXT = {
     b"\x1f\x8b": "is compressed with gzip. Unpack it, or pipe it in: gzip -dc FILE | nightfold ingest -",
     b"\xd0\xcf\x11\xe0": "is an Office document. Save it as CSV or plain text.",
     b"%PDF": "is a PDF. Save it as plain text.",
     b"SQLite format 3": "is a SQLite database. For Chroma, name the folder that holds chroma.sqlite3.",
 }
-_CONTROL_BYTES = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 _BLOCK = 2**16
+_MOST_BLOCKS = 2**10
 
 
 def detect_encoding(stream: IO[bytes]) -> str:
     head = stream.read(_BLOCK)
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return encoding
     for magic, problem in _NOT_TEXT.items():
         if head.startswith(magic):
             raise InvalidInputError(f"The file {problem}")
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if abs(even - odd) > len(head) / 10:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    if len(_CONTROL_BYTES.findall(head)) > max(4, len(head) / 20):
+    if _is_utf8(sample := _sample(head, stream)):
+        return "utf-8"
+    import chardet
+
+    if (encoding := chardet.detect(sample, include_encodings=_ENCODINGS, compat_names=False)["encoding"]) is None:
         raise InvalidInputError("The file is not text. If it is, name its encoding with --encoding.")
-    while head and head.isascii():
-        head = stream.read(_BLOCK)
-    sample = head + stream.read(_BLOCK)
-    return "utf-8" if _mostly_utf8(sample) else _code_page(sample)
-
-
-def _mostly_utf8(sample: bytes) -> bool:
-    text = codecs.getincrementaldecoder("utf-8")(MARK_DAMAGE).decode(sample)
-    damaged = text.count(DAMAGED)
-    return len(text) - len(text.encode("ascii", "ignore")) - damaged >= damaged
-
-
-def _code_page(sample: bytes) -> str:
-    """Tell the Windows code pages of Chinese and of Western languages apart, and guess at no other."""
-    runs = re.findall(rb"[\x80-\xff]+", sample)
-    foreign = sum(map(len, runs))
-    common_chinese = sum(map(len, re.findall(rb"(?:[\xa1-\xa3\xb0-\xd7][\xa1-\xfe]){2,}", sample)))
-    if common_chinese > 0.7 * foreign:
-        encoding = "gb18030"
-    elif foreign < 1.5 * len(runs) or foreign <= 4:
-        encoding = "cp1252"
-    else:
-        raise InvalidInputError("The file is not UTF-8. Save it as UTF-8, or name its encoding with --encoding.")
-    logger.warning("The file is not UTF-8. If this guess is wrong, pass --encoding", extra={"encoding": encoding})
+    if not encoding.startswith("utf"):
+        logger.warning("The file is not UTF-8. If this guess is wrong, pass --encoding", extra={"encoding": encoding})
     return encoding
+
+
+def _sample(block: bytes, stream: IO[bytes]) -> bytes:
+    """Without lines of plain ASCII: they fit every code page, and English ones outvote a few in Korean."""
+    if 10 * block.count(0) > len(block):
+        return block
+    for _ in range(_MOST_BLOCKS):
+        if not block or not block.isascii():
+            break
+        block = stream.read(_BLOCK)
+    block += stream.read(_BLOCK)
+    if block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return block
+    return b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
+
+
+def _is_utf8(sample: bytes) -> bool:
+    """Even with some damage. chardet would take one cut character for a code page, and garble every other."""
+    text = codecs.getincrementaldecoder("utf-8")(MARK_DAMAGE).decode(sample)
+    damaged, beyond_ascii = text.count(DAMAGED), len(text) - len(text.encode("ascii", "ignore"))
+    return 2 * damaged <= beyond_ascii and 10 * text.count("\0") <= len(text)

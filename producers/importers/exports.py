@@ -1,14 +1,19 @@
 """The exports of ChatGPT and Claude, read along the branch that the person last saw, and Nightfold's own."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from nightfold.producers.importers.items import BadRow, Place, Row
+from nightfold.producers.importers.names import object_in
 from nightfold.schemas.base import digest
 
 _SPOKEN_ROLES = ("user", "assistant", "human")
 _SPOKEN_CONTENT = ("text", "multimodal_text")
 _SPOKEN_PARTS = ("text", "audio_transcription")
+# ChatGPT's widgets stand between characters for private use. An entity holds its name; the others hold no words.
+_ENTITY = re.compile(r'\ue200entity\ue202\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
+_CITATION = re.compile(r" ?\ue200[^\ue200\ue201]*\ue201|[\ue200-\ue206]| ?【\d+(?::\d+)?†[^【】]*】")
 
 
 def chatgpt_rows(place: Place, conversation: dict[str, Any]) -> Iterator[Row | BadRow]:
@@ -21,9 +26,9 @@ def chatgpt_rows(place: Place, conversation: dict[str, Any]) -> Iterator[Row | B
     session = conversation.get("conversation_id") or conversation.get("id") or digest(branch[:2])
     at = conversation.get("create_time")
     for number, key in enumerate(branch, 1):
-        message = _object(nodes[key], "message")
+        message = object_in(nodes[key], "message")
         at = message.get("create_time") or at
-        role, content = _object(message, "author").get("role"), _object(message, "content")
+        role, content = object_in(message, "author").get("role"), object_in(message, "content")
         if message and not (role and content):
             yield BadRow(place.at(f"message {number}"), "the message lacks its author or content")
         elif _is_shown(message) and content.get("content_type", "text") in _SPOKEN_CONTENT:
@@ -62,7 +67,8 @@ def own_rows(place: Place, memory: dict[str, Any]) -> Iterator[Row]:
 def _turn(place: Place, fields: dict[str, Any], message_id: object, title: object) -> Iterator[Row]:
     if fields["content"].strip():
         event_id = digest(fields["session_id"], message_id) if message_id else None
-        yield Row(place, fields | {"event_id": event_id, "metadata": {"title": title} if title else {}})
+        fields |= {"event_id": event_id, "metadata": {"title": title} if title else {}}
+        yield Row(place, fields, meant=fields | {"content": _CITATION.sub("", _ENTITY.sub(r"\1", fields["content"]))})
 
 
 def _branch(parents: dict[str, Any], last: str) -> list[str]:
@@ -76,7 +82,7 @@ def _branch(parents: dict[str, Any], last: str) -> list[str]:
 
 def _newest_leaf(nodes: dict[str, dict[str, Any]], parents: dict[str, Any]) -> str:
     def latest_time(leaf: str) -> float:
-        times = (_object(nodes[key], "message").get("create_time") for key in _branch(parents, leaf))
+        times = (object_in(nodes[key], "message").get("create_time") for key in _branch(parents, leaf))
         return max((time for time in times if isinstance(time, int | float)), default=0)
 
     answered = set(map(str, parents.values()))
@@ -96,9 +102,9 @@ def _abandoned(messages: list[Any], leaf: object) -> set[str]:
 
 def _is_shown(message: dict[str, Any]) -> bool:
     return (
-        str(_object(message, "author").get("role")).strip().lower() in _SPOKEN_ROLES
+        str(object_in(message, "author").get("role")).strip().lower() in _SPOKEN_ROLES
         and message.get("recipient") in (None, "all")
-        and not _object(message, "metadata").get("is_visually_hidden_from_conversation")
+        and not object_in(message, "metadata").get("is_visually_hidden_from_conversation")
     )
 
 
@@ -113,8 +119,3 @@ def _words(parts: object) -> str:
 
 def _is_speech(part: dict[str, Any]) -> bool:
     return part.get("type", part.get("content_type", "text")) in _SPOKEN_PARTS
-
-
-def _object(holder: dict[str, Any], name: str) -> dict[str, Any]:
-    value = holder.get(name)
-    return value if isinstance(value, dict) else {}

@@ -30,6 +30,14 @@ class Place(NamedTuple):
 class ImportedEvent:
     place: Place
     event: Event
+    id_is_given: bool = False
+    """The file names the id. Any other is made from the turn, so the same id is the same turn however it is spelled."""
+    stored_as: str | None = None
+    """Its id as the file spells it, if that is other than what was meant. It may have been imported in that form."""
+
+    @property
+    def scope(self) -> Scope:
+        return self.event.scope
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +51,7 @@ class ImportedFact:
     text: str
     at: datetime | None
     metadata: dict[str, JsonValue]
+    project: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +71,11 @@ class Row:
     place: Place
     fields: dict[str, Any]
     is_fact: bool = False
+    meant: dict[str, Any] | None = None
+    """The fields without the marks of the app that wrote them. Empty for a notice, which is no one's words.
+
+    The id is made from `fields`, so that it stays the same as more is learnt about an app.
+    """
 
 
 Imported = ImportedEvent | ImportedFact | BadRow

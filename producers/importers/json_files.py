@@ -1,34 +1,33 @@
 """JSON documents and JSON Lines, as rows."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from itertools import chain
 from typing import Any, TextIO
 
 from nightfold.producers.importers.items import BadRow, Place, Row
 from nightfold.producers.importers.json_text import BrokenJsonError, Cursor, Value, json_lines
 from nightfold.producers.importers.records import Records, is_list_name, wraps_records
+from nightfold.producers.importers.sizes import lines_of
 
 # A list's owner may be named after it. This many characters are held back in the hope of reading that far.
 _LOOK_AHEAD = 2**22
 
 
-def read_json_lines(text: TextIO) -> Iterator[Row | BadRow]:
-    return _each(json_lines(text), Records())
+def read_json_lines(text: TextIO, records: Records) -> Iterator[Row | BadRow]:
+    return _each(json_lines(lines_of(text)), records)
 
 
-def read_json(text: TextIO) -> Iterator[Row | BadRow]:
-    cursor, records = Cursor(text), Records()
-    try:
-        while cursor.peek():
-            place = Place(cursor.line)
-            if cursor.take("["):
-                yield from _each(cursor.elements(), records)
-            elif cursor.take("{"):
-                yield from _outer_object(cursor, place, records)
-            else:
-                yield from records.rows(place, cursor.value())
-    except BrokenJsonError as error:
-        yield BadRow(Place(error.line), f"{error}; nothing after this could be read")
+def read_json(text: TextIO, records: Records) -> Iterator[Row | BadRow]:
+    with closing(Cursor(text)) as cursor:
+        try:
+            while event := cursor.peek():
+                if event == "start_array":
+                    yield from _each(cursor.elements(), records)
+                else:
+                    yield from _outer_value(cursor, records)
+        except BrokenJsonError as error:
+            yield BadRow(Place(error.line), f"{error}; nothing after this could be read")
 
 
 def _each(values: Iterable[Value | BadRow], records: Records) -> Iterator[Row | BadRow]:
@@ -36,23 +35,29 @@ def _each(values: Iterable[Value | BadRow], records: Records) -> Iterator[Row | 
         yield from [value] if isinstance(value, BadRow) else records.rows(*value)
 
 
-def _outer_object(cursor: Cursor, place: Place, records: Records) -> Iterator[Row | BadRow]:
+def _outer_value(cursor: Cursor, records: Records) -> Iterator[Row | BadRow]:
     """One record, or a wrapper such as {"conversations": [...]}, whose list is streamed."""
+    place = Place(cursor.line)
+    if cursor.peek() != "start_map":
+        yield from records.rows(place, cursor.value())
+        return
     header: dict[str, Any] = {}
     held: list[Value | BadRow] = []
     list_name, streamed = None, False
     try:
-        while not cursor.take("}"):
-            name = cursor.key()
-            if not (is_list_name(name) and "content" not in header and cursor.take("[")):
+        for name in cursor.names():
+            if name in ("chats", "left_chats") and "about" in header and cursor.peek() == "start_map":
+                streamed = True
+                yield from _telegram_chats(cursor, records)
+            elif is_list_name(name) and "content" not in header and cursor.peek() == "start_array":
+                list_name, start, elements = name, cursor.consumed, cursor.elements()
+                for element in elements:
+                    held.append(element)
+                    if cursor.consumed - start > _LOOK_AHEAD:
+                        ahead, held, streamed = held, [], True
+                        yield from records.listed(header, chain(ahead, elements))
+            else:
                 header[name] = cursor.value()
-                continue
-            list_name, start, elements = name, cursor.consumed, cursor.elements()
-            for element in elements:
-                held.append(element)
-                if cursor.consumed - start > _LOOK_AHEAD:
-                    ahead, held, streamed = held, [], True
-                    yield from records.listed(header, chain(ahead, elements))
     except BrokenJsonError:
         yield from records.listed(header, held)
         raise
@@ -61,3 +66,13 @@ def _outer_object(cursor: Cursor, place: Place, records: Records) -> Iterator[Ro
         yield from records.listed(header, held)
     else:
         yield from records.rows(place, header | ({list_name: values} if list_name else {}))
+
+
+def _telegram_chats(cursor: Cursor, records: Records) -> Iterator[Row | BadRow]:
+    """The export of a whole account has them two levels down."""
+    for name in cursor.names():
+        if name == "list" and cursor.peek() == "start_array":
+            for _ in cursor.items():
+                yield from _outer_value(cursor, records)
+        else:
+            cursor.value()

@@ -2,19 +2,26 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple, TextIO
 
+import ijson
+
 from nightfold.producers.importers.items import BadRow, Place
+from nightfold.producers.importers.sizes import check_length
 
 # Comments and the fence of a Markdown code block come along when JSON is copied from a page.
 REMARKS = ("//", "#", "```")
 
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-_FILLER = re.compile(rf"(?:[\s,\ufeff]+|(?:{'|'.join(REMARKS)})[^\n]*)*")
-_CHUNK = 2**18
-# A value that ends or fails this close to the buffer's end may only have been cut there.
-_MARGIN = 32
+# The C backend refuses half an emoji and any number beyond 64 bits, and real exports have both.
+_IJSON = ijson.get_backend("python")
+_PIECE = 2**18
+_SLIPS = r"(?P<constant>NaN|-?Infinity)|(?P<comma>,(?=\s*[\]}]))"
+_SLIP, _SLIP_OR_STRING = re.compile(_SLIPS), re.compile(rf'"(?:[^"\\]|\\.)*+"?|{_SLIPS}')
+_DEPTHS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 
 
 class Value(NamedTuple):
@@ -28,104 +35,146 @@ class BrokenJsonError(Exception):
         self.line = line
 
 
-def _reason(error: ValueError | RecursionError) -> str:
-    if isinstance(error, json.JSONDecodeError):
-        return f"not valid JSON: {error.msg.removesuffix(' at').removesuffix(' starting').lower()}"
-    return "not valid JSON: nested too deeply, or a number is too long"
-
-
-def json_lines(text: TextIO) -> Iterator[Value | BadRow]:
-    for number, line in enumerate(text, 1):
+def json_lines(lines: Iterable[str]) -> Iterator[Value | BadRow]:
+    for number, line in enumerate(lines, 1):
         row = line.strip().lstrip("\ufeff").removesuffix(",")
         if row and not row.startswith(REMARKS):
             try:
                 yield Value(Place(number), _DECODER.decode(row))
-            except (ValueError, RecursionError) as error:
-                column = f" at column {error.colno}" if isinstance(error, json.JSONDecodeError) else ""
-                yield BadRow(Place(number), _reason(error) + column)
+            except json.JSONDecodeError as error:
+                cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()
+                yield BadRow(Place(number), f"not valid JSON: {cause} at column {error.colno}")
+            except (ValueError, RecursionError):
+                yield BadRow(Place(number), "not valid JSON: nested too deeply, or a number is too long")
 
 
 class Cursor:
-    """Steps through the outer arrays and objects itself, and leaves each value in them to the standard decoder."""
+    """Steps through ijson's events. It feeds them a line at a time, since ijson tells no line numbers."""
 
     def __init__(self, text: TextIO) -> None:
         self._text = text
-        self._buffer = ""
-        self._at = 0
-        self._indent: str | None = ""
-        self.line = 1
+        self._piece, self._comma = "\n", ""
+        self._begins_line = True
+        self._row_start = 0
+        self._opened: list[str] = []
+        self.line = 0
         self.consumed = 0
+        self._restart()
 
     def peek(self) -> str:
-        """The next character that matters, or "" at the end."""
-        while True:
-            filler = _FILLER.match(self._buffer, self._at)
-            end = filler.end() if filler else self._at
-            if end + _MARGIN < len(self._buffer) or not self._read_more():
-                break
-        if end > self._at:
-            _, newline, indent = self._buffer[self._at : end].rpartition("\n")
-            self._advance(end)
-            self._indent = indent if newline else None
-        return self._buffer[end : end + 1]
-
-    def take(self, character: str) -> bool:
-        if found := self.peek() == character:
-            self._advance(self._at + 1)
-        return found
+        """The next event's name, or "" at the end."""
+        while not self._events and not self._ended:
+            self._read()
+            self._feed()
+        if not self._events and self._failure:
+            raise BrokenJsonError(self.line, self._failure)
+        return self._events[0][0] if self._events else ""
 
     def value(self) -> Any:
-        if not self.peek():
-            raise BrokenJsonError(self.line, "the file ends too early: it was cut off")
+        builder, depth = ijson.ObjectBuilder(), 0
+        self._row_start = self.consumed
         while True:
-            try:
-                data, end = _DECODER.raw_decode(self._buffer, self._at)
-            except json.JSONDecodeError as error:
-                line = self.line + self._buffer.count("\n", self._at, error.pos)
-                cut = error.msg.startswith("Unterminated") or error.pos + _MARGIN >= len(self._buffer)
-                if not (cut and self._read_more()):
-                    raise BrokenJsonError(line, _reason(error)) from None
-            except (ValueError, RecursionError) as error:
-                raise BrokenJsonError(self.line, _reason(error)) from None
-            else:
-                if end + _MARGIN < len(self._buffer) or not self._read_more():
-                    self._advance(end)
-                    return data
+            depth += _DEPTHS.get(self.peek(), 0)
+            builder.event(*self._events.popleft())
+            if depth == 0:
+                return builder.value
 
-    def key(self) -> str:
-        key = self.value()
-        if not isinstance(key, str) or not self.take(":"):
-            raise BrokenJsonError(self.line, "not valid JSON: expecting a name in double quotes and a colon")
-        return key
+    def names(self) -> Iterator[str]:
+        """Those of the object that comes next. The caller reads each one's value."""
+        self._enter('{"":')
+        while self.peek() != "end_map":
+            yield self._events.popleft()[1]
+        self._leave()
+
+    def items(self) -> Iterator[Place]:
+        """The places in the array that comes next. The caller reads the value at each."""
+        self._enter("[")
+        while self.peek() != "end_array":
+            yield Place(self.line)
+        self._leave()
 
     def elements(self) -> Iterator[Value | BadRow]:
-        """Those of the array whose opening bracket was just taken."""
-        while not self.take("]"):
-            place, indent = Place(self.line), self._indent
+        """The values of the array that comes next."""
+        self._enter("[")
+        line, opening = 0, ""
+        while True:
             try:
-                yield Value(place, self.value())
+                if self.peek() == "end_array":
+                    return self._leave()
+                line, opening = self.line, self._piece[: self._piece.find("{") + 1] if self._begins_line else ""
+                yield Value(Place(line), self.value())
             except BrokenJsonError as error:
-                if indent is None or not self._skip_to(f"\n{indent}{{"):
+                if opening.strip() != "{" or not self._resume_at(opening, after=line):
                     raise
+                line = self.line
                 yield BadRow(Place(error.line), str(error))
 
-    def _skip_to(self, row_start: str) -> bool:
+    def _enter(self, opening: str) -> None:
+        self._events.popleft()
+        self._opened.append(opening)
+
+    def _leave(self) -> None:
+        self._events.popleft()
+        self._opened.pop()
+
+    def _restart(self) -> None:
+        self._events: deque[tuple[str, Any]] = deque()
+        self._parsed = ijson.sendable_list()
+        self._parser = _IJSON.basic_parse_coro(self._parsed, multiple_values=True, use_float=True)
+        self._ended, self._failure, self._comma = False, "", ""
+        if self._opened:
+            self._parser.send("".join(self._opened).encode())
+            self._parsed.clear()
+
+    def _resume_at(self, opening: str, after: int) -> bool:
         """Brackets cannot be trusted in a broken row, but the next one begins at the same indentation."""
-        while (found := self._buffer.find(row_start, self._at)) < 0:
-            self._advance(max(self._at, len(self._buffer) - len(row_start)))
-            if not self._read_more():
-                return False
-        self._advance(found)
-        return True
+        while self._piece and not (self.line > after and self._begins_line and self._piece.startswith(opening)):
+            self._row_start = self.consumed
+            self._read()
+        if self._piece:
+            self._restart()
+            self._feed()
+        return bool(self._piece)
 
-    def _advance(self, end: int) -> None:
-        self.line += self._buffer.count("\n", self._at, end)
-        self.consumed += end - self._at
-        self._at, self._indent = end, None
+    def _read(self) -> None:
+        """Doubling keeps the parser's repeated looks at one long value linear in its length."""
+        check_length(so_far := self.consumed - self._row_start, self.line)
+        self._begins_line = self._piece.endswith("\n")
+        self._piece = self._text.readline(max(_PIECE, so_far // 2))
+        self.line += self._begins_line and bool(self._piece)
+        self.consumed += len(self._piece)
 
-    def _read_more(self) -> bool:
-        """Doubling keeps the repeated attempts at one long value linear in its length."""
-        more = self._text.read(max(_CHUNK, len(self._buffer) - self._at))
-        if more:
-            self._buffer, self._at = self._buffer[self._at :] + more, 0
-        return bool(more)
+    def _feed(self) -> None:
+        try:
+            if not self._piece:
+                self._ended = True
+                self._parser.close()
+            elif mended := self._mended():
+                # ijson lets go of what it has read only where a piece ends outside a string.
+                end = mended.rfind("}") + 1
+                for part in filter(None, (mended[:end], mended[end:])):
+                    self._parser.send(part.encode(errors="replace"))
+        except (ijson.JSONError, ValueError):
+            # Its message would quote the text.
+            self._ended, self._failure = True, "not valid JSON" if self._piece else "the file was cut off"
+        self._events.extend(self._parsed)
+        self._parsed.clear()
+
+    def _mended(self) -> str:
+        """A line without what Python, JavaScript and editors allow in JSON: remarks, NaN and a last comma."""
+        if not self._begins_line or len(self._piece) >= _PIECE:
+            piece, self._comma = self._comma + self._piece, ""
+            return piece
+        if not (line := self._piece.strip("\ufeff \t\n")) or line.startswith(REMARKS):
+            return ""
+        line, self._comma = self._comma + line.removesuffix(","), "," * line.endswith(",")
+        return (_SLIP_OR_STRING.sub(_mend, line) if _SLIP.search(line) else line) + "\n"
+
+    def close(self) -> None:
+        """A parser that is given up in the middle of a value complains of it."""
+        with suppress(ijson.JSONError, ValueError):
+            self._parser.close()
+
+
+def _mend(found: re.Match[str]) -> str:
+    return "null" if found["constant"] else "" if found["comma"] else found[0]

@@ -7,9 +7,12 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import TextIO
 
+from nightfold.producers.importers import whatsapp
 from nightfold.producers.importers.items import BadRow, Place, Row
 from nightfold.producers.importers.names import role_named
+from nightfold.producers.importers.sizes import check_length, lines_of
 from nightfold.producers.importers.times import CLOCK_ONLY
+from nightfold.schemas.base import digest
 from nightfold.schemas.errors import InvalidInputError
 
 _DATE = r"\d{1,4}[-./年]\d{1,2}[-./月]\d{1,4}日?"
@@ -25,6 +28,8 @@ _DAY = re.compile(
 )
 _INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\u200e\u200f\ufeff]")
 _HEAD_LINES = 500
+# What holding a line costs beside its characters.
+_LINE_COST = 100
 
 
 @dataclass
@@ -32,12 +37,22 @@ class _Entry:
     line: int
     time: str | None
     speaker: str | None
-    lines: list[str] = field(default_factory=list)
+    text: str
+    opening: whatsapp.Opening | None = None
+    more: list[str] = field(default_factory=list)
+    """The lines that continue it, as the file has them."""
+    size: int = 0
+
+    def add(self, line: str) -> None:
+        self.more.append(line.rstrip())
+        self.size += len(line) + _LINE_COST
+        check_length(self.size, self.line)
 
 
 def is_stamped(line: str) -> bool:
     entry = _stamped_entry(0, _cleaned(line), set())
-    return entry is not None and entry.speaker is not None
+    opening = whatsapp.opening_of(line)
+    return bool((entry and entry.speaker) or (opening and opening.speaker))
 
 
 def speakers_without_times(lines: Sequence[str]) -> set[str]:
@@ -52,20 +67,29 @@ def speakers_without_times(lines: Sequence[str]) -> set[str]:
 
 
 def read_log(text: TextIO) -> Iterator[Row | BadRow]:
-    head = list(islice(text, _HEAD_LINES))
-    lines = enumerate(map(_cleaned, chain(head, text)), 1)
+    rest = lines_of(text)
+    head = list(islice(rest, _HEAD_LINES))
+    lines = enumerate(chain(head, rest), 1)
     if any(map(is_stamped, head)):
-        entries = _stamped_entries(lines)
+        entries = _stamped_entries(lines, whatsapp.is_whatsapps(head))
     elif speakers := speakers_without_times(head):
         entries = _labelled_entries(lines, speakers)
     else:
         raise InvalidInputError("No line of the log has the form '[time] Speaker: text'.")
+    session_id = None
     for entry in entries:
-        if entry.speaker is None:
+        said = "\n".join([entry.text, *map(_cleaned, entry.more)]).strip()
+        fields = {"timestamp": entry.time, "speaker": entry.speaker, "content": said}
+        if opening := entry.opening:
+            # The file does not name its chat.
+            session_id = session_id or digest("whatsapp", opening.time, opening.speaker)
+            meant = {"timestamp": opening.time, "speaker": opening.speaker, "session_id": session_id}
+            meant["role"] = "assistant" if opening.speaker == "Meta AI" else None
+            yield Row(Place(entry.line), fields, meant=meant | {"content": whatsapp.words_of(opening, entry.more)})
+        elif entry.speaker is None:
             yield BadRow(Place(entry.line), "no speaker: expected '[time] Speaker: text'")
         else:
-            said = "\n".join(entry.lines).strip()
-            yield Row(Place(entry.line), {"timestamp": entry.time, "speaker": entry.speaker, "content": said})
+            yield Row(Place(entry.line), fields)
 
 
 def _cleaned(line: str) -> str:
@@ -80,14 +104,18 @@ def _stamped_entry(number: int, line: str, speakers: set[str]) -> _Entry | None:
     # "[1] Smith: ..." is a footnote within a turn, but a known speaker after a garbled time begins a new one.
     if not _TIME_LIKE.search(stamp["time"].strip()) and speaker not in speakers:
         return None
-    return _Entry(number, stamp["time"].strip(), speaker or None, [said["text"]] if said else [])
+    return _Entry(number, stamp["time"].strip(), speaker or None, said["text"] if said else "")
 
 
-def _stamped_entries(lines: Iterable[tuple[int, str]]) -> Iterator[_Entry]:
+def _stamped_entries(lines: Iterable[tuple[int, str]], is_whatsapps: bool) -> Iterator[_Entry]:
     """A line without a time continues the turn before it. A line with only a date dates the clock times below it."""
     entry, day, needs_day, speakers = None, None, True, set[str]()
     for number, line in lines:
-        if following := _stamped_entry(number, line, speakers):
+        following = _stamped_entry(number, _cleaned(line), speakers)
+        if is_whatsapps and (opening := whatsapp.opening_of(line)):
+            following = following or _Entry(number, opening.time, opening.speaker, opening.text)
+            following.opening = opening
+        if following:
             if entry:
                 yield entry
             entry, needs_day = following, bool(CLOCK_ONLY.fullmatch(following.time or ""))
@@ -95,10 +123,10 @@ def _stamped_entries(lines: Iterable[tuple[int, str]]) -> Iterator[_Entry]:
                 entry.time = f"{day} {entry.time}"
             if entry.speaker:
                 speakers.add(entry.speaker)
-        elif needs_day and (heading := _DAY.fullmatch(line)):
+        elif needs_day and (heading := _DAY.fullmatch(_cleaned(line))):
             day = heading["date"]
         elif entry:
-            entry.lines.append(line)
+            entry.add(line)
     if entry:
         yield entry
 
@@ -106,11 +134,11 @@ def _stamped_entries(lines: Iterable[tuple[int, str]]) -> Iterator[_Entry]:
 def _labelled_entries(lines: Iterable[tuple[int, str]], speakers: set[str]) -> Iterator[_Entry]:
     entry = None
     for number, line in lines:
-        if (label := _LABEL.fullmatch(line)) and (label["name"] in speakers or role_named(label["name"])):
+        if (label := _LABEL.fullmatch(_cleaned(line))) and (label["name"] in speakers or role_named(label["name"])):
             if entry:
                 yield entry
-            entry = _Entry(number, None, label["name"], [label["text"]])
+            entry = _Entry(number, None, label["name"], label["text"])
         elif entry:
-            entry.lines.append(line)
+            entry.add(line)
     if entry:
         yield entry

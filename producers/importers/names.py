@@ -23,6 +23,7 @@ _FIELDS = {
     "session_id": "sessionid session conversationid conversation threadid thread chatid sitzung 会话id 会话",
     "event_id": "eventid",
     "agent_id": "agentid",
+    "project": "project",
     "tenant": "tenant tenantid",
     "metadata": "metadata",
 }
@@ -65,6 +66,12 @@ def field_named(name: str) -> str | None:
 
 def role_named(name: str) -> Role | None:
     return _ROLES.get(plain(name))
+
+
+def object_in(holder: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """An empty one where the file has anything else."""
+    value = holder.get(name)
+    return value if isinstance(value, dict) else {}
 
 
 def role_implied(record: Mapping[str, Any]) -> Role | None:

@@ -17,9 +17,9 @@ class ImportOptions(Input):
     tenant: Id = DEFAULT_TENANT
     """The tenant of rows that name none."""
     format: Format | None = None
-    """Left out, it is recognised from the content. ChatGPT, Claude, ShareGPT and mem0 files are json."""
+    """Left out, it is recognised from the content. WhatsApp's is a log; other apps write json or jsonl."""
     timezone: str | None = None
-    """The speakers' zone, such as Europe/Berlin, for times without an offset. Left out, UTC."""
+    """The speakers' zone, such as Europe/Berlin, for times without an offset. Left out, this machine's."""
     date_order: DateOrder | None = None
     """How to read 01/02/2026 where no other date in the file settles it."""
     assistants: tuple[str, ...] = ()

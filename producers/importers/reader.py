@@ -17,6 +17,7 @@ from nightfold.producers.importers.json_files import read_json, read_json_lines
 from nightfold.producers.importers.logs import read_log
 from nightfold.producers.importers.options import Format, ImportOptions
 from nightfold.producers.importers.recognise import recognise
+from nightfold.producers.importers.records import Records
 from nightfold.producers.importers.sources import Source, open_sources
 from nightfold.producers.importers.tables import read_table
 from nightfold.producers.importers.times import AmbiguousDateError, TimeReader
@@ -25,14 +26,9 @@ from nightfold.schemas.errors import InvalidInputError
 Progress = Callable[[int, int], None]
 Rows = Iterator[Row | BadRow]
 
-_READERS: dict[Format, Callable[[TextIO], Rows]] = {
-    "jsonl": read_json_lines,
-    "json": read_json,
-    "csv": read_table,
-    "log": read_log,
-}
 _ROWS_PER_REPORT = 64
 _ROWS_TO_FIND_A_USER = 100
+_NO_MESSAGES = "The file holds no one's words: it has no rows, or only notices, attachments and bookkeeping."
 
 
 def read_file(path: Path, options: ImportOptions, progress: Progress | None = None) -> Iterator[Imported]:
@@ -44,7 +40,9 @@ def read_file(path: Path, options: ImportOptions, progress: Progress | None = No
     try:
         with closing(_items(path, options, progress)) as items:
             first = list(islice(items, _ROWS_TO_FIND_A_USER))
-            if first and all(isinstance(item, BadRow) and item.reason == NO_USER for item in first):
+            if not first:
+                raise InvalidInputError(_NO_MESSAGES)
+            if all(isinstance(item, BadRow) and item.reason == NO_USER for item in first):
                 raise InvalidInputError("The file does not say whose conversations these are. Pass --user.")
             yield from first
             yield from items
@@ -80,21 +78,30 @@ def _items(path: Path, options: ImportOptions, progress: Progress | None) -> Gen
 
 def _rows(source: Source, options: ImportOptions, report: Callable[[int], None] | None = None) -> Rows:
     with source.open() as text:
-        read = _READERS[options.format or recognise(text)]
+        layout = options.format or recognise(text)
     with source.open() as text:
-        for count, row in enumerate(read(text)):
+        for count, row in enumerate(_read(text, layout, source)):
             if report and count % _ROWS_PER_REPORT == 0:
                 report(text.buffer.tell())
             yield replace(row, place=row.place._replace(member=source.member)) if source.member else row
 
 
+def _read(text: TextIO, layout: Format, source: Source) -> Rows:
+    if layout in ("json", "jsonl"):
+        return (read_json if layout == "json" else read_json_lines)(text, Records(source.channel))
+    return read_table(text) if layout == "csv" else read_log(text)
+
+
 def _built(rows: Iterable[Row | BadRow], again: Callable[[], Rows], options: ImportOptions) -> Iterator[Imported]:
-    times = TimeReader(options, lambda: (written_time(row.fields) for row in again() if isinstance(row, Row)))
+    times = TimeReader(
+        options, lambda: (written_time(row.meant or row.fields) for row in again() if isinstance(row, Row))
+    )
     with closing(Occurrences()) as occurrences:
         builder = Builder(options, times, occurrences)
         for row in rows:
             try:
-                yield row if isinstance(row, BadRow) else builder.build(row)
+                if item := row if isinstance(row, BadRow) else builder.build(row):
+                    yield item
             except AmbiguousDateError as error:
                 raise InvalidInputError(f"{row.place}: {error}") from None
             except InvalidInputError as error:

@@ -2,18 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from nightfold.producers.importers.chat_apps import read_chat_message
 from nightfold.producers.importers.exports import chatgpt_rows, claude_rows, own_rows
 from nightfold.producers.importers.items import BadRow, Place, Row
 from nightfold.producers.importers.json_text import Value
 from nightfold.producers.importers.names import exchange_in, plain, renamed, role_implied, role_named
+from nightfold.producers.importers.slack import Channel, is_slacks
+from nightfold.producers.importers.transcripts import Transcript, Turn
 from nightfold.producers.importers.wording import wording
 from nightfold.schemas.base import digest
 
 _LIST_NAMES = {"messages", "conversations", "conversation", "results", "memories", "events", "data", "chats", "history"}
-_INHERITED = ("tenant", "user_id", "user", "agent_id", "session_id", "timestamp", "date")
+_INHERITED = ("tenant", "user_id", "user", "agent_id", "project", "session_id", "timestamp", "date")
 _CALLS = ("tool_calls", "function_call")
 # Where LangChain's two serialisations keep a message's fields.
 _ENVELOPES = ("data", "kwargs")
@@ -28,10 +32,11 @@ def is_list_name(name: str) -> bool:
 class Records:
     """Reads the records of one file, each by its own shape."""
 
-    def __init__(self) -> None:
+    def __init__(self, channel: Channel) -> None:
+        self._channel, self._transcript = channel, Transcript()
         self._openings: Counter[str] = Counter()
 
-    def rows(self, place: Place, record: object) -> Iterator[Row | BadRow]:
+    def rows(self, place: Place, record: object, around: dict[str, Any] | None = None) -> Iterator[Row | BadRow]:
         if isinstance(record, list):
             record = {"messages": record}
         if not isinstance(record, dict):
@@ -42,6 +47,9 @@ class Records:
             yield from claude_rows(place, record)
         elif record.keys() >= {"kind", "valid_from", "event_ids"}:
             yield from own_rows(place, record)
+        elif self._transcript.takes(record):
+            if turn := self._transcript.turn(record):
+                yield _transcript_row(place, turn)
         elif name := _list_in(record):
             if place.within.count(",") >= _DEEPEST:
                 yield BadRow(place, "the lists are nested too deeply")
@@ -49,7 +57,8 @@ class Records:
             header = {key: value for key, value in record.items() if key != name}
             yield from self.listed(header, (Value(place.at(f"item {n}"), v) for n, v in enumerate(record[name], 1)))
         else:
-            yield from flat_rows(place, _unwrapped(record))
+            meant = self._channel.read(record) if is_slacks(record) else read_chat_message(record, around or {})
+            yield from (replace(row, meant=meant) for row in flat_rows(place, _unwrapped(record)))
 
     def listed(self, header: dict[str, Any], values: Iterable[Value | BadRow]) -> Iterator[Row | BadRow]:
         """The rows of a list, which take what they lack from the object around it."""
@@ -57,7 +66,7 @@ class Records:
         shared = {name: around[name] for name in _INHERITED if around.get(name) is not None}
         if isinstance(own_id := around.get("id") or around.get("uuid"), str | int):
             shared.setdefault("session_id", own_id)
-        rows = chain.from_iterable([v] if isinstance(v, BadRow) else self.rows(*v) for v in values)
+        rows = chain.from_iterable([v] if isinstance(v, BadRow) else self.rows(*v, header) for v in values)
         for row in rows:
             if isinstance(row, Row):
                 if "session_id" not in shared and _opens_conversation(row):
@@ -73,6 +82,14 @@ class Records:
         opening = digest(wording(row.fields.get("content")))
         self._openings[opening] += 1
         return digest(opening, self._openings[opening])
+
+
+def _transcript_row(place: Place, turn: Turn) -> Row:
+    """A resumed session repeats the earlier one's messages, under their own ids."""
+    fields = turn._asdict()
+    fields["content"], own_id = fields.pop("text"), fields.pop("id")
+    fields["event_id"] = digest("transcript", own_id) if own_id else None
+    return Row(place, fields, meant=fields)
 
 
 def _opens_conversation(row: Row) -> bool:

@@ -6,20 +6,27 @@ import shutil
 import sys
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, TextIO
 
 from nightfold.producers.importers.decoding import MARK_DAMAGE, detect_encoding
+from nightfold.producers.importers.json_text import BrokenJsonError, Cursor, Value
+from nightfold.producers.importers.slack import Channel, people_in
 from nightfold.schemas.errors import InvalidInputError
 
 STANDARD_INPUT = Path("-")
 
-# ChatGPT's and Claude's archives also hold account data, feedback and a copy as HTML.
-_CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json", re.IGNORECASE)
+# An app's archive also holds account data, lists of members, and the files that people sent.
+_CONVERSATIONS = re.compile(
+    r"(.*/)?(conversations(-\d+)?\.json|messages/.+/message_\d+\.json|_chat\.txt|[^/]*WhatsApp[^/]*\.txt)",
+    re.IGNORECASE,
+)
+_SLACK_DAY = re.compile(r".+/\d{4}-\d\d-\d\d\.json")
+_SLACK_PEOPLE = ("users.json", "org_users.json")
 _TEXT_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".log"}
 _ENCRYPTED = 0x1
 
@@ -32,6 +39,7 @@ class Source:
     size: int
     stated_encoding: str | None
     member: str = ""
+    channel: Channel = field(default_factory=Channel)
 
     @cached_property
     def encoding(self) -> str:
@@ -60,20 +68,38 @@ def open_sources(path: Path, encoding: str | None) -> Iterator[list[Source]]:
         with path.open("rb") as stream:
             is_archive = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
         if is_archive:
-            archive = stack.enter_context(zipfile.ZipFile(path))
-            yield [Source(partial(archive.open, m), m.file_size, encoding, m.filename) for m in _members(archive)]
+            yield _conversations(_members(stack.enter_context(zipfile.ZipFile(path)), encoding))
         else:
             yield [Source(lambda: path.open("rb"), path.stat().st_size, encoding)]
 
 
-def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+def _members(archive: zipfile.ZipFile, encoding: str | None) -> list[Source]:
     if "[Content_Types].xml" in archive.namelist():
         raise InvalidInputError("The file is an Office document. Save it as CSV or plain text.")
-    paths = {member: PurePosixPath(member.filename) for member in archive.infolist()}
+    paths = {member: PurePosixPath(member.filename) for member in sorted(archive.infolist(), key=lambda m: m.filename)}
     texts = [m for m, path in paths.items() if path.suffix.lower() in _TEXT_SUFFIXES and not path.name.startswith(".")]
-    members = [member for member in texts if _CONVERSATIONS.fullmatch(paths[member].name)] or texts
-    if not members:
-        raise InvalidInputError("The archive holds no JSON, CSV or text file.")
-    if any(member.flag_bits & _ENCRYPTED for member in members):
+    if not texts:
+        raise InvalidInputError("The archive holds no JSON, CSV or text file. Export it as JSON, not as HTML.")
+    if any(member.flag_bits & _ENCRYPTED for member in texts):
         raise InvalidInputError("The archive is protected by a password. Unpack it first.")
-    return sorted(members, key=lambda member: member.filename)
+    return [Source(partial(archive.open, m), m.file_size, encoding, m.filename) for m in texts]
+
+
+def _conversations(members: list[Source]) -> list[Source]:
+    days = [source for source in members if _SLACK_DAY.fullmatch(source.member)]
+    lists = [source for source in members if PurePosixPath(source.member).name in _SLACK_PEOPLE]
+    people = people_in(user for source in lists for user in _listed(source)) if days else {}
+    for source in days:
+        source.channel = Channel(PurePosixPath(source.member).parent.name, people)
+    if days and lists:
+        return days
+    return [source for source in members if _CONVERSATIONS.fullmatch(source.member)] or members
+
+
+def _listed(source: Source) -> Iterator[object]:
+    with source.open() as text, closing(Cursor(text)) as cursor:
+        try:
+            if cursor.peek() == "start_array":
+                yield from (element.data for element in cursor.elements() if isinstance(element, Value))
+        except BrokenJsonError as error:
+            raise InvalidInputError(f"{source.member}, line {error.line}: {error}. Download it again.") from None

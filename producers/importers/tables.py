@@ -1,14 +1,14 @@
 """CSV, as databases and spreadsheets save it."""
 
 import csv
-from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, tee
 from typing import NamedTuple, TextIO
 
 from nightfold.producers.importers.items import BadRow, Place, Row
 from nightfold.producers.importers.names import exchange_in, field_named, plain
 from nightfold.producers.importers.records import flat_rows
+from nightfold.producers.importers.sizes import lines_of
 from nightfold.producers.importers.wording import tidied
 from nightfold.schemas.errors import InvalidInputError
 
@@ -40,15 +40,15 @@ def find_header(lines: Sequence[str]) -> Header | None:
 
 
 def read_table(text: TextIO) -> Iterator[Row | BadRow]:
-    head = list(islice(text, _TITLE_LINES))
+    lines = lines_of(text)
+    head = list(islice(lines, _TITLE_LINES))
     if (header := find_header(head)) is None:
         raise InvalidInputError("The table has no header with a column for the text. Name it content, text or message.")
     named = [plain(name) for name in header.names if field_named(name)]
     if twice := next((name for name in named if named.count(name) > 1), None):
         raise InvalidInputError(f"line {header.line}: two columns are named {twice!r}. Rename one.")
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    lines = enumerate(chain(head[header.line :], text), header.line + 1)
-    for number, cells in _records(lines, header):
+    for number, cells in _records(chain(head[header.line :], lines), header):
         if cells is None:
             yield BadRow(Place(number), "a quotation mark is not closed, or not doubled inside a quoted cell")
         elif any(cells[len(header.names) :]):
@@ -65,31 +65,25 @@ def _is_decoration(cells: list[str], header: Header) -> bool:
     return remark or cells == header.names or cells == ["```"] or not any(cell.strip("-") for cell in cells)
 
 
-def _records(lines: Iterator[tuple[int, str]], header: Header) -> Iterator[tuple[int, list[str] | None]]:
+def _records(lines: Iterator[str], header: Header) -> Iterator[tuple[int, list[str] | None]]:
     """Each record's first line and cells. The lines that a stray quotation mark swallowed are read again."""
-    again: deque[tuple[int, str]] = deque()
-    taken: list[tuple[int, str]] = []
-
-    def feed() -> Iterator[str]:
-        while line := again.popleft() if again else next(lines, None):
-            taken.append(line)
-            yield line[1].rstrip(" \n") + "\n"
-
+    lines, number = (line.rstrip(" \n") + "\n" for line in lines), header.line + 1
     while True:
-        taken.clear()
+        lines, again = tee(lines)
+        reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
         try:
-            cells = next(csv.reader(feed(), delimiter=header.separator, skipinitialspace=True, strict=True), None)
-            if cells is None:
-                return
+            yield number, [tidied(cell) for cell in next(reader)]
+            number += reader.line_num
+        except StopIteration:
+            return
         except csv.Error:
-            again.extendleft(reversed(taken[1:]))
-            cells = _unquoted(taken[0][1], header)
-        yield taken[0][0], cells and [tidied(cell) for cell in cells]
+            yield number, _unquoted(next(again), header)
+            lines, number = again, number + 1
 
 
 def _unquoted(line: str, header: Header) -> list[str] | None:
     """Some programs quote nothing, so a text may begin with a quotation of its own."""
-    cells = [cell.strip() for cell in line.split(header.separator)]
+    cells = [tidied(cell) for cell in line.split(header.separator)]
     if len(cells) != len(header.names) or any(cell.count('"') % 2 for cell in cells):
         return None
-    return [cell[1:-1] if cell.startswith('"') and cell.endswith('"') else cell for cell in cells]
+    return [tidied(cell[1:-1]) if cell.startswith('"') and cell.endswith('"') else cell for cell in cells]

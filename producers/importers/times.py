@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from dateutil import parser
+from dateutil import parser, tz
 
 from nightfold.producers.importers.options import DateOrder, ImportOptions
 from nightfold.schemas.errors import InvalidInputError
@@ -63,7 +63,8 @@ class TimeReader:
     """Reads one file's times. `all_times` goes through the file again, and is called only to settle a date order."""
 
     def __init__(self, options: ImportOptions, all_times: Callable[[], Iterable[object]]) -> None:
-        self._zone = ZoneInfo(options.timezone) if options.timezone else UTC
+        self._zone = ZoneInfo(options.timezone) if options.timezone else tz.tzlocal()
+        self._zone_is_stated = bool(options.timezone)
         self._stated_order = options.date_order
         self._all_times = all_times
         self._parser = parser.parser(_Words())
@@ -84,7 +85,7 @@ class TimeReader:
         """In the speakers' zone, which decides the day that "yesterday" means. An offset other than UTC is kept."""
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=self._zone)
-        elif not moment.utcoffset():
+        elif self._zone_is_stated and not moment.utcoffset():
             moment = moment.astimezone(self._zone)
         return moment.replace(tzinfo=timezone(moment.utcoffset() or timedelta()))
 

@@ -91,6 +91,13 @@ def test_without_a_current_node_the_newest_branch_is_followed_to_its_end():
     assert said(CHATGPT | {"current_node": None}) == CHATGPT_SAID
 
 
+def test_citations_go_and_the_names_in_widgets_stay():
+    marked = (
+        '\ue203\ue200entity\ue202["city","Graz",0]\ue201 is old\ue204 \ue200cite\ue202turn0news2\ue201.【3†source】'
+    )
+    assert said({"mapping": {"a": node(None, "assistant", marked)}}) == [("assistant", "Graz is old.")]
+
+
 def test_a_loop_of_parents_ends():
     mapping = {"a": node("b", "user", "A"), "b": node("a", "assistant", "B")}
     assert said({"current_node": "b", "mapping": mapping}) == [("user", "A"), ("assistant", "B")]

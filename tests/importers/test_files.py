@@ -1,6 +1,7 @@
 import gzip
 import io
 import sys
+import tracemalloc
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,20 +9,34 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nightfold.producers.importers import sizes
 from nightfold.producers.importers.options import ImportOptions
 from nightfold.producers.importers.reader import read_file
 from nightfold.schemas.base import parse
 from nightfold.schemas.errors import InvalidInputError
 from tests.importers.reading import items, jsonl, outline
-from tests.importers.test_exports import CHATGPT, CLAUDE
+from tests.importers.test_chat_apps import DISCORD, MESSENGER, SLACK_DAY, TELEGRAM
+from tests.importers.test_exports import CHATGPT, CLAUDE, zipped
 
 
+@pytest.mark.parametrize("others", [0, 30])
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("我对花生过敏，住在上海。", "gb18030"), ("Größe – “schön”", "cp1252"), ("我对花生过敏" * 50, "utf-16")],
+    [
+        ("我对花生过敏，住在上海。", "gb18030"),
+        ("Größe – “schön”", "cp1252"),
+        ("我对花生过敏" * 50, "utf-16"),
+        ("Mieszkam w Łodzi.", "cp1250"),
+        ("Łódź", "cp1250"),
+        ("Ich wohne in München.", "mac-roman"),
+        ("저는 서울에 삽니다", "cp949"),
+        ("Я живу в Москве", "cp1251"),
+        ("東京に住んでいます", "shift_jis"),
+    ],
 )
-def test_encodings_are_recognised(text, encoding):
-    assert outline(f"role,text\nuser,{text}\n".encode(encoding)) == [text]
+def test_encodings_are_recognised_even_among_english_rows(text, encoding, others):
+    table = "role,text\n" + "user,I walk the dog in the morning.\n" * others + f"user,{text}\n"
+    assert outline(table.encode(encoding))[-1] == text
 
 
 def test_a_code_page_is_found_even_far_into_the_file_and_the_guess_is_told(caplog):
@@ -29,12 +44,30 @@ def test_a_code_page_is_found_even_far_into_the_file_and_the_guess_is_told(caplo
     assert [record.encoding for record in caplog.records] == ["cp1252"]
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("Я живу в Москве", "cp1251"), ("東京に住んでいます", "shift_jis")])
-def test_another_code_page_must_be_named(text, encoding):
-    content = f"role,text\nuser,{text}\n".encode(encoding)
-    with pytest.raises(InvalidInputError, match="--encoding"):
-        items(content)
-    assert outline(content, encoding=encoding) == [text]
+def test_a_rare_code_page_can_be_named():
+    assert outline("role,text\nuser,Grüße\n".encode("cp850"), encoding="cp850") == ["Grüße"]
+
+
+@pytest.mark.parametrize(
+    ("start", "repeated"),
+    [
+        ('{"content": "', "a"),
+        ('[{"content": ', "1"),
+        ('{"content": "Hi"}\n{"content": "', "a"),
+        ("role,text\nuser,", "a"),
+        ("[2026-03-17 10:00] Emma: ", "a"),
+        ("[2026-03-17 10:00] Emma: ", "a\n"),
+    ],
+)
+def test_an_endless_row_in_an_archive_is_refused_before_it_is_read(start, repeated, monkeypatch):
+    monkeypatch.setattr(sizes, "LONGEST_ROW", 500_000)
+    archive = zipped({"chat.txt": start + repeated * 20_000_000})
+    tracemalloc.start()
+    with pytest.raises(InvalidInputError, match=r"line \d: a row is longer than 500,000 characters"):
+        items(archive)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10_000_000
 
 
 def test_damaged_bytes_cost_one_row():
@@ -50,6 +83,9 @@ def test_damaged_bytes_cost_one_row():
         (gzip.compress(b"{}", mtime=0), "gzip"),
         (bytes(range(256)), "not text"),
         (b"Dear diary, today it rained.", "not recognised"),
+        (b"[]", "no one's words"),
+        (b"role,text\n", "no one's words"),
+        (b"14/03/2026, 09:00 - Ravi: <Media omitted>", "no one's words"),
         (b"a,b\n1,2\n", "names a content, text or message column"),
     ],
 )
@@ -99,6 +135,7 @@ def test_no_misshapen_record_crashes_the_import(data):
         "memories": [{"kind": "episode", "valid_from": 1772452800, "text": "Hi", "event_ids": []}],
     }
     shapes = [CHATGPT, CLAUDE, message, fields | {"memory": "Hi"}, fields | {"messages": [message]}, own]
+    shapes += [DISCORD, TELEGRAM, MESSENGER, SLACK_DAY]
     found = items([spoiled(data.draw(st.sampled_from(shapes)), data), {"content": "last"}])
     assert found[-1].event.content == "last"
 

@@ -133,6 +133,22 @@ def test_a_broken_element_costs_only_itself():
     assert outline(text.replace('"two"', '"two" oops')) == ["one", 7, "three"]
 
 
+@pytest.mark.parametrize("broken", ['{"content": "two},', '{"content": "two",', "{content: two},"])
+def test_a_broken_line_of_an_array_does_not_take_the_next(broken):
+    one, bad, three = outline(f'[\n{{"content": "one"}},\n{broken}\n{{"content": "three"}}\n]')
+    assert (one, type(bad), three) == ("one", int, "three")
+
+
+def test_what_is_mended_in_json_is_left_alone_in_its_texts():
+    assert outline('[\n {"content": "NaN ,] \\" ,}", "n": NaN,},\n]') == ['NaN ,] " ,}']
+
+
+@pytest.mark.parametrize("name", ["created_at", "time", "ts"])
+def test_a_turn_is_dated_by_any_usual_name_and_else_undated(name):
+    dated, undated = events([{"content": "a", name: 1772452800}, {"content": "b"}])
+    assert (dated.timestamp.isoformat(), dated.undated, undated.undated) == ("2026-03-02T12:00:00+00:00", False, True)
+
+
 def test_a_cut_off_file_gives_what_it_holds_and_says_so():
     *good, bad = items(json.dumps({"messages": CHAT})[:-12])
     assert [item.event.content for item in good] == ["I live in Köln."]
@@ -149,9 +165,9 @@ def test_half_an_emoji_and_nan_do_not_stop_an_import():
 def test_the_cursor_agrees_with_the_standard_library_wherever_the_reads_end(values, indent, chunk):
     text = json.dumps(values, indent=indent)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_text, "_CHUNK", chunk)
+        patch.setattr(json_text, "_PIECE", chunk)
         cursor = json_text.Cursor(io.StringIO(text))
-        assert cursor.take("[")
+        assert cursor.peek() == "start_array"
         assert [value.data for value in cursor.elements()] == values
     assert cursor.line == text.count("\n") + 1
 

@@ -1,7 +1,7 @@
 import pytest
 
 from nightfold.schemas.errors import InvalidInputError
-from tests.importers.reading import events, items
+from tests.importers.reading import events, ids, items
 
 
 def rows(*times):
@@ -54,6 +54,14 @@ def test_an_offset_is_kept(spelling, offset):
 def test_times_without_an_offset_follow_the_zone_and_its_summer_time():
     expected = ["2026-01-15T12:00:00+01:00", "2026-07-15T12:00:00+02:00"]
     assert read("2026-01-15 12:00", "2026-07-15 12:00", timezone="Europe/Berlin") == expected
+
+
+def test_times_without_an_offset_are_local_and_their_ids_are_not(machine_zone):
+    before = ids(rows("2026-07-15 12:00"))
+    machine_zone("CET-1CEST,M3.5.0,M10.5.0/3")
+    expected = ["2026-01-15T12:00:00+01:00", "2026-07-15T12:00:00+02:00", "2026-07-15T12:00:00+00:00"]
+    assert read("2026-01-15 12:00", "2026-07-15 12:00", "2026-07-15T12:00Z") == expected
+    assert ids(rows("2026-07-15 12:00")) == before
 
 
 def test_an_abbreviation_of_several_zones_needs_the_option():

@@ -1,0 +1,104 @@
+"""WhatsApp's text export, in the phone's language. Its notices are told by their form wherever they have one."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+_MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
+_MORNING = r"a\.? ?m\.?|vorm\.|morgens|vormittags|ÖÖ|öğleden önce|sabah|上午|早上|凌晨|清晨|午前|오전|ص|π\.μ\.|da manhã"
+_NIGHT = r"nachts|gece(?: yarısı)?|半夜|da madrugada"
+_AFTERNOON = (
+    r"p\.? ?m\.?|nachm\.|mittags|nachmittags|abends|ÖS|öğleden sonra|öğle|akşam(?:üstü)?|"
+    r"下午|中午|傍晚|晚上|午後|오후|م|μ\.μ\.|da tarde|da noite"
+)
+_PERIOD = f"{_MORNING}|{_NIGHT}|{_AFTERNOON}"
+_LINE = re.compile(
+    r"(?P<iphone>\[)?(?P<date>\d{1,4}[-./] ?\d{1,2}[-./] ?\d{1,4})(?:\.| г\.)?[,،]? (?:(?:à|às|klo|kl\.) )?"
+    rf"(?:(?P<before>{_PERIOD}) ?)?(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?(iphone)[:.](?P<second>\d\d))"
+    rf"(?: ?(?P<after>{_PERIOD}))?(?(iphone)\]| [-–]) (?P<rest>.*)".replace(" ", r"\s"),
+    re.IGNORECASE,
+)
+# A quotation mark before the colon belongs to a notice: Ravi created the group "Trip: Rome".
+_SAID = re.compile(r'(?P<name>[^:"“„«]{1,60}?)\s?:(?:\s|$)')
+# An iPhone puts a direction mark before each of its own phrases.
+_IPHONES_OWN = re.compile("\u200e(?![\u2066-\u2068@]).*")
+_ANDROIDS_OWN = re.compile(
+    r"<(?:[^\W\d_]+[ '’.-]+[^<>=\"]+|[^\x00-\x7f]+)>|null|[^\n:]{1,30}: https://maps\.google\.com/\?q=\S+|"
+    r"(?:[A-Z]{3}-\d{8}-WA\d+\.?\w*|"
+    r"[^\n]+\.(?:vcf|pdf|docx?|xlsx?|pptx?|zip|opus|jpe?g|png|mp[34])) [(（][^()]{2,30}[)）]"
+)
+_POLL = re.compile(r"[^\W\da-z]+ ?:\n.*\n[^\W\da-z]+ ?: .*\)", re.DOTALL)
+_EDITED = re.compile(
+    r"\s<(?=[^<>]{5,60}>$)[^<>]*(?:edited|editad|editó|bearbeitet|modifi|bewerkt|edytowan|düzenlen|diedit|rediger|"
+    r"измен|редаг|編集|编辑|編輯|수정|تعديل|נערכה|एडिट|chỉnh sửa|แก้ไข)[^<>]*>$"
+)
+# Android writes these as if their sender had typed them.
+_PHRASES = """
+this message was deleted|you deleted this message|missed voice call|missed video call|waiting for this message
+live location shared|diese nachricht wurde gelöscht|du hast diese nachricht gelöscht|verpasster sprachanruf
+verpasster videoanruf|se eliminó este mensaje|este mensaje fue eliminado|eliminaste este mensaje|llamada perdida
+llamada de voz perdida|videollamada perdida|ce message a été supprimé|vous avez supprimé ce message
+appel vocal manqué|appel vidéo manqué|mensagem apagada|esta mensagem foi apagada|essa mensagem foi apagada
+você apagou esta mensagem|chamada de voz perdida|chamada de vídeo perdida|questo messaggio è stato eliminato
+hai eliminato questo messaggio|chiamata vocale persa|videochiamata persa|dit bericht is verwijderd
+u hebt dit bericht verwijderd|je hebt dit bericht verwijderd|gemiste spraakoproep|gemiste video-oproep
+ta wiadomość została usunięta|usunąłeś(-ęłaś) tę wiadomość|nieodebrane połączenie głosowe|bu mesaj silindi
+bu mesajı sildiniz|cevapsız sesli arama|cevapsız görüntülü arama|данное сообщение удалено|это сообщение удалено
+вы удалили данное сообщение|вы удалили это сообщение|пропущенный аудиозвонок|пропущенный видеозвонок
+це повідомлення видалено|pesan ini telah dihapus|pesan ini dihapus|anda menghapus pesan ini|tin nhắn này đã bị xóa
+このメッセージは削除されました|このメッセージを削除しました|삭제된 메시지입니다|이 메시지는 삭제되었습니다|此消息已删除
+这条消息已被删除|你删除了这条消息|此訊息已刪除|ข้อความนี้ถูกลบแล้ว|تم حذف هذه الرسالة|لقد حذفت هذه الرسالة|הודעה זו נמחקה
+यह मैसेज डिलीट कर दिया गया है
+"""
+_NOTICES = frozenset(re.split(r"[|\n]", _PHRASES.strip()))
+
+
+class Opening(NamedTuple):
+    """A message's first line."""
+
+    time: str
+    speaker: str | None
+    text: str
+    on_iphone: bool
+
+
+def is_whatsapps(head: Sequence[str]) -> bool:
+    """Many other logs begin their lines with [2026-03-02 10:00:00], so that alone is not enough."""
+    line = next((found for line in head if (found := _LINE.match(_MARKS.sub("", line)))), None)
+    return line is not None and (not line["iphone"] or line["date"][4:5] != "-" or "\u200e" in "".join(head))
+
+
+def opening_of(line: str) -> Opening | None:
+    if not (found := _LINE.match(unmarked := _MARKS.sub("", line))):
+        return None
+    hour, period = int(found["hour"]), re.sub(r"\s", " ", found["before"] or found["after"] or "")
+    if period:
+        is_late = re.fullmatch(_AFTERNOON, period, re.IGNORECASE) or (re.fullmatch(_NIGHT, period) and 6 < hour < 12)
+        hour = hour % 12 + 12 * bool(is_late)
+    time = f"{''.join(found['date'].split())} {hour}:{found['minute']}:{found['second'] or '00'}"
+    if not (said := _SAID.match(found["rest"])):
+        return Opening(time, None, "", bool(found["iphone"]))
+    # The text keeps its marks. It begins after the speaker's colon, and the clock has the others.
+    text = line.split(":", unmarked[: found.start("rest")].count(":") + 1)[-1].strip()
+    if found["iphone"] and line.startswith(("\u200e", "\u200f")):
+        text = _caption(text, line[0])
+    return Opening(time, said["name"].lstrip("~").strip(), text, bool(found["iphone"]))
+
+
+def words_of(opening: Opening, more: Sequence[str]) -> str:
+    """What the sender typed: nothing for a notice, and for a picture its caption."""
+    lines = [opening.text, *more]
+    if not opening.speaker or (opening.on_iphone and _IPHONES_OWN.match(opening.text)):
+        return ""
+    if opening.on_iphone:
+        lines = [_IPHONES_OWN.sub("", line).rstrip() for line in lines]
+    elif _ANDROIDS_OWN.fullmatch(_EDITED.sub("", _MARKS.sub("", opening.text))):
+        del lines[0]
+    text = _EDITED.sub("", _MARKS.sub("", "\n".join(lines)).strip())
+    return "" if text.rstrip(".。।").lower() in _NOTICES or _POLL.fullmatch(text) else text
+
+
+def _caption(text: str, mark: str) -> str:
+    """Of a line with an attachment. A document has its name where a picture has its caption."""
+    before = text.rpartition(mark)[0] if mark in text else text
+    return "" if re.search(r" • |\.\w{2,4}\s*$", before) else before
