@@ -16,7 +16,7 @@ codecs.register_error(MARK_DAMAGE, lambda error: (DAMAGED, getattr(error, "end",
 # What Windows, macOS and spreadsheets save. With rarer ones among them, a few accents often fit a wrong one best.
 _ENCODINGS = (
     *("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "cp932", "cp949"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874", "cp932", "cp949"),
     *("gb18030", "big5", "euc-jp", "iso8859-2", "koi8-r", "mac-roman"),
 )
 _NOT_TEXT = {

@@ -27,7 +27,7 @@ from tests.importers.test_exports import CHATGPT, CLAUDE, zipped
         ("Größe – “schön”", "cp1252"),
         ("我对花生过敏" * 50, "utf-16"),
         ("Mieszkam w Łodzi.", "cp1250"),
-        ("Łódź", "cp1250"),
+        ("Łódź to moje miasto.", "cp1250"),
         ("Ich wohne in München.", "mac-roman"),
         ("저는 서울에 삽니다", "cp949"),
         ("Я живу в Москве", "cp1251"),

@@ -59,7 +59,7 @@ def test_an_old_chat_without_times_replaces_nothing_dated(old, memory):
 
 
 def test_turns_without_times_keep_their_order(memory):
-    texts = ["I live in Leipzig.", *(f"Reply {n}" for n in range(8)), "I moved to Hamburg."]
+    texts = ["I live in Leipzig.", *(f"What is {n} squared?" for n in range(8)), "I moved to Hamburg."]
     imported(memory, [{"content": text, "session_id": "s"} for text in texts])
     assert [turn.text for turn in memory.turns(user_id="emma", session_id="s")] == texts
     assert [fact.text for fact in memory.memories(user_id="emma", kinds=["fact"])] == ["I moved to Hamburg."]
