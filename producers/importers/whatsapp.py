@@ -13,13 +13,14 @@ _AFTERNOON = (
 )
 _PERIOD = f"{_MORNING}|{_NIGHT}|{_AFTERNOON}"
 _LINE = re.compile(
-    r"(?P<iphone>\[)?(?P<date>\d{1,4}[-./] ?\d{1,2}[-./] ?\d{1,4})(?:\.| г\.)?[,،]? (?:(?:à|às|klo|kl\.) )?"
+    r"(?P<iphone>\[)?(?P<date>\d{1,4}[-./] ?\d{1,2}[-./] ?\d{1,4})(?:\.| г\.)?(?P<comma>[,،])? (?:(?:à|às|klo|kl\.) )?"
     rf"(?:(?P<before>{_PERIOD}) ?)?(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?(iphone)[:.](?P<second>\d\d))"
     rf"(?: ?(?P<after>{_PERIOD}))?(?(iphone)\]| [-–]) (?P<rest>.*)".replace(" ", r"\s"),
     re.IGNORECASE,
 )
-# A quotation mark before the colon belongs to a notice: Ravi created the group "Trip: Rome".
-_SAID = re.compile(r'(?P<name>[^:"“„«]{1,60}?)\s?:(?:\s|$)')
+_SAID = re.compile(r"(?P<name>[^:]{1,60}?)\s?:(?:\s|$)")
+_SAID_IN_OTHER_LOGS = re.compile(r"<[^<>]+>|[^:：]{1,60}[:：](?!//|(?<=\d:)\d)")
+_QUOTATION_MARK = re.compile('["“”„«»]')
 # An iPhone puts a direction mark before each of its own phrases.
 _IPHONES_OWN = re.compile("\u200e(?![\u2066-\u2068@]).*")
 _ANDROIDS_OWN = re.compile(
@@ -65,7 +66,7 @@ class Opening(NamedTuple):
 def is_whatsapps(head: Sequence[str]) -> bool:
     """Many other logs begin their lines with [2026-03-02 10:00:00], so that alone is not enough."""
     line = next((found for line in head if (found := _LINE.match(_MARKS.sub("", line)))), None)
-    return line is not None and (not line["iphone"] or line["date"][4:5] != "-" or "\u200e" in "".join(head))
+    return line is not None and (not line["iphone"] or bool(line["comma"] or _MARKS.search("".join(head))))
 
 
 def opening_of(line: str) -> Opening | None:
@@ -76,7 +77,11 @@ def opening_of(line: str) -> Opening | None:
         is_late = re.fullmatch(_AFTERNOON, period, re.IGNORECASE) or (re.fullmatch(_NIGHT, period) and 6 < hour < 12)
         hour = hour % 12 + 12 * bool(is_late)
     time = f"{''.join(found['date'].split())} {hour}:{found['minute']}:{found['second'] or '00'}"
-    if not (said := _SAID.match(found["rest"])):
+    said = _SAID.match(found["rest"])
+    if not said and _SAID_IN_OTHER_LOGS.match(found["rest"]):
+        return None
+    # A colon within a quotation belongs to a notice: Ravi created the group "Trip: Rome".
+    if not said or len(_QUOTATION_MARK.findall(said["name"])) % 2:
         return Opening(time, None, "", bool(found["iphone"]))
     # The text keeps its marks. It begins after the speaker's colon, and the clock has the others.
     text = line.split(":", unmarked[: found.start("rest")].count(":") + 1)[-1].strip()

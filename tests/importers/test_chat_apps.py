@@ -216,3 +216,8 @@ def test_whatsapp_in_the_phones_language(stamp, placeholder):
 
 def test_another_log_keeps_what_looks_like_a_placeholder():
     assert heard("[2026-03-25 21:05:00] Mina: null") == [("user", "Mina", "null")]
+
+
+@pytest.mark.parametrize(("said", "speaker"), [("<Jo> Hi", "Jo"), ("Jo：Hi", "Jo"), ('Jo "J" Li: Hi', 'Jo "J" Li')])
+def test_no_turn_is_taken_for_a_notice(said, speaker):
+    assert heard(f"25/03/2026, 21:05 - {said}") == [("user", speaker, "Hi")]
