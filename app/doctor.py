@@ -14,6 +14,8 @@ from nightfold.engine.backends import Backends
 from nightfold.schemas.base import Output, Scope, utc_now
 from nightfold.schemas.errors import NightfoldError, SetupError
 from nightfold.schemas.settings.combined import Settings
+from nightfold.storage.folders import make_folder
+from nightfold.storage.sqlite.database import check_integrity
 from nightfold.storage.store import Document
 
 _LITTLE_ROOM = 2**30
@@ -73,7 +75,7 @@ def _service(settings: Settings) -> Iterator[Finding]:
 
 def _folder(backends: Backends) -> Iterator[Finding]:
     try:
-        backends.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(backends.folder)
         with tempfile.TemporaryFile(dir=backends.folder, buffering=0) as probe:
             probe.write(b"nightfold")
     except OSError as error:
@@ -95,6 +97,7 @@ def _model(backends: Backends) -> Iterator[Finding]:
 
 
 def _file_log(backends: Backends) -> Iterator[Finding]:
+    check_integrity(backends.folder / "log.db")
     yield _ok("log", f"{backends.log.describe()} has {backends.log.backlog().pending:,} records pending.")
     if backends.settings.weaviate_url:
         yield _warning("log", "Weaviate is shared but the log is this folder's: no other folder may write to it.")
@@ -126,6 +129,8 @@ def _kafka(backends: Backends) -> Iterator[Finding]:
 
 
 def _store(backends: Backends) -> Iterator[Finding]:
+    if not backends.settings.weaviate_url:
+        check_integrity(backends.folder / "store.db")
     store = backends.editions.for_writing()
     # Only a write shows a key without rights, a full disk or, while the store is empty, a wrong gRPC address.
     store.ledger.put("doctor", [Document("probe", "{}")])

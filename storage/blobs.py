@@ -6,6 +6,7 @@ Each scope has its own copies, so erasing one user takes nothing from another, a
 import hashlib
 import os
 import re
+import sys
 import time
 import uuid
 from collections.abc import Iterable, Iterator
@@ -17,6 +18,7 @@ from typing import Any
 
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import NightfoldError, NotFoundError, SetupError, UnavailableError
+from nightfold.storage.folders import make_file, make_folder
 
 DIGEST = re.compile("[0-9a-f]{64}")
 
@@ -26,15 +28,17 @@ class Blobs:
 
     def __init__(self, url_or_folder: str | Path) -> None:
         self._url = str(url_or_folder)
+        self._in_data_folder = isinstance(url_or_folder, Path) and url_or_folder.name == "blobs"
 
     def put(self, scope: Scope, data: bytes) -> str:
         """Durable on return. Known bytes are written again, so that they count as new for `erase`."""
         digest = hashlib.sha256(data).hexdigest()
         with self._errors():
-            self._files.makedirs(self._folder(scope), exist_ok=True)
             if "file" in self._files.protocol:
+                self._make_folders(scope)
                 _write_atomically(Path(self._path(scope, digest)), data)
             else:
+                self._files.makedirs(self._folder(scope), exist_ok=True)
                 self._files.pipe_file(self._path(scope, digest), data)
         return digest
 
@@ -58,6 +62,13 @@ class Blobs:
         with self._errors():
             removed = [name for name in self._names(scope) if self._remove(self._path(scope, name), before)]
         return sum(1 for name in removed if DIGEST.fullmatch(name))
+
+    def _make_folders(self, scope: Scope) -> None:
+        root, own = Path(self._location[1]), Path(self._folder(scope))
+        if self._in_data_folder:
+            make_folder(root.parent)
+        for folder in root, own.parent, own:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def _names(self, scope: Scope) -> list[str]:
         self._files.invalidate_cache()  # Other processes write here too.
@@ -116,10 +127,11 @@ class Blobs:
 def _write_atomically(path: Path, data: bytes) -> None:
     draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.draft")
     try:
+        make_file(draft)
         with draft.open("wb") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         # The file system's own stamp lags by milliseconds, which could put an upload before the erasure it follows.
         os.utime(draft, ns=(time.time_ns(),) * 2)
         draft.replace(path)
@@ -128,6 +140,16 @@ def _write_atomically(path: Path, data: bytes) -> None:
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            _sync(folder)
         finally:
             os.close(folder)
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":
+        import fcntl
+
+        # There fsync leaves the data in the drive's cache. Network file systems refuse this further step.
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)

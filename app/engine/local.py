@@ -26,6 +26,7 @@ from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Remova
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.stored import WORKING, StoredMemory, keyed_id, session_tag
+from nightfold.storage.folders import check_writable, holds_store
 from nightfold.storage.store import Selection
 
 if TYPE_CHECKING:
@@ -42,10 +43,14 @@ class Engine(Backends):
 
     def open(self) -> None:
         """Refuse an unusable folder at once, and take up what an earlier process left in its log."""
-        if not self.settings.kafka_servers:
-            self.editions.for_reading()
-            if self.log.backlog().pending or (self.settings.llm_url and self.shelves.extractions.count()):
-                self.pipeline.inline.start()
+        if self.settings.kafka_servers:
+            return
+        if not self.settings.weaviate_url and not holds_store(self.folder):
+            check_writable(self.folder)
+            return
+        self.editions.for_reading()
+        if self.log.backlog().pending or (self.settings.llm_url and self.shelves.extractions.count()):
+            self.pipeline.inline.start()
 
     def warm(self) -> None:
         """Load what a search needs, and start the worker where this process is to run one."""

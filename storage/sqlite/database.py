@@ -5,17 +5,25 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from nightfold.schemas.errors import IncompatibleError, NightfoldError, SetupError, UnavailableError
+from nightfold.storage.folders import keep_private, make_file, make_folder, unwritable
 
 Migration = Sequence[str]
 """The statements that raise a file's format by one. A released migration is never edited."""
 
 _RETRY_PAUSE = 0.01
 _IDLE_CONNECTIONS = 8
-_PRAGMAS = ("synchronous = FULL", "secure_delete = ON", "temp_store = MEMORY", f"journal_size_limit = {2**24}")
+_PRAGMAS = (
+    "synchronous = FULL",
+    # On macOS a plain fsync leaves the data in the drive's cache.
+    "fullfsync = ON",
+    "secure_delete = ON",
+    "temp_store = MEMORY",
+    f"journal_size_limit = {2**24}",
+)
 _BUSY = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_PROTOCOL}
 _NO_ROOM = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_NOMEM}
 _NO_ACCESS = {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_PERM}
@@ -25,7 +33,11 @@ _DAMAGED = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 class Database:
     """Opens and migrates on first use. Inside `read` and `write`, SQLite's errors become Nightfold's."""
 
-    def __init__(self, path: Path, migrations: Sequence[Migration], *, busy_timeout: float = 30) -> None:
+    def __init__(
+        self, path: Path, migrations: Sequence[Migration], *, busy_timeout: float = 30, lazy: bool = False
+    ) -> None:
+        """A `lazy` file is made by the first write, and reads as empty until then."""
+        self._lazy = lazy
         self.path = path.expanduser().absolute()
         self._migrations = migrations
         self._busy_timeout = busy_timeout
@@ -39,25 +51,16 @@ class Database:
         """Whether this thread is inside `write`."""
         return getattr(self._thread, "transaction", None) is not None
 
-    @contextmanager
-    def read(self) -> Iterator[sqlite3.Connection]:
+    def read(self) -> AbstractContextManager[sqlite3.Connection]:
         """A connection on which each statement stands alone, or this thread's transaction. Fetch all rows inside."""
-        try:
-            if self.writing:
-                yield self._thread.transaction
-                return
-            connection = self._borrow()
-            try:
-                yield connection
-            finally:
-                self._give_back(connection)
-        except sqlite3.Error as error:
-            raise self._translated(error) from error
+        if self._lazy and not self._idle and not self.writing and _is_absent(self.path):
+            return self._empty()
+        return self._connection()
 
     @contextmanager
     def write(self) -> Iterator[sqlite3.Connection]:
         """A transaction that is durable when the block ends. An inner block joins the outer one."""
-        with self.read() as connection:
+        with self._connection() as connection:
             if self.writing:
                 yield connection
                 return
@@ -85,6 +88,26 @@ class Database:
         for connection in idle:
             connection.close()
 
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        try:
+            if self.writing:
+                yield self._thread.transaction
+                return
+            connection = self._borrow()
+            try:
+                yield connection
+            finally:
+                self._give_back(connection)
+        except sqlite3.Error as error:
+            raise self._translated(error) from error
+
+    @contextmanager
+    def _empty(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+            self._migrate(connection)
+            yield connection
+
     def _borrow(self) -> sqlite3.Connection:
         self._leave_parent()
         try:
@@ -107,9 +130,12 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         try:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(self.path.parent)
+            make_file(self.path)
         except OSError as error:
-            raise self._unwritable(error.strerror) from error
+            raise unwritable(self.path.parent, error.strerror) from error
+        # SQLite gives new side files the mode of the main one.
+        keep_private(*(Path(f"{self.path}{side}") for side in ("", "-wal", "-shm")), self.path.with_name("blobs"))
         connection = sqlite3.connect(self.path, self._busy_timeout, isolation_level=None, check_same_thread=False)
         try:
             self._enter_wal(connection)
@@ -159,9 +185,9 @@ class Database:
         if code in _NO_ROOM:
             return UnavailableError(f"Cannot write {self.path}: {error}. Free some disk space, then try again.")
         if code in _NO_ACCESS:
-            return self._unwritable(str(error))
+            return unwritable(self.path.parent, str(error))
         if code in _DAMAGED:
-            return SetupError(f"{self.path} is damaged or not Nightfold's: {error}. Restore a backup to a new folder.")
+            return _damaged(self.path, str(error))
         return SetupError(f"SQLite refused a statement on {self.path}: {error}. Check that the file is Nightfold's.")
 
     def _busy(self) -> UnavailableError:
@@ -169,11 +195,34 @@ class Database:
             f"{self.path} stayed locked for {self._busy_timeout:g} s. Try again, or end the program that holds it."
         )
 
-    def _unwritable(self, reason: str | None) -> SetupError:
-        return SetupError(
-            f"Cannot write to the data folder {self.path.parent}: {reason}. "
-            "Check its permissions, or choose another with --data or NIGHTFOLD_DATA."
-        )
+
+def check_integrity(path: Path) -> None:
+    """Read every page of the file, if it exists. Ordinary use finds damage only when it happens upon it."""
+    if _is_absent(path):
+        return
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            (finding,) = connection.execute("PRAGMA integrity_check(1)").fetchone()
+    except sqlite3.Error as error:
+        raise Database(path, [])._translated(error) from error
+    if finding != "ok":
+        raise _damaged(path, finding.splitlines()[-1])
+
+
+def _damaged(path: Path, finding: str) -> SetupError:
+    return SetupError(
+        f"{path} is damaged or not Nightfold's: {finding}. "
+        "Restore a backup to a new folder: `nightfold restore FILE --data FOLDER`."
+    )
+
+
+def _is_absent(path: Path) -> bool:
+    """A file that cannot be reached is not absent: it must not be read as empty."""
+    try:
+        path.stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 @contextmanager

@@ -1,7 +1,12 @@
+import json
+from contextlib import closing
+
 import pytest
 
 from nightfold.doctor import examine
 from nightfold.schemas.settings.combined import load_settings
+from nightfold.storage.sqlite.store import SqliteStore
+from nightfold.storage.store import Document
 from tests.faults.workload import MODEL
 from tests.servers.runners import free_port
 
@@ -30,6 +35,15 @@ def test_every_fault_is_told_and_not_only_the_first(tmp_path):
     assert failed.keys() >= {"folder", "model", "log", "store"}
     assert "NIGHTFOLD_DATA" in failed["folder"]
     assert "does not exist" in failed["model"]
+
+
+def test_zeros_in_the_middle_of_the_store_fail_and_name_restore(tmp_path):
+    with closing(SqliteStore(tmp_path, load_settings())) as store:
+        store.ledger.put("filler", [Document(str(number), json.dumps("x" * 2000)) for number in range(1000)])
+    with (tmp_path / "store.db").open("r+b") as file:
+        file.seek(file.seek(0, 2) // 2)
+        file.write(bytes(400_000))
+    assert "nightfold restore" in said(findings(data=tmp_path), "failed")["store"]
 
 
 def test_with_no_server_up_it_still_prints_what_to_ask_for():
