@@ -6,7 +6,7 @@ from typing import Any
 
 from nightfold.client import Client
 from nightfold.schemas.errors import SetupError
-from nightfold.schemas.settings.combined import Settings, load_settings
+from nightfold.schemas.settings.combined import Settings, read_settings
 from nightfold.service import Service
 
 Target = str | PathLike[str] | None
@@ -22,16 +22,20 @@ def connect(target: Target = None, *, api_key: str | None = None, tenant: str | 
 
 
 def settings_for(target: Target, **overrides: Any) -> Settings:
+    return read_settings(overrides_for(target, **overrides))
+
+
+def overrides_for(target: Target, **overrides: Any) -> dict[str, Any]:
     """A folder or URL that is named outright wins over servers that the environment names."""
     given = {name: value for name, value in overrides.items() if value is not None or name not in ("api_key", "tenant")}
     if target is None:
-        return load_settings(**given)
+        return given
     if isinstance(target, str) and target.lower().startswith(("http://", "https://")):
-        return load_settings(**given, url=target)
+        return given | {"url": target}
     if isinstance(target, str) and ("://" in target or not target.strip()):
         raise SetupError("connect() takes a folder, an http(s) URL, or None for the NIGHTFOLD_* settings.")
     local = {"url": None, "kafka_servers": None, "weaviate_url": None, "data": Path(target)}
-    return load_settings(**(local | given))
+    return local | given
 
 
 def open_service(settings: Settings) -> Service:

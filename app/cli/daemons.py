@@ -41,7 +41,7 @@ def serve(
 
     session.override(host=host, port=port)
     _log_as_daemon(session)
-    server.serve(session.engine, lambda url: logger.info("Serving the API and the console", extra={"url": url}))
+    server.serve(session.engine, lambda link: logger.info("Serving the API and the console", extra={"url": link}))
 
 
 @command(app, "worker", panel=RUN, example="worker --metrics-port 9420", without="url tenant json")
@@ -131,4 +131,5 @@ def mcp(
     """Offer memory as tools over the Model Context Protocol."""
     from nightfold.integrations.mcp import serve
 
+    session.hosted = True
     serve(session.memory, user, http=http, host=host, port=port)

@@ -1,8 +1,11 @@
 """Reads the values of flags."""
 
 import json
-from collections.abc import Sequence
-from datetime import datetime
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import date, datetime, time
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,8 +20,32 @@ def moment(text: str) -> datetime:
         raise typer.BadParameter(f"{text!r} is not a time such as 2026-03-02 or 2026-03-02T10:00+01:00") from None
 
 
-def time_option(description: str) -> Any:
-    return typer.Option(parser=moment, metavar="TIME", help=description)
+def last_moment(text: str) -> datetime:
+    """The end of a span of time: a date covers its day."""
+    with suppress(ValueError):
+        text = datetime.combine(date.fromisoformat(text), time.max).isoformat()
+    return moment(text)
+
+
+def time_option(description: str, parser: Callable[[str], datetime] = moment) -> Any:
+    return typer.Option(parser=parser, metavar="TIME", help=description)
+
+
+def folder(text: str) -> Path:
+    """An unset shell variable must not mean this folder."""
+    if not text.strip():
+        raise typer.BadParameter("the folder's name is empty")
+    return Path(text)
+
+
+def or_stdin(text: str) -> str:
+    """`-` stands for standard input."""
+    if text != "-":
+        return text
+    try:
+        return sys.stdin.buffer.read().decode("utf-8-sig").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise typer.BadParameter("standard input is not UTF-8 text") from None
 
 
 def json_or_text(text: str) -> Any:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nightfold.cli import output
-from nightfold.cli.parsing import Kinds, SessionId, pairs, time_option
+from nightfold.cli.parsing import Kinds, SessionId, last_moment, or_stdin, pairs, time_option
 from nightfold.cli.session import MemoryId, Session, User, command
 from nightfold.cli.tree import READ, app
 
@@ -23,14 +23,18 @@ Rerank = Annotated[bool, typer.Option("--rerank", help="Have a cross-encoder rer
 def search(
     session: Session,
     user: Users,
-    query: Annotated[str, typer.Argument(help="A question or keywords.")] = "",
+    query: Annotated[str, typer.Argument(help="A question or keywords, or - for standard input.")] = "",
     limit: Annotated[int, typer.Option("--limit", "-n", help="The most hits.")] = 10,
     kind: Kinds = None,
     types: Annotated[list[str] | None, typer.Option("--type", help="Such as user_preference. Repeatable.")] = None,
     where: Where = None,
     since: Annotated[datetime | None, time_option("Only what was said from then on.")] = None,
-    until: Annotated[datetime | None, time_option("Only what was said up to then.")] = None,
-    as_of: Annotated[datetime | None, time_option("Answer with what was current then.")] = None,
+    until: Annotated[
+        datetime | None, time_option("Only what was said up to then. A date covers its day.", last_moment)
+    ] = None,
+    as_of: Annotated[
+        datetime | None, time_option("Answer with what was current then, or as that day ended.", last_moment)
+    ] = None,
     now: Annotated[datetime | None, time_option("The time that decay and relative dates count from.")] = None,
     min_score: Annotated[float | None, typer.Option(help="From 0 to 1.")] = None,
     archived: Annotated[bool, typer.Option("--archived", help="Search the archive too.")] = False,
@@ -40,7 +44,7 @@ def search(
     explain: Annotated[bool, typer.Option("--explain", help="Show what each score is made of.")] = False,
 ) -> None:
     """Find the best memories for a query."""
-    if not query and not image:
+    if not (query := or_stdin(query)) and not image:
         raise typer.BadParameter("give a query, or --image")
     hits = session.memory.search(
         query,
@@ -65,7 +69,7 @@ def search(
 @command(app, "context", panel=READ, example='context "Suggest a dinner" --user emma --max-tokens 200')
 def context(
     session: Session,
-    query: Annotated[str, typer.Argument(help="What the user has just asked.")],
+    query: Annotated[str, typer.Argument(help="What the user has just asked, or - for standard input.")],
     user: Users,
     session_id: SessionId = None,
     max_tokens: Annotated[int, typer.Option(help="The size of the block.")] = 800,
@@ -74,7 +78,7 @@ def context(
 ) -> None:
     """Print a block of memories that is ready for a prompt."""
     block = session.memory.context(
-        query, user_id=user, session_id=session_id, max_tokens=max_tokens, where=pairs(where), rerank=rerank
+        or_stdin(query), user_id=user, session_id=session_id, max_tokens=max_tokens, where=pairs(where), rerank=rerank
     )
     if session.json:
         output.print_json(block)

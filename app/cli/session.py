@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from nightfold.cli.tree import READ
-from nightfold.schemas.errors import NotFoundError
+from nightfold.cli.parsing import folder
+from nightfold.schemas.errors import InvalidInputError, NotFoundError
 
 if TYPE_CHECKING:
     from nightfold.client import Client
@@ -22,10 +23,29 @@ User = Annotated[str, typer.Option("--user", "-u", help="Whose memories.", envva
 MemoryId = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or the first characters of it.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
+# Any other command would make a store in the wrong place, and find it empty and well.
+_MAKE_A_STORE = {
+    "add",
+    "remember",
+    "set",
+    "ingest",
+    "restore",
+    "create",
+    "serve",
+    "worker",
+    "consolidator",
+    "mcp",
+    "hook",
+}
+_NAME_ONE = {"--user", "--tenant", "--session", "--data", "--url"}
+_SHORTEST_ID = 4
 _WHERE = "Connection"
 _SHARED = {
     "data": (
-        Annotated[Path | None, typer.Option(help="Use this folder, and no server.", rich_help_panel=_WHERE)],
+        Annotated[
+            Path | None,
+            typer.Option(parser=folder, metavar="PATH", help="Use this folder, and no server.", rich_help_panel=_WHERE),
+        ],
         None,
     ),
     "url": (Annotated[str | None, typer.Option(help="Use this Nightfold service.", rich_help_panel=_WHERE)], None),
@@ -40,6 +60,9 @@ class Session:
     url: str | None = None
     tenant: str | None = None
     json: bool = False
+    makes_store: bool = True
+    hosted: bool = False
+    """An agent's host starts this command, in whatever folder it is working on."""
     overrides: dict[str, Any] = field(default_factory=dict)
     closing: ExitStack = field(default_factory=ExitStack)
 
@@ -48,19 +71,22 @@ class Session:
 
     @cached_property
     def settings(self) -> "Settings":
-        from nightfold.connection import settings_for
+        from nightfold.connection import overrides_for
+        from nightfold.schemas.settings.combined import read_settings
 
         if self.url and self.data:
             raise typer.BadParameter("give --data or --url, not both")
-        if self.url and not self.url.lower().startswith(("http://", "https://")):
+        if self.url is not None and not self.url.lower().startswith(("http://", "https://")):
             raise typer.BadParameter("--url must start with http:// or https://")
-        return settings_for(self.url or self.data, tenant=self.tenant, **self.overrides)
+        overrides = overrides_for(self.url or self.data, tenant=self.tenant, **self.overrides)
+        return read_settings(overrides, wary=self.data is not None, hosted=self.hosted)
 
     @cached_property
     def memory(self) -> "Client":
         from nightfold.client import Client
         from nightfold.connection import open_service
 
+        self.require_folder()
         return self.closing.enter_context(Client(open_service(self.settings), self.settings))
 
     @cached_property
@@ -68,17 +94,25 @@ class Session:
         """For the commands that work on the back ends themselves, not through a service."""
         from nightfold.engine.local import Engine
 
+        self.require_folder()
         engine = Engine(self.settings)
         self.closing.callback(engine.close, drain=False)
         return engine
 
     def require_folder(self) -> None:
-        """A command that only reads would make a mistyped folder, and find it empty and well."""
-        if self.data and not self.data.expanduser().exists():
-            raise NotFoundError(f"There is no folder {self.data}. Check --data; `add` and `ingest` make one.")
+        from nightfold.storage.folders import holds_store
+
+        if self.makes_store or self.settings.url or self.settings.weaviate_url:
+            return
+        if not holds_store(data := self.settings.data.expanduser()):
+            missing = f"store in {data}" if data.exists() else f"folder {data}"
+            where = "" if "data" in self.settings.model_fields_set else " here or above"
+            raise NotFoundError(f"There is no {missing}{where}. Check --data; `add` and `ingest` make one.")
 
     def full_id(self, given: str, user: str) -> str:
         """Tables show short ids, as git does."""
+        if len(given.strip()) < _SHORTEST_ID:
+            raise InvalidInputError(f"Give at least {_SHORTEST_ID} characters of the id. `nightfold list` shows them.")
         if len(given) >= 32:
             return given
         matches = [row.id for row in self.memory.memories(user_id=user, status=None) if row.id.startswith(given)]
@@ -95,6 +129,16 @@ class Session:
             output.console.print(for_people(result))
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of two users or folders, the parser would take the last in silence."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if not option.multiple and _NAME_ONE.intersection(option.opts) and given.count(option) > 1:
+                raise typer.BadParameter(f"this command takes one {option.opts[0]}", ctx)
+        return super().parse_args(ctx, args)
+
+
 def command(
     group: typer.Typer, name: str, *, example: str, panel: str | None = None, without: str = ""
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -107,9 +151,7 @@ def command(
             from nightfold.logs import configure_logging
 
             configure_logging("warning", "text")
-            session = Session(**{flag: arguments.pop(flag) for flag in shared})
-            if panel == READ:
-                session.require_folder()
+            session = Session(**{flag: arguments.pop(flag) for flag in shared}, makes_store=name in _MAKE_A_STORE)
             with session.closing:
                 function(session, **arguments)
 
@@ -120,7 +162,7 @@ def command(
         ]
         run.__signature__ = inspect.Signature([*own, *extra])  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *extra)}
-        group.command(name, epilog=f"Example: nightfold {example}", rich_help_panel=panel)(run)
+        group.command(name, cls=_Command, epilog=f"Example: nightfold {example}", rich_help_panel=panel)(run)
         return function
 
     return register

@@ -4,15 +4,18 @@ import sys
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nightfold.cli import output
-from nightfold.cli.parsing import Metadata, SessionId, json_or_text, pairs, time_option
+from nightfold.cli.parsing import Metadata, SessionId, json_or_text, or_stdin, pairs, time_option
 from nightfold.cli.session import MemoryId, Session, User, Yes, command
 from nightfold.cli.tree import WRITE, app, working
 from nightfold.schemas.errors import InvalidInputError, NotFoundError
+
+if TYPE_CHECKING:
+    from nightfold.schemas.receipts import Outcome
 
 Attachments = Annotated[
     list[Path] | None, typer.Option("--attach", exists=True, dir_okay=False, help="A picture or recording. Repeatable.")
@@ -25,7 +28,7 @@ Name = Annotated[str, typer.Argument(help="The value's name.")]
 @command(app, "add", panel=WRITE, example='add "I moved to Lisbon last week." --user emma')
 def add(
     session: Session,
-    text: Annotated[str, typer.Argument(help="What was said.")],
+    text: Annotated[str, typer.Argument(help="What was said, or - for standard input.")],
     user: User,
     session_id: SessionId = None,
     role: Annotated[str, typer.Option(help="user, assistant, system or tool.")] = "user",
@@ -36,7 +39,7 @@ def add(
     wait: Annotated[bool, typer.Option(help="Wait until it is stored. Otherwise print the receipt.")] = True,
 ) -> None:
     """Publish one turn, and show the facts that it gave."""
-    memory, message = session.memory, {"role": role, "speaker": speaker, "content": text}
+    memory, message = session.memory, {"role": role, "speaker": speaker, "content": or_stdin(text)}
     receipt = memory.add(
         message, user_id=user, session_id=session_id, timestamp=at, metadata=pairs(meta), attachments=attach or ()
     )
@@ -48,7 +51,13 @@ def add(
     made = [row for row in memory.memories(user_id=user, status=None) if outcome.event_id in row.event_ids]
     shown = [row for row in made if row.status != "merged"]
     session.show({"outcome": outcome, "memories": shown}, lambda _: output.memories(shown))
-    return _fail_on([outcome.reason, *(item.error for row in made for item in row.attachments)])
+    return _fail_on([outcome.reason, _doubt(outcome), *(item.error for row in made for item in row.attachments)])
+
+
+def _doubt(outcome: "Outcome") -> str | None:
+    if outcome.status in ("lost", "unknown"):
+        return outcome.reason or f"The outcome of {outcome.event_id!r} is {outcome.status}. Send it again."
+    return None
 
 
 def _fail_on(problems: list[str | None]) -> None:
@@ -62,12 +71,13 @@ def wait(session: Session, timeout: Annotated[float, typer.Option(help="Seconds.
     """Wait for the events of the receipt on standard input."""
     outcomes = session.memory.wait(sys.stdin.read(), timeout)
     session.show(outcomes, lambda found: output.counted(Counter(outcome.status for outcome in found)))
+    _fail_on([_doubt(outcome) for outcome in outcomes])
 
 
 @command(app, "remember", panel=WRITE, example='remember "Prefers window seats." --user emma --pin')
 def remember(
     session: Session,
-    text: Annotated[str, typer.Argument(help="The fact.")],
+    text: Annotated[str, typer.Argument(help="The fact, or - for standard input.")],
     user: User,
     memory_type: Type = None,
     key: Annotated[str | None, typer.Option(help="A later fact with this key overwrites it.")] = None,
@@ -77,7 +87,13 @@ def remember(
 ) -> None:
     """Store a fact as it is given."""
     fact = session.memory.remember(
-        text, user_id=user, type=memory_type, key=key, pinned=pin, metadata=pairs(meta), attachments=attach or ()
+        or_stdin(text),
+        user_id=user,
+        type=memory_type,
+        key=key,
+        pinned=pin,
+        metadata=pairs(meta),
+        attachments=attach or (),
     )
     session.show(fact, output.memory)
     _fail_on([item.error for item in fact.attachments])
@@ -88,7 +104,7 @@ def update(
     session: Session,
     memory_id: MemoryId,
     user: User,
-    text: Annotated[str | None, typer.Option(help="The new wording.")] = None,
+    text: Annotated[str | None, typer.Option(help="The new wording, or - for standard input.")] = None,
     memory_type: Type = None,
     pin: Annotated[
         bool | None, typer.Option("--pin/--unpin", help="A pinned memory is never archived or replaced.")
@@ -98,7 +114,7 @@ def update(
     """Edit or pin a memory."""
     full_id = session.full_id(memory_id, user)
     changed = session.memory.update(
-        full_id, user_id=user, text=text, type=memory_type, pinned=pin, metadata=pairs(meta)
+        full_id, user_id=user, text=text and or_stdin(text), type=memory_type, pinned=pin, metadata=pairs(meta)
     )
     session.show(changed, output.memory)
 
@@ -117,9 +133,12 @@ def forget(session: Session, memory_id: MemoryId, user: User) -> None:
 
 @command(app, "erase", panel=WRITE, example="erase --user emma --yes")
 def erase(session: Session, user: User, yes: Yes = False) -> None:
-    """Delete everything about a user. On a terminal it asks first."""
-    if not yes and sys.stdin.isatty():
-        typer.confirm(f"Erase everything about {user!r}? This cannot be undone.", abort=True, err=True)
+    """Delete everything about a user. It asks first, unless given --yes."""
+    session.require_folder()
+    if not yes:
+        typer.confirm(
+            f"Erase everything about {user!r}? This cannot be undone. (--yes skips this.)", abort=True, err=True
+        )
     session.show(session.memory.erase(user_id=user), output.removal)
 
 

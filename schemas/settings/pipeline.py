@@ -13,7 +13,8 @@ from nightfold.schemas.settings.retention import DEFAULT_RETENTION, Retention
 
 class PipelineSettings(Group):
     data: Path = Path(".nightfold")
-    """The folder for whatever has no server."""
+    """The folder for whatever has no server. Unset: the nearest `.nightfold`, here or above; failing that a new one
+    here or, for `mcp` and `hook`, your user data folder."""
     url: str | None = None
     """A Nightfold service for `connect()` and the CLI to talk to, in place of the back ends."""
     api_key: SecretStr | None = None

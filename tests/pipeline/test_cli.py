@@ -2,6 +2,7 @@
 
 import json
 import socket
+from pathlib import Path
 
 import pytest
 
@@ -38,8 +39,39 @@ def test_a_memorys_life_from_the_shell():
     assert "(undone)" in cli("runs").stdout
     assert "1 fact" in cli("forget", hit["id"], *emma).stdout
     assert "Lisbon" not in cli("export", *emma).stdout
-    assert printed("erase", *emma)["counts"] == {"episode": 2, "fact": 1}
+    assert printed("erase", *emma, "--yes")["counts"] == {"episode": 2, "fact": 1}
     assert printed("status")["healthy"]
+
+
+def test_nothing_is_read_or_removed_where_there_is_no_store(tmp_path):
+    for command in ("erase", "--yes", "-u", "emma"), ("search", "tea", "-u", "emma"), ("backup", "out.backup"):
+        fails_in_one_line(cli(*command), "no folder .nightfold here or above")
+    fails_in_one_line(cli("erase", "--yes", "-u", "emma", "--data", tmp_path), "no store in")
+    assert [*Path().iterdir(), *tmp_path.iterdir()] == []
+
+
+def test_a_subfolder_finds_the_store_and_a_slip_removes_nothing(monkeypatch):
+    emma = "--user", "emma"
+    added = printed("add", "-", *emma, "--at", "2026-03-02T18:00", stdin="I play the oboe.\n")
+    assert {row["text"] for row in added["memories"] if row["kind"] == "episode"} == {"I play the oboe."}
+    Path("src").mkdir()
+    monkeypatch.chdir("src")
+
+    assert cli("erase", *emma, stdin="n\n").returncode == 1
+    assert cli("erase", *emma).returncode == 1
+    assert "takes one --user" in cli("erase", "--yes", "-u", "ben", *emma).stderr
+    assert "name is empty" in cli("erase", "--yes", *emma, "--data", "").stderr
+    fails_in_one_line(cli("forget", "", *emma), "at least 4 characters")
+    day = [word for flag in ("--since", "--until", "--as-of") for word in (flag, "2026-03-02")]
+    assert printed("search", "oboe", *emma, "--user", "ben", *day)
+    assert printed("erase", *emma, "--yes")["counts"]["episode"] == 1
+    assert list(Path().iterdir()) == []
+
+
+def test_a_command_given_a_folder_takes_no_address_from_the_env_file(memory, closed_port):
+    Path(".env").write_text(f"NIGHTFOLD_EMBEDDING_URL=http://127.0.0.1:{closed_port}/v1")
+    done = cli("remember", "I play the oboe.", "-u", "emma", "--data", memory.settings.data)
+    assert (done.returncode, "NIGHTFOLD_EMBEDDING_URL" in done.stderr) == (0, True)
 
 
 def test_stored_text_is_neither_markup_nor_terminal_codes():
