@@ -1,5 +1,6 @@
 // A downstream bot that needs nothing but fetch (Node 18 or later). Start `nightfold serve`, then:
 //
+//   export NIGHTFOLD_API_KEY=$(cat .nightfold/serve.key)
 //   node examples/support_bot.mjs emma "I'm allergic to peanuts."
 //   node examples/support_bot.mjs emma "Which snack box should I order?"
 //

@@ -50,14 +50,21 @@ function useKey(secret) {
 function signInPage(error) {
   const secret = h("input", { type: "password", required: true, autocomplete: "off", pattern: "\\s*[!-~]+\\s*" });
   return [
-    heading("Sign in", "This service needs an API key. It is kept in this tab until you close it."),
+    heading("Sign in", "This service needs a key. It is kept in this tab until you close it."),
     form(
       "panel.stack.narrow",
       () => useKey(secret.value.trim()),
       session.key && problem(error),
       field("API key", secret),
       h("div.row", submit("Sign in")),
-      h("p.muted", "Make one with ", h("code", "nightfold keys create"), "."),
+      h(
+        "p.muted",
+        "Open the link that ",
+        h("code", "nightfold serve"),
+        " printed, or make a key with ",
+        h("code", "nightfold keys create"),
+        ".",
+      ),
     ),
   ];
 }
@@ -91,7 +98,7 @@ function drawFrame({ page, user }, users) {
   );
   fill(
     account,
-    who && h("p.notes", who.key_id ? `Key ${who.key_id} · ${who.rights}` : "No keys: this machine only"),
+    who && h("p.notes", who.key_id ? `Key ${who.key_id} · ${who.rights}` : "The service's own key"),
     h("div.row", themeButton(), session.key && button("Sign out", () => useKey(null), { style: "quiet" })),
   );
 }
@@ -114,7 +121,16 @@ function content(place, error) {
   return [heading("Something is wrong", "", startOver, button("Try again", draw)), problem(error)];
 }
 
+/** The link that `nightfold serve` prints holds its key, which must stay neither in the address bar nor in history. */
+function takeKeyFromLink() {
+  const [, secret] = location.hash.match(/^#key=(\w+)$/) ?? [];
+  if (!secret) return;
+  session.key = secret;
+  history.replaceState(null, "", link("search"));
+}
+
 async function draw() {
+  takeKeyFromLink();
   const turn = ++latest;
   session.identity = null;
   const { identity, users, error } = await load();

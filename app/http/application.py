@@ -9,6 +9,7 @@ from nightfold.engine.local import Engine
 from nightfold.http import probes
 from nightfold.http.gate import Gate
 from nightfold.http.pages import add_console
+from nightfold.http.reading import BodyBudget
 from nightfold.http.responses import answer_errors
 from nightfold.http.routes import attachments, consolidations, events, memories, pipeline, recall, sessions, users
 from nightfold.keys import Keys
@@ -21,7 +22,7 @@ _DESCRIPTION = """\
 Long-term memory for AI agents.
 
 Send an API key as `Authorization: Bearer <key>`; `x-rights` names the rights that an operation needs.
-Until the first key is made, the service answers its own machine without one.
+Until the first is made, the service takes its own key, from `serve.key` in the data folder.
 Every error is `{"error": {"code", "message", "retryable"}}`.
 Later releases may add fields and values: ignore those that you do not know.
 """
@@ -34,8 +35,8 @@ class _Application(FastAPI):
         return spec
 
 
-def create_app(engine: Engine) -> FastAPI:
-    """The service over this engine, which the caller closes."""
+def create_app(engine: Engine, own_key: str | None = None) -> FastAPI:
+    """The service over this engine, which the caller closes. `own_key` admits its operator until an API key exists."""
     app = _Application(
         title="Nightfold",
         version=pipeline.VERSION,
@@ -48,10 +49,11 @@ def create_app(engine: Engine) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.engine, app.state.stopping = engine, Event()
+    app.state.bodies = BodyBudget(engine.settings)
     for group in _GROUPS:
         group.add_to(app)
     probes.add_probes(app, engine)
     add_console(app)
     answer_errors(app)
-    app.add_middleware(Gate, keys=Keys(engine.base_store.ledger), settings=engine.settings)
+    app.add_middleware(Gate, keys=Keys(engine.base_store.ledger), settings=engine.settings, own_key=own_key)
     return app

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from threading import Event
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
@@ -18,9 +17,8 @@ from nightfold.schemas.errors import ForbiddenError
 class Access:
     engine: Engine
     key: ApiKey | None
+    """None for the service's own key, which reaches every tenant."""
     tenant: str
-    stopping: Event
-    """Set when the server has begun to shut down."""
 
     @property
     def only_user(self) -> str | None:
@@ -56,7 +54,7 @@ async def _access(
     engine, key = request.app.state.engine, admitted_key(request.scope)
     if key and tenant not in (None, key.tenant):
         raise _other_tenant()
-    return Access(engine, key, key.tenant if key else tenant or engine.settings.tenant, request.app.state.stopping)
+    return Access(engine, key, key.tenant if key else tenant or engine.settings.tenant)
 
 
 Caller = Annotated[Access, Depends(_access)]

@@ -19,6 +19,12 @@ class MethodNotAllowedError(errors.InvalidInputError):
     code = "method_not_allowed"
 
 
+class StalledError(errors.UnavailableError):
+    """The body did not arrive in time."""
+
+    code = "stalled"
+
+
 class InternalError(NightfoldError):
     """A bug in the service."""
 
@@ -31,6 +37,7 @@ STATUSES: dict[type[NightfoldError], int] = {
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
     MethodNotAllowedError: 405,
+    StalledError: 408,
     errors.ConflictError: 409,
     errors.LimitError: 413,
     errors.InvalidInputError: 422,

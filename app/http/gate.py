@@ -11,6 +11,7 @@ from nightfold.http.loopback import is_loopback
 from nightfold.http.rates import RateLimiter
 from nightfold.http.responses import error_response
 from nightfold.keys import ApiKey, Keys
+from nightfold.own_key import is_key
 from nightfold.schemas.errors import ForbiddenError, NightfoldError, RateLimitedError, UnauthorizedError
 from nightfold.schemas.metrics import REQUEST_SECONDS
 from nightfold.schemas.settings.combined import Settings
@@ -24,13 +25,16 @@ _PROXY_HEADERS = (b"forwarded", b"x-forwarded-for")
 
 
 def admitted_key(scope: Scope) -> ApiKey | None:
-    """Fails for a request that the gate did not admit, rather than take it for one without a key."""
+    """Fails for a request that the gate did not admit, rather than take it for one with the service's own key."""
     return cast(ApiKey | None, scope[_KEY])
 
 
-def _bearer(headers: dict[bytes, bytes]) -> str | None:
+def _bearer(headers: dict[bytes, bytes]) -> str:
     if (header := headers.get(b"authorization")) is None:
-        return None
+        raise UnauthorizedError(
+            "This service needs a key, sent as 'Authorization: Bearer <key>'. Make one with `nightfold keys create`. "
+            "Until one is made, the service's own is in `serve.key` in its data folder."
+        )
     scheme, _, secret = header.decode("latin-1").partition(" ")
     if scheme.lower() != "bearer":
         raise UnauthorizedError("Send the API key as 'Authorization: Bearer <key>'.")
@@ -38,7 +42,7 @@ def _bearer(headers: dict[bytes, bytes]) -> str | None:
 
 
 def _check_local(headers: dict[bytes, bytes], peer: str) -> None:
-    """Without keys, a web page that the user has open must not reach the service: not by a form, nor by rebinding."""
+    """The service's own key works on this machine only: not through a proxy, nor from another site's page."""
     host = headers.get(b"host", b"").decode("latin-1")
     parts = _HOST.fullmatch(host)
     if not parts or not is_loopback(parts[1] or parts[2]):
@@ -60,11 +64,11 @@ def _route_label(scope: Scope) -> str:
 class Gate:
     """Pure ASGI middleware. Outside /v1 nothing of any user's is served, so probes and the console need no key."""
 
-    def __init__(self, app: ASGIApp, keys: Keys, settings: Settings) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, keys: Keys, settings: Settings, own_key: str | None) -> None:
+        self._app, self._own_key = app, own_key
         self._keyring = Keyring(keys, required=settings.require_keys or not is_loopback(settings.host))
         self._keyed_rate = RateLimiter(_DEFAULT_KEY_RATE if settings.rate_limit is None else settings.rate_limit)
-        self._keyless_rate = RateLimiter(settings.rate_limit or 0)
+        self._own_rate = RateLimiter(settings.rate_limit or 0)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -91,10 +95,11 @@ class Gate:
         # A Unix socket has no peer address.
         peer = scope["client"][0] if scope.get("client") else "localhost"
         try:
-            key = await self._keyring.admit(_bearer(headers), peer)
+            secret = _bearer(headers)
+            key = await self._keyring.admit(None if is_key(secret, self._own_key) else secret, peer)
             if key is None:
                 _check_local(headers, peer)
-            rate = self._keyed_rate if key else self._keyless_rate
+            rate = self._keyed_rate if key else self._own_rate
             if not rate.allows(key.id if key else ""):
                 raise RateLimitedError(
                     f"Over the limit rate_limit ({rate.per_second:g} requests a second). "

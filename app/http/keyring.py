@@ -17,7 +17,7 @@ _NEW_KEYS_PER_SECOND = 100
 
 @dataclass(slots=True)
 class _Pass:
-    """What the store last confirmed: a key or, as None, that no key is needed."""
+    """What the store last confirmed: a key or, as None, that no API key was ever made."""
 
     key: ApiKey | None
     confirmed: float
@@ -31,7 +31,7 @@ class Keyring:
         self._strangers = RateLimiter(_NEW_KEYS_PER_SECOND, clock)
 
     async def admit(self, secret: str | None, peer: str) -> ApiKey | None:
-        """The caller's key, or None while the service runs without keys."""
+        """The caller's API key. None stands for the service's own key, which holds until an API key is made."""
         if secret is None and self._required:
             raise _key_needed()
         name = "" if secret is None else fingerprint(secret)

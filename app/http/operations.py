@@ -23,9 +23,8 @@ from nightfold.schemas.errors import ForbiddenError, InvalidInputError
 Handler = TypeVar("Handler", bound=Callable[..., BaseModel | Response | None])
 Payload = Literal["json", "file", "file_in_json"]
 
-# Calls that wait for a worker have threads of their own, so that a stuck pipeline cannot starve searches.
 _READING = ThreadPoolExecutor(32, "nightfold-http-read")
-_WAITING = ThreadPoolExecutor(256, "nightfold-http-wait")
+_WAITING_THREADS = 128
 _ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": ErrorBody, "description": "Refused. `error.code` says why."},
     "5XX": {"model": ErrorBody, "description": "Not done, or not yet. `error.retryable` says whether to try again."},
@@ -52,12 +51,10 @@ class _Operation:
         return Response(status_code=self.status) if result is None else result
 
     def extra_spec(self) -> dict[str, Any]:
-        extra: dict[str, Any] = {"x-rights": self.rights, "security": [{"apiKey": []}, {}]}
+        extra: dict[str, Any] = {"x-rights": self.rights, "security": [{"apiKey": []}]}
         return extra | ({"requestBody": _FILE} if self.payload == "file" else {})
 
-    def endpoint(self) -> Callable[..., Any]:
-        threads = _WAITING if self.waits else _READING
-
+    def endpoint(self, threads: ThreadPoolExecutor) -> Callable[..., Any]:
         @functools.wraps(self.function)
         async def in_thread(**arguments: Any) -> Response:
             return await asyncio.get_running_loop().run_in_executor(threads, self.answer, arguments)
@@ -91,10 +88,13 @@ class _GuardedRoute(APIRoute):
             # A misspelt filter or tenant must not be passed over in silence.
             if not parameters.issuperset(request.query_params):
                 raise InvalidInputError(f"Unknown query parameter. This route takes: {', '.join(sorted(parameters))}.")
-            if self.body_field or operation.payload == "file":
-                as_json, in_base64 = operation.payload != "file", operation.payload == "file_in_json"
-                await request.read(request.app.state.engine.settings, limit, as_json=as_json, in_base64=in_base64)
-            return await handle(request)
+            try:
+                if self.body_field or operation.payload == "file":
+                    as_json, in_base64 = operation.payload != "file", operation.payload == "file_in_json"
+                    await request.read(request.app.state.engine.settings, limit, as_json=as_json, in_base64=in_base64)
+                return await handle(request)
+            finally:
+                request.release()
 
         return guarded
 
@@ -128,11 +128,13 @@ class Operations:
         return register
 
     def add_to(self, app: FastAPI) -> None:
+        # Each group waits on threads of its own: commands behind a stuck worker starve no search, publish or status.
+        waiting = ThreadPoolExecutor(_WAITING_THREADS, f"nightfold-http-{self.tag.lower()}")
         for operation in self._members:
             name = operation.function.__name__
             app.router.add_api_route(
                 operation.path,
-                operation.endpoint(),
+                operation.endpoint(waiting if operation.waits else _READING),
                 methods=[operation.method],
                 status_code=operation.status,
                 tags=[self.tag],

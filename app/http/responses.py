@@ -8,7 +8,14 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.routing import Match, Route
 
-from nightfold.http.errors import InternalError, MalformedError, MethodNotAllowedError, encode_error, status_of
+from nightfold.http.errors import (
+    InternalError,
+    MalformedError,
+    MethodNotAllowedError,
+    StalledError,
+    encode_error,
+    status_of,
+)
 from nightfold.schemas.errors import InvalidInputError, NightfoldError, NotFoundError, UnauthorizedError
 
 JSON = "application/json"
@@ -22,6 +29,8 @@ def model_response(model: BaseModel, status: int = 200, headers: dict[str, str] 
 def error_response(error: NightfoldError, headers: dict[str, str] | None = None) -> Response:
     if isinstance(error, UnauthorizedError):
         headers = {"WWW-Authenticate": "Bearer"}
+    elif isinstance(error, StalledError):
+        headers = {"Connection": "close"}
     elif error.retryable:
         headers = {"Retry-After": "1"}
     return Response(encode_error(error), status_of(error), headers, JSON)

@@ -4,6 +4,7 @@ import errno
 import signal
 import socket
 from collections.abc import Callable
+from contextlib import ExitStack, closing
 from types import FrameType
 
 import uvicorn
@@ -11,7 +12,9 @@ import uvicorn
 from nightfold.engine.local import Engine
 from nightfold.http.application import create_app
 from nightfold.http.loopback import is_loopback
+from nightfold.http.sockets import impatient_protocol
 from nightfold.keys import Keys
+from nightfold.own_key import announced, kept_key
 from nightfold.schemas.errors import SetupError
 
 _DRAIN_SECONDS = 10
@@ -24,13 +27,19 @@ _REMEDIES = {
 
 
 class Server(uvicorn.Server):
-    def __init__(self, engine: Engine) -> None:
-        self._application = create_app(engine)
+    """Until it stops or is closed, this account's clients find `own_key`. That is None where only API keys count."""
+
+    def __init__(self, engine: Engine, listener: socket.socket) -> None:
+        self._announcement = ExitStack()
+        self.own_key: str | None = None
+        if is_loopback(engine.settings.host) and not engine.settings.require_keys:
+            self.own_key = kept_key(engine.folder / "serve.key")
+            self._announcement.enter_context(announced(self.own_key, *listener.getsockname()[:2]))
+        self._application = create_app(engine, self.own_key)
         super().__init__(
             uvicorn.Config(
                 self._application,
-                # h11 bounds the size of a request's head, which the faster parsers do not.
-                http="h11",
+                http=impatient_protocol(engine.settings.request_timeout),
                 ws="none",
                 lifespan="off",
                 log_config=None,
@@ -44,7 +53,12 @@ class Server(uvicorn.Server):
             )
         )
 
+    def close(self) -> None:
+        self._announcement.close()
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        # Before the port is free for another account to take.
+        self.close()
         self._application.state.stopping.set()
         await super().shutdown(sockets)
 
@@ -72,18 +86,18 @@ def url_of(listener: socket.socket) -> str:
 
 
 def serve(engine: Engine, ready: Callable[[str], None] | None = None) -> None:
-    """Answer requests until SIGINT or SIGTERM. `ready` gets the URL once the model is loaded."""
+    """Answer requests until SIGINT or SIGTERM. Once the model is loaded, `ready` gets a link that signs in."""
     settings = engine.settings
     if not (is_loopback(settings.host) or settings.require_keys or Keys(engine.base_store.ledger).ever_made()):
         raise SetupError(
             f"Without API keys the service listens on loopback only, not on {settings.host}. "
             "Make a key with `nightfold keys create`, or set NIGHTFOLD_REQUIRE_KEYS=true and make one later."
         )
-    with listen(settings.host, settings.port) as listener:
+    with listen(settings.host, settings.port) as listener, closing(Server(engine, listener)) as server:
         engine.warm()
-        server = Server(engine)
+        key = None if Keys(engine.base_store.ledger).ever_made() else server.own_key
         # Whoever hears that the service is ready may stop it at once.
         with server.capture_signals():
             if ready:
-                ready(url_of(listener))
+                ready(url_of(listener) + (f"/#key={key}" if key else ""))
             server.run([listener])

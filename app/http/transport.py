@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from nightfold.http.errors import decode_error
 from nightfold.http.loopback import is_loopback
+from nightfold.own_key import find_key
 from nightfold.schemas.base import ModelT
 from nightfold.schemas.errors import InvalidInputError, RateLimitedError, SetupError, UnavailableError
 
@@ -26,7 +27,7 @@ def _base_url(url: str) -> httpx.URL:
         parsed = httpx.URL(url)
     except httpx.InvalidURL:
         parsed = httpx.URL()
-    if parsed.scheme not in ("http", "https") or not parsed.host or parsed.query or parsed.userinfo:
+    if parsed.scheme not in ("http", "https") or not parsed.host or parsed.query or parsed.fragment or parsed.userinfo:
         raise SetupError("The service's URL must look like http://localhost:8420. A key goes in api_key.")
     return parsed
 
@@ -54,6 +55,7 @@ class Transport:
             if not (api_key.isascii() and api_key.isprintable()):
                 raise SetupError("The API key holds characters that no key has. Copy it again.")
             self._headers["Authorization"] = f"Bearer {api_key}"
+        self._seeks_key = not api_key and base.scheme == "http" and is_loopback(base.host)
         self._patience = patience
         self._closed = False
         # httpx's Client adds cookies, redirects and a log line with the URL: a third of the cost, and none is wanted.
@@ -111,6 +113,11 @@ class Transport:
             url = _parsed_url(f"{self._url}{path}?{given}".removesuffix("?"))
         except (httpx.InvalidURL, UnicodeEncodeError):
             raise InvalidInputError("An id is far too long, or is not valid Unicode.") from None
+        # Sought for each request, since the service may start later than this client, or stop before it.
+        if self._seeks_key and (found := find_key(url.host, url.port or 80)):
+            address, key = found
+            url = url if address == url.host else url.copy_with(host=address)
+            headers = headers | {"Authorization": f"Bearer {key}"}
         return httpx.Request(method, url, headers=headers, content=body, extensions={"timeout": timeout})
 
     def _exchange(self, request: httpx.Request) -> bytes:

@@ -9,11 +9,17 @@ from functools import wraps
 from importlib.metadata import version
 from typing import Any
 
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
 from nightfold.arguments import checked_id
 from nightfold.client import Client
 from nightfold.http.loopback import is_loopback
 from nightfold.integrations.actions import Actions
+from nightfold.own_key import is_key, kept_key
 from nightfold.schemas.errors import NightfoldError, SetupError, missing_extra
+from nightfold.schemas.settings.combined import Settings
 
 try:
     from mcp.server.mcpserver import MCPServer
@@ -54,7 +60,7 @@ def serve(client: Client, user_id: str, *, http: bool = False, host: str = "127.
     server = create_server(client, checked_id("user", user_id))
     if http:
         with suppress(KeyboardInterrupt):
-            _serve_http(server, host, port)
+            _serve_http(server, client.settings, host, port)
     else:
         # The SDK's read of standard input cannot be cancelled, so Ctrl-C would hang. Each answered call is durable.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -74,10 +80,26 @@ def _explaining(action: Callable[..., object]) -> Callable[..., object]:
     return call
 
 
-def _serve_http(server: MCPServer[Any], host: str, port: int) -> None:
+def _locked(app: ASGIApp, key: str) -> ASGIApp:
+    """Every account on the machine reaches loopback. The key may be in the URL, for hosts that take no header."""
+
+    async def check(scope: Scope, receive: Receive, send: Send) -> None:
+        answer = app
+        if scope["type"] == "http":
+            request = Request(scope)
+            bearer = request.headers.get("authorization", "").partition(" ")[2].strip()
+            if not (is_key(bearer, key) or is_key(request.query_params.get("key"), key)):
+                remedy = "Use the link that `nightfold mcp --http` printed, or send its key as a bearer token."
+                answer = PlainTextResponse(remedy, 401, {"WWW-Authenticate": "Bearer"})
+        await answer(scope, receive, send)
+
+    return check
+
+
+def _serve_http(server: MCPServer[Any], settings: Settings, host: str, port: int) -> None:
     if not is_loopback(host):
         raise SetupError(
-            f"The MCP server has no log-in, so it listens on loopback only, not on {host}. "
+            f"The MCP server listens on loopback only, not on {host}. "
             "For other machines, run `nightfold serve` with API keys and an MCP server on each of them."
         )
     if not 0 <= port <= _HIGHEST_PORT:
@@ -85,14 +107,23 @@ def _serve_http(server: MCPServer[Any], host: str, port: int) -> None:
     import uvicorn
 
     from nightfold.http.server import listen, url_of
+    from nightfold.http.sockets import impatient_protocol
 
     # A web page can reach loopback too: it gives itself away by its Host or Origin.
     hosts = [f"{name}:*" for name in ("127.0.0.1", "localhost", "[::1]", host)]
     security = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=[f"http://{name}" for name in hosts])
     app = server.streamable_http_app(stateless_http=True, transport_security=security)
-    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=_DRAIN_SECONDS)
+    key = kept_key(settings.data.expanduser() / "mcp.key")
+    config = uvicorn.Config(
+        _locked(app, key),
+        http=impatient_protocol(settings.request_timeout),
+        ws="none",
+        log_config=None,
+        access_log=False,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
     # Uvicorn raises the signal again once it has stopped: as an interrupt, it lets the caller close the client.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with listen(host, port) as listener:
-        print(f"MCP is served at {url_of(listener)}/mcp", file=sys.stderr, flush=True)
+        print(f"MCP is served at {url_of(listener)}/mcp?key={key}", file=sys.stderr, flush=True)
         uvicorn.Server(config).run([listener])

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -15,6 +16,7 @@ import nightfold
 from benchmarks import stack
 from benchmarks.measuring import milliseconds_each, percentile, print_table, seconds
 from benchmarks.scale.population import populate, questions, sentences
+from nightfold.own_key import find_key
 
 USER = "reader"
 TURNS, SEARCHES, BACKFILL, CLIENTS = 100, 800, 3000, 16
@@ -24,10 +26,12 @@ PAUSE_SECONDS = 0.02
 
 def _searcher(url: str) -> Callable[[str], None]:
     connection = http.client.HTTPConnection(url.removeprefix("http://"), timeout=30)
+    _, key = find_key(connection.host, connection.port) or sys.exit("The service has announced no key.")
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {key}"}
 
     def search(question: str) -> None:
         body = json.dumps({"query": question, "user_id": USER, "track": False})
-        connection.request("POST", "/v1/search", body, {"Content-Type": "application/json"})
+        connection.request("POST", "/v1/search", body, headers)
         response = connection.getresponse()
         answer = response.read()
         if response.status != 200:

@@ -25,6 +25,8 @@ def user():
 
 @pytest.fixture
 def visit(page, service, user):
+    page.goto(service.link)
+    page.wait_for_url("**/#/search*")
     return lambda name, **values: page.goto(f"{service.url}/#/{name}?{urlencode({'user': user} | values)}")
 
 
@@ -45,11 +47,17 @@ def attach(page, button, name, data):
 
 def test_an_empty_store_leads_to_a_first_memory(page, tmp_path):
     with deployed(tmp_path) as service:
-        page.goto(service.url)
+        page.goto(service.link)
         page.get_by_label("Message").fill("I'm allergic to peanuts.")
         press(page, "Add message")
         expect(page.get_by_role("article").filter(has_text="Constraint")).to_contain_text("peanuts")
         assert service.memory.turns(user_id="emma", session_id="console")
+        assert "nf_" not in page.url
+
+
+def test_without_the_link_the_console_asks_for_a_key(page, service):
+    page.goto(service.url)
+    expect(page.get_by_label("API key")).to_be_visible()
 
 
 def test_search_explains_each_score_and_counts_no_recall(page, service, user, visit):
@@ -138,6 +146,7 @@ def test_the_pipeline_shows_lag_and_dead_letters(page, service, user, visit):
     expect(page.get_by_role("status")).to_contain_text(re.compile("Rejected again.*role"))
 
 
+@pytest.mark.usefixtures("visit")
 def test_stored_markup_stays_text_on_every_page(page, service):
     event = {"user_id": MARKUP, "speaker": MARKUP, "session_id": MARKUP, "content": f"I like {MARKUP} soup."}
     service.memory.wait(service.memory.publish([event | {"metadata": {MARKUP: MARKUP}}]))
@@ -235,6 +244,8 @@ def test_a_picture_is_uploaded_and_shown(page, service, user, visit):
 )
 def test_a_picture_finds_its_like_in_the_console_and_the_python_client(page, tmp_path):
     with process_of(WITH_EXTRAS, tmp_path) as service, nightfold.connect(service.url) as remote:
+        page.goto(service.link)
+        page.wait_for_url("**/#/search*")
         page.goto(f"{service.url}/#/conversation?user=emma")
         send_picture(page, 0, "My first quilt.")
         send_picture(page, 40, "My second quilt.")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -90,6 +91,7 @@ def test_the_javascript_bot_against_the_service(run, endpoint, tmp_path):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as service:
         try:
             url = next(found[0] for line in service.stdout if (found := re.search(r"http://127\.0\.0\.1:\d+", line)))
+            run = partial(run, NIGHTFOLD_API_KEY=(tmp_path / "data/serve.key").read_text().strip())
             run("support_bot.mjs", "emma", "I'm allergic to peanuts.", NIGHTFOLD_URL=url)
             assert "peanuts" in run("support_bot.mjs", NIGHTFOLD_URL=url)
             assert run("support_bot.mjs", NIGHTFOLD_URL=url, OPENAI_BASE_URL=endpoint.url).strip() == ANSWER

@@ -3,7 +3,7 @@
 import signal
 import subprocess
 import threading
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import httpx
@@ -17,8 +17,7 @@ from nightfold.keys import Keys
 @contextmanager
 def running(engine):
     """Yields the URL. The socket listens before the thread starts, so no request has to be retried."""
-    with listen("127.0.0.1", 0) as listener:
-        server = Server(engine)
+    with listen("127.0.0.1", 0) as listener, closing(Server(engine, listener)) as server:
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         url = url_of(listener)
         thread.start()
@@ -40,15 +39,24 @@ print("closed")
 
 @contextmanager
 def process_of(python, folder):
-    """A service in a process of its own, stopped by SIGTERM. It has a `url`, and afterwards its `output`."""
+    """A service in a process of its own, stopped by SIGTERM. It has a `link`, a `url`, and afterwards `output`."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen([python, "-c", _SERVE, folder], **pipes) as process:
         try:
-            process.url = next(line.strip() for line in process.stdout if line.startswith("http://"))
+            process.link = next(line.strip() for line in process.stdout if line.startswith("http://"))
+            process.url = process.link.partition("/#")[0]
             yield process
         finally:
             process.send_signal(signal.SIGTERM)
             process.output = process.stdout.read()
+
+
+def own_key(engine):
+    return (engine.folder / "serve.key").read_text().strip()
+
+
+def as_operator(engine):
+    return {} if engine.settings.require_keys else {"Authorization": f"Bearer {own_key(engine)}"}
 
 
 @dataclass
@@ -65,6 +73,10 @@ class Deployment:
     def keys(self):
         return Keys(self.engine.base_store.ledger)
 
+    @property
+    def link(self):
+        return f"{self.url}/#key={own_key(self.engine)}"
+
     def bearer(self, tenant="default", rights="admin", user_id=None):
         return {"Authorization": f"Bearer {self.keys.create(tenant, rights, user_id)[1]}"}
 
@@ -74,7 +86,9 @@ def deployed(folder, **settings):
     with (
         nightfold.connect(folder, **settings) as memory,
         running(memory.service) as url,
-        httpx.Client(base_url=url, timeout=120, trust_env=False, verify=False) as http,
+        httpx.Client(
+            base_url=url, timeout=120, trust_env=False, verify=False, headers=as_operator(memory.service)
+        ) as http,
     ):
         yield Deployment(memory, url, http)
 

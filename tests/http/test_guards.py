@@ -1,4 +1,4 @@
-"""Size, depth, rate, and the checks that stand in for keys on loopback."""
+"""Size, depth, rate, and the checks that keep the service's own key to this machine."""
 
 import json
 import socket
@@ -12,9 +12,10 @@ from nightfold.http.reading import DepthGauge
 from tests.http.running import deployed, error_of
 
 
-def answer_to_unfinished(service, path, headers, start=b""):
+def answer_to_unfinished(service, path, headers, start=b"", signed=True):
     """The answer to a request whose body never ends: it can only come if the body is not waited for."""
     url = service.http.base_url
+    headers = [*headers, f"Authorization: {service.http.headers['authorization']}"] if signed else headers
     lines = [f"POST {path} HTTP/1.1", f"Host: {url.host}", "Content-Type: application/json", *headers, "", ""]
     with socket.create_connection((url.host, url.port), timeout=30) as connection:
         connection.sendall("\r\n".join(lines).encode() + start)
@@ -65,8 +66,8 @@ def test_too_many_events_are_refused_before_they_are_validated(strict):
 def test_a_missing_key_or_right_is_refused_before_any_body(tmp_path):
     with deployed(tmp_path) as service:
         reader = f"Authorization: {service.bearer(rights='read')['Authorization']}"
-        assert answer_to_unfinished(service, "/v1/events", ["Content-Length: 99"])[0] == 401
-        assert answer_to_unfinished(service, "/v1/events", ["Content-Length: 99", reader])[0] == 403
+        assert answer_to_unfinished(service, "/v1/events", ["Content-Length: 99"], signed=False)[0] == 401
+        assert answer_to_unfinished(service, "/v1/events", ["Content-Length: 99", reader], signed=False)[0] == 403
 
 
 def depth(value):
@@ -101,12 +102,12 @@ def test_the_gauge_agrees_with_a_parser_wherever_the_body_is_cut(value, step):
     ],
     ids=str,
 )
-def test_without_keys_a_foreign_host_or_origin_is_refused(strict, headers):
+def test_with_the_own_key_a_foreign_host_or_origin_is_refused(strict, headers):
     assert error_of(strict.http.get("/v1/users", headers=headers)) == (403, "forbidden")
 
 
 @pytest.mark.parametrize("host", ["localhost:8420", "LOCALHOST", "127.0.0.1:9", "[::1]:8420"])
-def test_without_keys_the_machine_itself_is_served(strict, host):
+def test_with_the_own_key_the_machine_itself_is_served(strict, host):
     assert strict.http.get("/v1/users", headers={"host": host, "origin": f"http://{host}"}).status_code == 200
 
 

@@ -237,6 +237,6 @@ def test_a_store_that_goes_down_during_the_wait_does_not_cost_the_receipt(servic
     def down(*_):
         raise UnavailableError("The store is down.")
 
-    monkeypatch.setattr(service.engine, "wait", down)
-    response = service.http.post("/v1/events", params=WAIT, json={"user_id": user, "content": "Hi."})
+    monkeypatch.setattr(service.engine, "outcomes", down)
+    response = service.http.post("/v1/events", params=WAIT | {"timeout": 0.1}, json={"user_id": user, "content": "Hi."})
     assert (response.status_code, len(response.json()["tickets"])) == (202, 1)

@@ -3,7 +3,6 @@
 import socket
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -11,8 +10,9 @@ import pytest
 
 import nightfold
 from nightfold.http.server import listen, serve
-from nightfold.schemas.errors import SetupError, WaitTimeoutError
-from tests.http.running import deployed, process_of, running
+from nightfold.schemas.errors import SetupError
+from nightfold.schemas.receipts import Outcome
+from tests.http.running import as_operator, deployed, process_of, running
 
 
 def test_without_keys_only_loopback_is_bound(tmp_path, monkeypatch):
@@ -39,7 +39,8 @@ def test_the_socket_names_tcp_so_that_asyncio_turns_nagle_off():
 
 def test_sigterm_lets_the_caller_close_the_engine_and_no_url_is_logged(tmp_path):
     with process_of(sys.executable, tmp_path) as process:
-        answer = httpx.get(f"{process.url}/v1/memories?user_id=hunter2", trust_env=False, timeout=60)
+        headers = {"Authorization": f"Bearer {process.link.partition('#key=')[2]}"}
+        answer = httpx.get(f"{process.url}/v1/memories?user_id=hunter2", headers=headers, trust_env=False, timeout=60)
     assert (answer.status_code, process.returncode, process.output.strip()) == (200, 0, "closed")
 
 
@@ -55,17 +56,21 @@ def test_it_is_ready_and_searches_while_kafka_cannot_be_reached(tmp_path):
 
 
 def test_stopping_answers_a_long_wait_as_it_stands(memory, monkeypatch):
-    def never(receipt, timeout):
+    def never(receipt):
         waiting.set()
-        time.sleep(0.01)
-        raise WaitTimeoutError("Not yet.", receipt)
+        return [Outcome(event_id="e", user_id="u", status="pending")]
 
     waiting = threading.Event()
-    monkeypatch.setattr(memory.service, "wait", never)
+    monkeypatch.setattr(memory.service, "outcomes", never)
     receipt = {"tickets": [{"tenant": "t", "user_id": "u", "event_id": "e", "position": ["g", 0, 5]}]}
     with ThreadPoolExecutor() as pool, running(memory.service) as url:
         answer = pool.submit(
-            httpx.post, f"{url}/v1/events/outcomes?wait=true", json=receipt, trust_env=False, timeout=60
+            httpx.post,
+            f"{url}/v1/events/outcomes?wait=true",
+            json=receipt,
+            headers=as_operator(memory.service),
+            trust_env=False,
+            timeout=60,
         )
         assert waiting.wait(60)
     assert answer.result().json()["items"][0]["status"] == "pending"

@@ -29,6 +29,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_off_the_spec(service, 
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json", "--checks", CHECKS]
     bounds = ["--phases=examples,fuzzing", "--max-examples=15", "--seed=1", "--no-shrink", "--request-timeout=120"]
+    command += ["--header", f"Authorization: {service.http.headers['authorization']}"]
     quiet = ["--suppress-health-check=all", "--warnings=off", "--generation-with-security-parameters=false"]
 
     run = subprocess.run(command + bounds + quiet, cwd=tmp_path, capture_output=True, text=True, check=False)

@@ -1,7 +1,6 @@
 """Publishing, and what became of each event."""
 
-import time
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import Body, Query, Response
@@ -10,18 +9,17 @@ from pydantic import SkipValidation
 from nightfold.http.bodies import EventBatch, NewMessages, Outcomes, Published
 from nightfold.http.caller import Access, Caller, UserId
 from nightfold.http.operations import Operations
+from nightfold.http.polling import LongPoll
 from nightfold.http.responses import model_response
 from nightfold.producers.messages import to_events
 from nightfold.schemas.base import Id, Input, parse
-from nightfold.schemas.errors import InvalidInputError, UnavailableError, WaitTimeoutError
+from nightfold.schemas.errors import InvalidInputError, UnavailableError
 from nightfold.schemas.events import Event
 from nightfold.schemas.receipts import Outcome, Receipt
 
 operation = Operations("Events", "Send conversations in. An event is durable once the call returns.")
 
-_WAIT_STEP_SECONDS = 4
-
-Wait = Annotated[bool, Query(description="Answer only when every event is searchable, or rejected.")]
+Wait = Annotated[bool, Query(description="Answer only when no event is pending.")]
 Timeout = Annotated[float, Query(ge=0, le=300, description="Seconds to wait. After that, outcomes may be `pending`.")]
 # Validated by hand, since pydantic would report a mistake once for each of the three shapes.
 Events = Annotated[
@@ -53,18 +51,20 @@ def _raw_events(body: object) -> list[Any]:
     return body if isinstance(body, list) else [body]
 
 
-def _awaited(caller: Access, receipt: Receipt, timeout: float) -> list[Outcome]:
-    """The outcomes once all are known, time is up or the service is stopping.
+def _all_final(outcomes: list[Outcome]) -> bool:
+    return all(outcome.status != "pending" for outcome in outcomes)
 
-    None of these is an error, nor is a store that is down: on a 5xx, proxies and clients would publish again.
-    """
-    deadline = time.monotonic() + timeout
-    with suppress(UnavailableError):
-        while (left := deadline - time.monotonic()) > 0 and not caller.stopping.is_set():
-            with suppress(WaitTimeoutError):
-                return caller.engine.wait(receipt, min(left, _WAIT_STEP_SECONDS))
-        return caller.engine.outcomes(receipt)
-    return [Outcome(event_id=one.event_id, user_id=one.user_id, status="pending") for one in receipt.tickets]
+
+def _awaited(caller: Access, receipt: Receipt, timeout: float, answer: Callable[[list[Outcome]], Response]) -> Response:
+    """Neither a time-out nor a store that is down is an error: on a 5xx, proxies and clients would publish again."""
+
+    def look() -> list[Outcome]:
+        try:
+            return caller.engine.outcomes(receipt)
+        except UnavailableError:
+            return [Outcome(event_id=one.event_id, user_id=one.user_id, status="pending") for one in receipt.tickets]
+
+    return LongPoll(look, _all_final, answer, timeout)
 
 
 def _publish(caller: Access, events: list[Event], wait: bool, timeout: float) -> Response:
@@ -73,9 +73,12 @@ def _publish(caller: Access, events: list[Event], wait: bool, timeout: float) ->
             event.tenant = caller.tenant
         caller.check(event.scope)
     receipt = caller.engine.publish(events)
-    outcomes = _awaited(caller, receipt, timeout) if wait else None
-    done = outcomes is not None and all(outcome.status != "pending" for outcome in outcomes)
-    return model_response(Published(tickets=receipt.tickets, outcomes=outcomes), 200 if done else 202)
+
+    def answer(outcomes: list[Outcome] | None) -> Response:
+        done = outcomes is not None and _all_final(outcomes)
+        return model_response(Published(tickets=receipt.tickets, outcomes=outcomes), 200 if done else 202)
+
+    return _awaited(caller, receipt, timeout, answer) if wait else answer(None)
 
 
 @operation("POST /v1/events", "write", **_PUBLISHES)
@@ -97,9 +100,9 @@ def add_messages(caller: Caller, new: NewMessages, wait: Wait = False, timeout: 
     return _publish(caller, events, wait, timeout)
 
 
-@operation("POST /v1/events/outcomes", "read", waits=True)
-def read_outcomes(caller: Caller, receipt: Receipt, wait: Wait = False, timeout: Timeout = 30) -> Outcomes:
-    """What became of a receipt's events: pending, stored, duplicate, or rejected with a reason."""
+@operation("POST /v1/events/outcomes", "read", waits=True, response_model=Outcomes)
+def read_outcomes(caller: Caller, receipt: Receipt, wait: Wait = False, timeout: Timeout = 30) -> Response:
+    """What became of a receipt's events: pending, stored, duplicate, rejected with a reason, lost or unknown."""
     caller.engine.settings.check("max_request_events", len(receipt.tickets), "The number of tickets")
     for ticket in receipt.tickets:
         generation, partition, offset = ticket.position
@@ -107,7 +110,11 @@ def read_outcomes(caller: Caller, receipt: Receipt, wait: Wait = False, timeout:
         if not (0 <= partition < 2**31 and 0 <= offset < 2**53):
             raise InvalidInputError("Bad ticket: its position is not one that the log gave out.")
         caller.check(ticket.scope)
-    return Outcomes(items=_awaited(caller, receipt, timeout) if wait else caller.engine.outcomes(receipt))
+
+    def answer(outcomes: list[Outcome]) -> Response:
+        return model_response(Outcomes(items=outcomes))
+
+    return _awaited(caller, receipt, timeout, answer) if wait else answer(caller.engine.outcomes(receipt))
 
 
 @operation("GET /v1/events/outcome", "read", waits=True)

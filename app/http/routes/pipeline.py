@@ -19,7 +19,7 @@ from nightfold.schemas.settings.limits import Limits
 operation = Operations("Service", "Rights, lag and dead letters.")
 VERSION = version("nightfold")
 AllTenants = Annotated[
-    bool, Query(description="Without API keys: every tenant's, and those too broken to name one. Ignored with a key.")
+    bool, Query(description="With the service's own key: every tenant's, and those that name none. Else ignored.")
 ]
 
 
@@ -42,7 +42,7 @@ def get_identity(caller: Caller) -> Identity:
 
 @operation("GET /v1/status", "admin")
 def get_status(caller: Caller) -> PipelineStatus:
-    """Lag, workers and failures (with a key, its tenant's). Read `healthy`: the status is 200 either way."""
+    """Lag, workers and failures (with an API key, its tenant's). Read `healthy`: the status is 200 either way."""
     if caller.only_user is not None:
         raise ForbiddenError("This needs an admin key that is not bound to a user.")
     status = caller.engine.status()
