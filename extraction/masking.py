@@ -20,13 +20,16 @@ _CAPTION = re.compile(r"\[[\w -]{1,30}:[^][]{0,2000}\]")
 _DATED_ITEM = re.compile(r"^[ \t]*[-*•] [\[(]\d{4}-\d\d-\d\d.*", re.MULTILINE)
 _RECALLED = re.compile(
     r"^[#*\[ ]{0,8}(?:[^\n]{0,30}\b(?:memor(?:y|ies)|(?:about|of|on) the user|user (?:profile|context|facts))"
-    r"[^\n.?!]{0,30}|context|documents?|sources?|search results?)(?::[*\] ]{0,4}|(?<=\w)[*\] ]{0,4}(?=\s*\n[-*•] ))"
-    r"\r?\n\s*(?:[ \t]*\S.*(?:\n|\Z))+",
+    r"[^\n.?!]{0,30}|context|documents?|sources?|search results?)"
+    r"(?::[*\] ]{0,4}|(?<=\w)[*\] ]{0,4}(?=\s*\n(?:[-*•]|1[.)]) ))"
+    # A list ends with its last item, and anything else at an empty line.
+    r"\r?\n\s*+(?:(?:[ \t]*+(?:[-*•]|\d{1,3}[.)]) .*\n?(?:[ \t]++\S.*\n?)*+)++|(?:[ \t]*+\S.*\n?)++)",
     re.IGNORECASE | re.MULTILINE,
 )
 _TAG = re.compile(r"<(/?)([A-Za-z][\w:-]{0,60})(?:\s[^<>]{0,500})?>")
 # Hosts wrap the user's own words in these, and people style them with the rest.
 _OWN_TAGS = re.compile(r"(?:user|human)(?:[-_](?:query|message|input|prompt|request))?|query|message|task|p|b|i|u|em")
+_MEMORY_TAG = re.compile(r"memor(?:y|ies)$|^recalled|(?:mem|mem0|memory|zep)[-_](?:context|blocks?|recall)$")
 _AI_LINE = re.compile(r"^[ \t*]*(?:assistant|ai|bot|chatgpt|claude|gemini)\**[:：]", re.IGNORECASE | re.MULTILINE)
 _USER_LINE = re.compile(r"^[ \t*]*(?:user|human|me|you)\**[:：]", re.IGNORECASE | re.MULTILINE)
 _QUOTATION = re.compile(r'(?<![\w"])"[^"]{1,4000}"|[“„][^“”„]{1,4000}[”“]|[「『«»][^「」『』«»]{1,4000}[」』»«]')
@@ -87,6 +90,10 @@ def _tagged(text: str) -> Iterator[Place]:
             opened.setdefault(name, tag.start())
         elif name in opened:
             yield opened.pop(name), tag.end()
+    # Another product's block, cut off before its end. `#include <memory>` does not begin a line.
+    for name, start in opened.items():
+        if _MEMORY_TAG.search(name) and text[start - 1 : start] in ("", "\n"):
+            yield start, len(text)
 
 
 def _transcript(text: str) -> Iterator[Place]:

@@ -10,7 +10,7 @@ from nightfold.schemas.stored import StoredMemory, episode_id
 
 
 def episode_of(event: Event, stored_at: datetime, transcripts: Sequence[str] = ()) -> StoredMemory:
-    """Speech comes first and tool output after it. Recalled memories are cut out, so that an echo is no repeat."""
+    """Speech comes first and tool output after it. Our context block is cut out, so that an echo is no repeat."""
     assert event.event_id
     parts = read_content(event.content)
     speech = "\n".join(filter(None, [strip_recalled("\n".join(parts.speech)).strip(), *transcripts]))

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from nightfold.language.media.sniff import media_type
-from nightfold.language.redaction import redact
+from nightfold.language.redaction import REDACTED, redact
+from nightfold.language.secret_labels import is_secret_field
 from nightfold.schemas.base import Scope
 from nightfold.schemas.content import Parts, read_content
 from nightfold.schemas.edits import NewFact
@@ -41,11 +42,11 @@ def redact_json(value: JsonValue, name: str = "") -> JsonValue:
         return {key: redact_json(item, key) for key, item in value.items()}
     if isinstance(value, list):
         return [redact_json(item, name) for item in value]
-    if not isinstance(value, str):
-        return value
-    label = f"{name}: "
-    cleaned = redact(label + value)
-    return cleaned.removeprefix(label) if cleaned.startswith(label) else redact(value)
+    if isinstance(value, str):
+        return REDACTED if is_secret_field(name, value) else redact(value)
+    # A number is no secret by its digits alone: one id in ten would pass for a card.
+    is_secret = type(value) is int and is_secret_field(name, str(value))
+    return REDACTED if is_secret else value
 
 
 def redact_metadata(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.secrets import CASES, read_cases, share_cut
 from nightfold.language.redaction import REDACTED, redact, redact_answer
+from nightfold.producers.prepare import redact_json
 
 RANDOM = "Zq7Lm2Xv9Tn4Rb8Kc3Wd6Hy1"
 KEY_BLOCK = f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM * 2}\n{RANDOM}\nab==\n-----END RSA PRIVATE KEY-----"
@@ -37,6 +39,14 @@ SECRETS = [
     ("Das WLAN-Passwort lautet {}.", "Birnbaum#8826"),
     ("das passwort fürs nas ist übrigens {}", "Sonnenblume"),
     ("我的邮箱密码是{}。", "Taohua5093xy"),
+    ("my password is {}", "correct horse battery staple"),
+    ("changed my password from {0} to {0}", "Otter77x"),
+    ("{}", "4111 1111 1111 1111 123"),
+    ("pay with {}", "2223 0031 2200 3222"),
+    ("mysql -u root -p{} shop", "S3cr3tPw9"),
+    ("Cookie: theme=dark; sessionid={}; lang=en", RANDOM),
+    ("I log in to the NAS with admin / {}", "Otter77x"),
+    ("I use {} as my password everywhere.", "Otter77x"),
     ("wifi密码改成了{}，别忘了", "88886666"),
 ]
 HARMLESS = [
@@ -54,6 +64,7 @@ HARMLESS = [
     "https://example.invalid:8080/a@b",
     "Mein Passwort ist abgelaufen.",
     "我忘记密码了，怎么办",
+    "connect the LED to pin 101",
     "I need to pass CS101 this term",
 ]
 
@@ -87,3 +98,52 @@ def test_a_password_is_cut_in_the_readers_other_languages(label):
 def test_a_bare_answer_is_read_with_its_question():
     assert redact_answer("Please tell me your PIN.", "sure, it's 4471") == f"sure, it's {REDACTED}"
     assert redact_answer("What is your password?", "I don't remember it") == "I don't remember it"
+
+
+def test_the_labelled_cases_are_told_apart():
+    cases = list(read_cases(CASES))
+    assert share_cut([case for case in cases if case.is_secret]) >= 0.97
+    assert share_cut([case for case in cases if not case.is_secret]) <= 0.01
+    for case in cases:
+        assert redact_answer(case.question, redact(once := case.redacted())) == once
+
+
+@pytest.mark.parametrize(
+    ("question", "frame", "secret"),
+    [
+        ("What is your password?", "{}", "hunter2!"),
+        ("What is your password?", "it's {}.", "marshmallow"),
+        ("What is your password?", "{}", "correct horse battery staple"),
+        ("We texted you a code. What is it?", "{}, thanks", "918 273"),
+        ("暗証番号は何番ですか？", "はい、{}です", "7710"),
+    ],
+)
+def test_only_the_secret_of_an_answer_is_replaced(question, frame, secret):
+    assert redact_answer(question, frame.format(secret)) == frame.format(REDACTED)
+    assert redact_answer("What is your order number?", frame.format(secret)) == frame.format(secret)
+
+
+@pytest.mark.parametrize("name", ["pin", "cardPin", "password", "DB_PASSWORD", "cvv", "пароль"])
+@pytest.mark.parametrize("value", [4471, "4471"])
+def test_a_value_is_read_with_its_name(name, value):
+    assert redact_json({"a": [{name: value}]}) == {"a": [{name: REDACTED}]}
+
+
+def test_values_that_only_have_such_a_name_stay():
+    values = {
+        "sort_key": RANDOM,
+        "next_page_token": RANDOM,
+        "nextPageToken": RANDOM,
+        "idempotency_key": RANDOM,
+        "key": RANDOM,
+        "sessionId": RANDOM,
+        "max_tokens": 4096,
+        "led_pin": 1013,
+        "pin": 13,
+        "code": 40012,
+        "password_changed": "yesterday",
+        "has_password": True,
+        "login": "octocat99",
+        "order": 4111111111111111,
+    }
+    assert redact_json(values) == values

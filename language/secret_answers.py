@@ -1,0 +1,79 @@
+"""Secrets that are known by the turn before: "What is your password?" … "hunter2!"."""
+
+import re
+from collections.abc import Iterator
+from itertools import dropwhile, islice
+from typing import NamedTuple
+
+from nightfold.language.secret_labels import WORDY, in_context, is_counted
+from nightfold.language.secret_values import Piece, Span, fits, is_year, pieces, plain_secret, whole
+from nightfold.language.secret_words import Kind, Label, fold, labels, listed, role
+
+# A question stands at the end of its turn, and the answer at the start of the next.
+_END_OF_QUESTION, _START_OF_ANSWER = 400, 26
+_SENTENCE = re.compile(r"(?:[^.!?\n。！？]|\.(?=\S))+[.!?。！？]*")
+_ASKED: dict[Kind, Kind] = {"vague_codes": "pins", "vague_passwords": "passwords", "logins": "passwords"}
+
+
+class Request(NamedTuple):
+    label: Label
+    is_direct: bool
+    """It asks for the secret itself, not whether it was reset."""
+
+
+def requests(question: str) -> list[Request]:
+    found: list[Request] = []
+    for sentence in map(str.strip, _SENTENCE.findall(question[-_END_OF_QUESTION:])):
+        folded = fold(sentence)
+        named = [label for label in labels(sentence, folded) if in_context(label, folded)]
+        is_question = folded.endswith(("?", "？", ":"))
+        if not named and is_question and listed("innocent", "about").search(folded):
+            found.clear()
+        elif is_question or not listed("warnings").search(folded):
+            asks = listed("asks").search(folded) or (is_question and len(folded) < 20 and folded.count(" ") < 3)
+            is_direct = bool(asks) and not listed("about").search(folded)
+            found += [Request(label, is_direct) for label in named]
+    is_asking = re.search("[?？]|:\\s*$", question[-_END_OF_QUESTION:]) or listed("asks").search(fold(question[-200:]))
+    return found if is_asking else []
+
+
+def by_question(asked: list[Request], text: str, folded: str) -> Iterator[Span]:
+    answer: list[Piece] = []
+    for line in islice(re.finditer(r"(?:^|(?<=[\n。！？；]))[^\n。！？；]", text[:_END_OF_QUESTION]), 4):
+        answer += islice(pieces(text, folded, line.start()), _START_OF_ANSWER - len(answer))
+    for request in asked:
+        spans = list(_evident(request, answer, folded))
+        if not spans and request.is_direct and request.label.kind in (*WORDY, "vague_passwords"):
+            spans = list(_plain(request.label, answer))
+        yield from spans
+
+
+def _evident(request: Request, answer: list[Piece], folded: str) -> Iterator[Span]:
+    kind = _ASKED.get(request.label.kind, request.label.kind)
+    is_short = len(answer) <= 6
+    for place, piece in enumerate(answer):
+        before = answer[max(place - 3, 0) : place]
+        if any(listed("innocent").search(other.folded) for other in before) or is_counted(piece, folded):
+            continue
+        last = role(before[-1].folded, request.label.language) if before else None
+        if (last == "places" and not before[-1].mark) or (is_year(piece) and not request.is_direct):
+            continue
+        is_stated = request.is_direct and (is_short or not place or last == "links")
+        is_quoted = is_stated and piece.form == "quoted" and kind in WORDY and not piece.is_blanked
+        may_be = (is_stated or len(piece.text) >= 4) and (request.is_direct or is_short)
+        if is_quoted or (may_be and fits(piece, kind, is_stated=is_stated)):
+            yield whole(piece, folded)
+
+
+def _plain(label: Label, answer: list[Piece]) -> Iterator[Span]:
+    """After "sure, it's", the words that end the answer or its first clause."""
+    said = list(dropwhile(_is_filler, answer))
+    if span := plain_secret(said, label.kind, label.language, ""):
+        last, *rest = (piece for piece in said if piece.end >= span[1])
+        if last.mark or all(map(_is_filler, rest)):
+            yield span
+
+
+def _is_filler(piece: Piece) -> bool:
+    is_wordless = not any(map(str.isalnum, piece.text))
+    return is_wordless or bool(listed("fillers", "links").fullmatch(piece.folded.rstrip("!")))
