@@ -41,7 +41,9 @@ _END_OF_SENTENCE = re.compile(r"[.!?] |[\n。！？]")
 def by_label(text: str, folded: str) -> Iterator[Span]:
     done = 0
     for found in labels(text, folded):
-        if found.start < done or not (label := in_context(found, folded)):
+        # Of a label that is merely repeated, the last one will do.
+        is_repeated = folded.startswith(folded[found.start : found.end + 1], found.end + 1)
+        if found.start < done or is_repeated or not (label := in_context(found, folded)):
             continue
         if _SETTING.fullmatch(text, label.start, label.end + 1):
             label = label._replace(kind="passwords")
@@ -127,6 +129,8 @@ class _Walk:
         if found == "links" or piece.mark == ":":
             self.link = ":" if piece.mark == ":" else piece.folded
         elif found != "fillers" and piece.form != "other":
+            # What the link led to was no value.
+            self.is_past_clause |= bool(self.link) and not found and not listed("changes").match(piece.folded)
             self.link = None
         self.has_strayed |= bool(listed("troubles").search(piece.folded)) or (is_number(piece) and not self.old)
         self.is_past_clause |= "," in (piece.mark, piece.text) or piece.text in ("，", "、")
