@@ -21,10 +21,8 @@ from nightfold.schemas.errors import InvalidInputError
 STANDARD_INPUT = Path("-")
 
 # An app's archive also holds account data, lists of members, and the files that people sent.
-_CONVERSATIONS = re.compile(
-    r"(.*/)?(conversations(-\d+)?\.json|messages/.+/message_\d+\.json|_chat\.txt|[^/]*WhatsApp[^/]*\.txt)",
-    re.IGNORECASE,
-)
+_CONVERSATIONS = re.compile(r"(.*/)?(conversations(-\d+)?|messages/.+/message_\d+)\.json", re.IGNORECASE)
+_WHATSAPP_ATTACHMENT = re.compile(r"\d{8}-.+|DOC-\d{8}-WA\d+.*")
 _SLACK_DAY = re.compile(r".+/\d{4}-\d\d-\d\d\.json")
 _SLACK_PEOPLE = ("users.json", "org_users.json")
 _TEXT_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".log"}
@@ -86,12 +84,15 @@ def _members(archive: zipfile.ZipFile, encoding: str | None) -> list[Source]:
 
 
 def _conversations(members: list[Source]) -> list[Source]:
+    names = {PurePosixPath(source.member).name for source in members}
+    if any(name == "_chat.txt" or "WhatsApp" in name for name in names):
+        members = [source for source in members if not _WHATSAPP_ATTACHMENT.fullmatch(source.member)] or members
     days = [source for source in members if _SLACK_DAY.fullmatch(source.member)]
     lists = [source for source in members if PurePosixPath(source.member).name in _SLACK_PEOPLE]
     people = people_in(user for source in lists for user in _listed(source)) if days else {}
     for source in days:
         source.channel = Channel(PurePosixPath(source.member).parent.name, people)
-    if days and lists:
+    if days and names & {"channels.json", "dms.json"}:
         return days
     return [source for source in members if _CONVERSATIONS.fullmatch(source.member)] or members
 

@@ -179,6 +179,10 @@ def test_whatsapp_on_an_iphone(content):
     ]
 
 
+def test_other_files_beside_a_whatsapp_chat_are_read_too():
+    assert heard(zipped({"WhatsApp Chat.txt": ANDROID, "notes.csv": "text\nHi"}))[-1] == ("user", None, "Hi")
+
+
 def test_whatsapp_on_android():
     assert heard(ANDROID) == [
         ("user", "Tom", "Mi perro"),
