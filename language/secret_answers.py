@@ -70,7 +70,8 @@ def _plain(label: Label, answer: list[Piece]) -> Iterator[Span]:
     said = list(dropwhile(_is_filler, answer))
     if span := plain_secret(said, label.kind, label.language, ""):
         last, *rest = (piece for piece in said if piece.end >= span[1])
-        if last.mark or all(map(_is_filler, rest)):
+        is_spelled = listed("spelling").search(" ".join(piece.folded for piece in rest))
+        if last.mark or is_spelled or all(map(_is_filler, rest)):
             yield span
 
 

@@ -61,6 +61,7 @@ _FRAMES = tuple(
         r"net user \S{1,64} ([^\s/*]{4,128})(?= /|\r?\n|$)",
         rf"ConvertTo-SecureString (?:-String )?(?:{_QUOTED})",
         r"@[\w-]{1,63}(?:\.[a-z]{2,20}){1,3}(?: [/|] |:)(?=\S{0,60}\d)(?=\S{0,60}[A-Z!#$])([^\s/.,]{6,64}+)(?![/.]\w)",
+        rf"smbclient{_OPTIONS}-U ?[^\s%]{{1,64}}%{_ARGUMENT}",
         rf"requirepass {_ARGUMENT}",
         rf"-pass(?:in|out)? pass:{_ARGUMENT}",
         rf"(?:IDENTIFIED|identified) (?i:with \w{{1,40}} )?(?i:by) (?:{_QUOTED})",

@@ -16,7 +16,7 @@ Kind = Literal[
 Role = Literal["links", "sources", "targets", "places", "fillers"]
 List = Role | Literal[
     "guarded", "innocent", "named_after", "changes", "units", "qualifiers", "topics", "grammar", "states", "technical",
-    "troubles", "articles", "conjunctions", "fields", "introducers", "asks", "about", "warnings",
+    "troubles", "articles", "conjunctions", "fields", "introducers", "spelling", "asks", "about", "warnings",
 ]  # fmt: skip
 
 # Scripts in which a word need not end at a space.
