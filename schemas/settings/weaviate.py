@@ -7,12 +7,14 @@ from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validat
 
 from nightfold.schemas.settings.group import Group
 
+_CLOUD_DOMAINS = (".weaviate.cloud", ".weaviate.network")
+
 
 class WeaviateSettings(Group):
     weaviate_url: str | None = None
-    """Such as http://localhost:8080; https turns on TLS. Unset, the store is a file in the data folder."""
+    """Such as http://localhost:8080, or Weaviate Cloud's; https turns on TLS. Unset, the store is a local file."""
     weaviate_grpc: str | None = None
-    """The gRPC host:port, if not port 50051 of the URL's host. It takes TLS from the URL, or from its own http(s)://."""
+    """The gRPC host:port, if not Weaviate Cloud's or port 50051. TLS follows the URL, or its own http(s)://."""
     weaviate_api_key: SecretStr | None = None
     """The key, if Weaviate asks for one."""
     weaviate_prefix: str = Field(default="Nightfold", pattern=r"^[A-Za-z][A-Za-z0-9_]{0,99}$")
@@ -31,6 +33,8 @@ class WeaviateSettings(Group):
     @field_validator("weaviate_url")
     @classmethod
     def _plain_url(cls, url: str | None) -> str | None:
+        if url and "://" not in url and url.rstrip("/").endswith(_CLOUD_DOMAINS):
+            url = f"https://{url}"  # Its console shows the host alone.
         if url is not None and not _is_address(url):
             raise ValueError("give http(s)://host:port, with no path or password")
         return url
@@ -49,6 +53,13 @@ class WeaviateSettings(Group):
         if not (text.isascii() and text.isprintable()):
             raise ValueError("a key holds printable ASCII only")
         return SecretStr(text) if text else None
+
+
+def cloud_grpc(host: str) -> str | None:
+    """Where Weaviate Cloud serves gRPC for a cluster. None for any other host."""
+    if not host.endswith(_CLOUD_DOMAINS):
+        return None
+    return f"https://grpc-{host}" if host.endswith(".cloud") else f"https://{host.replace('.', '.grpc.', 1)}"
 
 
 def _is_address(url: str) -> bool:

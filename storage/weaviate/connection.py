@@ -22,8 +22,9 @@ from weaviate.exceptions import UnexpectedStatusCodeError, WeaviateBaseError
 from weaviate.proto.v1 import base_pb2, weaviate_pb2_grpc
 
 from nightfold.schemas.errors import NightfoldError, SetupError, UnavailableError
-from nightfold.schemas.settings.weaviate import WeaviateSettings
-from nightfold.storage.weaviate.errors import NoCollectionError, refusal, unreachable
+from nightfold.schemas.settings.weaviate import WeaviateSettings, cloud_grpc
+from nightfold.storage.weaviate.errors import USAGE_LIMIT, NoCollectionError, refusal, unreachable
+from nightfold.storage.weaviate.indexing import IndexingWaits
 
 _GRPC_PORT = 50051
 # They outlast a collection's creation, a tenant's change of state and a pause in reconnecting, not an outage.
@@ -49,6 +50,7 @@ class Connection:
         self._metadata = (("authorization", f"Bearer {self._key}"),) if self._key else None
         self.thread = threading.local()
         """Holds `cut_off`: the table and object ids of this thread's write that failed and is not yet mended."""
+        self.indexing = IndexingWaits()
         self._lock = threading.Lock()
         self._channel: tuple[grpc.Channel, Any] | None = None
         self._client: WeaviateClient | None = None
@@ -100,6 +102,9 @@ class Connection:
             return unreachable(where, setting, f"no answer within {timeout:g} s")
         if error.code() == grpc.StatusCode.UNAVAILABLE:
             return unreachable(where, setting, error.details())
+        # An operator may word a usage limit at will. Its code is only in the status's details.
+        if USAGE_LIMIT.encode() in dict(error.trailing_metadata() or ()).get("grpc-status-details-bin", b""):
+            return refusal(where, f"{error.details()} ({USAGE_LIMIT})")
         return refusal(where, f"{error.details()} ({error.code().name})")
 
     def _stub(self) -> Any:
@@ -135,6 +140,7 @@ def _root_cause(error: BaseException) -> str:
 
 def _endpoints(url: str, grpc_address: str | None) -> tuple[ProtocolParams, ProtocolParams]:
     http = _endpoint(url)
+    grpc_address = grpc_address or cloud_grpc(http.host)
     if grpc_address is None:
         rpc = ProtocolParams(host=http.host, port=_GRPC_PORT, secure=http.secure)
     else:

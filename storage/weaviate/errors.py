@@ -5,10 +5,15 @@ import re
 from nightfold.schemas.errors import NightfoldError, SetupError, UnavailableError
 from nightfold.storage.features import other_width
 
+USAGE_LIMIT = "USAGE_LIMIT_EXCEEDED"
+
+# For one object of a batch, Weaviate gives the wording without the code.
+_USAGE_LIMIT = re.compile(rf"{USAGE_LIMIT}|count limit of \d+ reached|usage limit")
+_RESTRICTED = re.compile(r"CONFIG_NOT_ALLOWED")
 _NO_TENANT = re.compile(r"tenant not found")
 _NO_COLLECTION = re.compile(r"could not find class|class\b.{0,140} not (found|present)|non-existing index")
 _NO_RIGHT = re.compile(r"unauthorized|unauthenticated|forbidden|permission_denied|extract auth", re.IGNORECASE)
-_OTHER_WIDTH = re.compile(r"vector lengths don't match|vector of the wrong size")
+_OTHER_WIDTH = re.compile(r"vector lengths don't match|vector of the wrong size|inconsistent vector lengths")
 _TOO_LARGE = re.compile(r"larger than max")
 _STUCK = re.compile(r"already shut or dropped")
 _READ_ONLY = re.compile(r"read.?only", re.IGNORECASE)
@@ -34,6 +39,10 @@ class StuckTenantError(UnavailableError):
 
 def refusal(where: str, said: str) -> NightfoldError:
     quoted = f"Weaviate at {where} said: {said[:_QUOTED]}."
+    if _USAGE_LIMIT.search(said):
+        return SetupError(f"{quoted} That is a usage limit. Raise it, or change the cluster's plan.")
+    if _RESTRICTED.search(said):
+        return SetupError(f"{quoted} Nightfold needs flat indexes without compression. Use a plan that allows them.")
     if _NO_RIGHT.search(said):
         return SetupError(f"{quoted} Check NIGHTFOLD_WEAVIATE_API_KEY and the rights of its user.")
     if _OTHER_WIDTH.search(said):

@@ -15,12 +15,14 @@ _PROPERTIES = ("key", "body", "owner", "rank")
 class WeaviateLedger:
     def __init__(self, connection: Connection) -> None:
         self._table = Table(Schema(connection, "Ledger", "ledger"))
+        self._indexing = connection.indexing
 
     def get(self, shelf: str, keys: Collection[str]) -> dict[str, Document]:
         found = self._table.fetch({document_id(shelf, key) for key in keys}, _PROPERTIES)
         return {document.key: document for document in map(_document, found)}
 
     def put(self, shelf: str, documents: Sequence[Document]) -> None:
+        self._indexing.finish()  # Outcomes and watermarks tell callers that the rows before them can be found.
         latest = {document.key: document for document in documents}
         self._table.write(self._outgoing(shelf, document) for document in latest.values())
 

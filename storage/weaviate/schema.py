@@ -63,6 +63,12 @@ class Schema:
         with self.connection.admin() as client:
             client.collections.use(self.name).tenants.deactivate(tenants)
 
+    def is_indexing(self, tenant: str) -> bool:
+        """By the status: Weaviate 1.39 gives the size of the queue as 0 here, whatever it holds."""
+        with self.connection.admin() as client:
+            shards = client.collections.use(self.name).with_tenant(tenant).config.get_shards()
+        return any(shard.status == "INDEXING" for shard in shards)
+
     def drop(self, tenant: str) -> None:
         if self.exists(ask=True):
             with self.connection.admin() as client:
@@ -92,10 +98,7 @@ class Schema:
             "properties": shared + own,
             "vector_config": [
                 Configure.Vectors.self_provided(name=NONCE, vector_index_config=Configure.VectorIndex.none()),
-                *(
-                    Configure.Vectors.self_provided(name=space, vector_index_config=Configure.VectorIndex.flat())
-                    for space in self.spaces
-                ),
+                *map(_exact_index, self.spaces),
             ],
             "inverted_index_config": Configure.inverted_index(
                 bm25_k1=BM25_K1, bm25_b=BM25_B, stopwords_preset=StopwordsPreset.NONE
@@ -119,6 +122,12 @@ class Schema:
 def _check_server(version: str) -> None:
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_SERVER:
         raise SetupError(f"Weaviate {version} is too old. Upgrade it to {'.'.join(map(str, _OLDEST_SERVER))} or later.")
+
+
+def _exact_index(space: str) -> Any:
+    """Unless told not to, Weaviate Cloud quantizes new indexes, and their candidates are then approximate."""
+    index = Configure.VectorIndex
+    return Configure.Vectors.self_provided(name=space, vector_index_config=index.flat(quantizer=index.Quantizer.none()))
 
 
 def _text(name: str, data_type: DataType = DataType.TEXT, *, filtered: bool = False) -> Property:

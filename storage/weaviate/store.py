@@ -3,7 +3,8 @@
 import copy
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
+from functools import partial
 from itertools import groupby
 from typing import Self
 
@@ -23,7 +24,7 @@ from nightfold.storage.weaviate.filters import Match
 from nightfold.storage.weaviate.ids import part_id
 from nightfold.storage.weaviate.ledger import WeaviateLedger
 from nightfold.storage.weaviate.schema import Schema
-from nightfold.storage.weaviate.table import Found, Table
+from nightfold.storage.weaviate.table import Found, Outgoing, Table
 from nightfold.storage.weaviate.tenants import ActiveTenants
 
 
@@ -38,7 +39,8 @@ class WeaviateStore:
         return f"Weaviate at {self._connection.url}, prefix {self._connection.settings.weaviate_prefix}"
 
     def atomic(self) -> AbstractContextManager[None]:
-        return nullcontext()
+        """Weaviate has no transactions. All that it gains is one wait for the vectors of many writes."""
+        return self._connection.indexing.put_off()
 
     def get(self, scope: Scope, ids: Collection[str]) -> dict[str, StoredMemory]:
         found = self._table(scope).fetch({part_id(memory_id, 0) for memory_id in ids}, ["body"])
@@ -60,7 +62,7 @@ class WeaviateStore:
     def put(self, scope: Scope, records: Sequence[Record], version: int) -> None:
         table = self._table(scope, write=True)
         for batch in batched(_last_of_each(records)):
-            _put(table, batch, version)
+            self._connection.indexing.add(partial(table.await_indexing, _put(table, batch, version)))
 
     def delete(self, scope: Scope, ids: Collection[str]) -> None:
         self._table(scope, write=True).delete("facets", rows.parts_of(ids))
@@ -122,7 +124,7 @@ def _last_of_each(records: Sequence[Record]) -> list[Record]:
     return list(last.values())
 
 
-def _put(table: Table, records: Sequence[Record], version: int) -> None:
+def _put(table: Table, records: Sequence[Record], version: int) -> list[Outgoing]:
     """A first part is written last: a row that can be read has all of its chunks, and none of an earlier text."""
     keeping = any(record.vectors is None for record in records)
     match = Match([rows.parts_of(record.memory.id for record in records)])
@@ -140,3 +142,4 @@ def _put(table: Table, records: Sequence[Record], version: int) -> None:
     table.delete("_id", stale)
     table.write(further)
     table.write(firsts)
+    return further + firsts

@@ -3,6 +3,7 @@
 import secrets
 import struct
 import threading
+import time
 import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -26,6 +27,7 @@ from nightfold.storage.weaviate.schema import NONCE, Schema
 # The most objects that one query asks for. Weaviate's own limit, QUERY_MAXIMUM_RESULTS, is 10,000 unless changed.
 MOST = 2000
 _BATCH_BYTES = 2**22
+_INDEXING_PAUSE = 0.05
 _UNSTICKING = threading.Lock()
 
 Found = Any
@@ -122,11 +124,38 @@ class Table:
                 self._connection.thread.cut_off = self, [message.uuid for message in batch]
                 raise
 
+    def await_indexing(self, objects: Sequence[Outgoing]) -> None:
+        """With asynchronous indexing, as in Weaviate Cloud, a write is confirmed before its vectors can be found.
+
+        The server does not say whether it is on, and asking for the status costs more with every tenant. So a search
+        goes first.
+        """
+        if all(self._can_be_found(page, space) for page in batched(objects) for space in self._schema.spaces):
+            return
+        deadline = time.monotonic() + self._connection.settings.weaviate_write_timeout
+        while self._schema.is_indexing(self._address["tenant"]):
+            if time.monotonic() > deadline:
+                raise UnavailableError(
+                    f"Weaviate at {self._connection.url} has yet to index what was written. "
+                    "Try again, and see its log if this lasts."
+                )
+            time.sleep(_INDEXING_PAUSE)
+
     def delete(self, name: str, values: Collection[str]) -> None:
         """The objects whose property holds one of the values."""
         for page in batched(values):
             while self._delete_some(any_of(name, page)):
                 pass
+
+    def _can_be_found(self, objects: Sequence[Outgoing], space: str) -> bool:
+        vectors = {
+            each.uuid: vector.vector_bytes for each in objects for vector in each.vectors if vector.name == space
+        }
+        if not vectors:
+            return True
+        near = {"vectors": [{"vector_bytes": next(iter(vectors.values()))}], "targets": {"target_vectors": [space]}}
+        found = self.search((), {"uuid": True}, near_vector=near, filters=any_of("_id", vectors), limit=len(vectors))
+        return len(found) == len(vectors)
 
     def _send(self, batch: Sequence[Outgoing]) -> None:
         request = batch_pb2.BatchObjectsRequest(objects=batch, consistency_level=self._connection.consistency)
