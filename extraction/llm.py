@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from nightfold.extraction.grounding import is_grounded, locate
 from nightfold.extraction.masking import HIDDEN, own_words
 from nightfold.extraction.phrasing import standing_alone
-from nightfold.extraction.reader import Reader
+from nightfold.extraction.reader import Reader, within_limit
 from nightfold.extraction.turn import Turn
 from nightfold.language.endpoint import Endpoint, FailingTextError, RefusedError
 from nightfold.language.redaction import REDACTED, redact
@@ -87,7 +87,8 @@ class LlmExtractor:
             found = [fact for part in _parts(speech) for fact in self._facts(endpoint, part, speech, previous)]
         spans = dict(found)
         stated = self._reader.might_state(turn, list(spans.values()))
-        return [self._claim(text, span, turn) for (text, span), ok in zip(spans.items(), stated, strict=True) if ok]
+        claims = [self._claim(text, span, turn) for (text, span), ok in zip(spans.items(), stated, strict=True) if ok]
+        return within_limit(claims, turn)
 
     def _facts(self, endpoint: Endpoint, part: str, speech: str, previous: str) -> list[tuple[str, tuple[int, int]]]:
         """Each fact that the turn bears out, with its span."""

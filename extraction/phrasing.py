@@ -1,6 +1,7 @@
 """Makes a span stand on its own, in nothing but words that were said."""
 
 import re
+from functools import lru_cache
 
 from nightfold.extraction.masking import without_envelopes
 from nightfold.extraction.spans import whole_words
@@ -11,6 +12,7 @@ from nightfold.language.cues import addressed
 
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\w))+[.!?。！？]*")
 _LONGEST_QUESTION, _LONGEST_MENTION = 200, 80
+_REACH = 2000
 _REST_OF_URL = re.compile(r"[!-~]{0,500}[\w/]", re.ASCII)
 _STOPS = ".!。！"
 _PAIRS = list(zip('"“(（《「«', '"”)）》」»', strict=True))
@@ -31,12 +33,15 @@ def completed(text: str, place: Place) -> Place:
 
 def question_before(turn: Turn) -> str | None:
     """The last question of the turn before. An assistant may also ask without a question mark."""
-    if turn.before is None:
-        return None
-    sentences = [found.strip() for found in _SENTENCE.findall(without_envelopes(turn.before.text)[-2000:])]
+    return _last_question(turn.before.text, turn.before.by_assistant) if turn.before else None
+
+
+@lru_cache(maxsize=1)  # Each fact of a turn may ask.
+def _last_question(text: str, by_assistant: bool) -> str | None:
+    sentences = [found.strip() for found in _SENTENCE.findall(without_envelopes(text)[-_REACH:])]
     sentences = [sentence for sentence in sentences if any(map(str.isalpha, sentence))]
     asked = [sentence for sentence in sentences if "?" in sentence or "？" in sentence]
-    asked = asked or (sentences if turn.before.by_assistant else [])
+    asked = asked or (sentences if by_assistant else [])
     return asked[-1] if asked and len(asked[-1]) <= _LONGEST_QUESTION else None
 
 
@@ -47,7 +52,8 @@ def words_at(turn: Turn, place: Place) -> str | None:
         text = turn.before.text
         start, end = start + len(text) + 1, end + len(text) + 1
     words = text[slice(*whole_words(text, start, end))].strip(_STOPS + "?？")
-    return words if len(words) <= _LONGEST_MENTION and analyze(words) and words not in addressed(text) else None
+    around = text[max(start - _REACH, 0) : end + _REACH]
+    return words if len(words) <= _LONGEST_MENTION and analyze(words) and words not in addressed(around) else None
 
 
 def subject_of(mention: str) -> str:

@@ -38,6 +38,8 @@ LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
 }
 _LEAST_CHANCE_OF_MENTION, _LEAST_CHANCE_VOUCHED_FOR = 0.9, 0.1
 _LONGEST_FACT, _LONGEST_DESCRIBED = 600, 1000
+# Each fact is embedded and judged against others, while the rest of the partition waits.
+MOST_FACTS = 40
 _RULED_OUT = -30
 _QUESTION_MARK = re.compile(r"[^.!。！]? ?[?？]")
 _CONSTRAINT, _TASK = labels.TYPES.index("user_constraint"), labels.TYPES.index("task_result")
@@ -111,7 +113,19 @@ def reading_of(turn: Turn, tagged: Tagged) -> Reading:
     if "play" in requests:
         spans = (span for span in spans if span.place[1] <= requests["play"][0].place[0])
     claims = [claim for span in spans if (claim := _fact(turn, tagged, span))]
-    return Reading([*claims, *forgets], next(iter(requests), None))
+    return Reading(within_limit([*claims, *forgets], turn), next(iter(requests), None))
+
+
+def within_limit(claims: list[Claim], turn: Turn) -> list[Claim]:
+    """Of too many, no repeats; requests to forget and constraints first, then those nearest to the turn's ends."""
+    if len(claims) <= MOST_FACTS:
+        return claims
+
+    def rank(claim: Claim) -> tuple[bool, bool, int]:
+        return not claim.forgets, claim.type != "user_constraint", min(claim.span[0], len(turn.text) - claim.span[1])
+
+    distinct = {claim.text: claim for claim in claims}.values()
+    return sorted(sorted(distinct, key=rank)[:MOST_FACTS], key=lambda claim: (claim.forgets, claim.span))
 
 
 def _requests(turn: Turn, tagged: Tagged) -> dict[Request, list[Span]]:

@@ -3,21 +3,21 @@
 They are the encoder's own chunks, so that one pass through the trunk serves both.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from nightfold.extraction.labels import Segment
 from nightfold.language.encoders.base import Vectors
-from nightfold.language.encoders.chunking import split_to_fit
+from nightfold.language.encoders.chunking import SENTENCE_END, Chunk, Chunker
 from nightfold.language.encoders.encoder import well_formed
 from nightfold.language.encoders.trunk import Ids, Trunk
 from nightfold.language.encoders.tuned import Passage
 
 # Of a very long turn, its beginning and its end: that is where people speak for themselves around what they paste.
 _USER_WINDOWS, _ASSISTANT_WINDOWS = (40, 8), (2, 1)
-_MOST_CHARACTERS_A_WINDOW = 800
+_WINDOWS_OF_A_PASTE = 4
 _TOKENS_OF_TURN_BEFORE, _TOKENS_OF_OPENING, _TOKENS_OF_WINDOW_BEFORE = 64, 40, 40
 NO_PLACE = (0, 0)
 
@@ -63,12 +63,9 @@ class View(NamedTuple):
 
 def windows_of(trunk: Trunk, text: str, by_assistant: bool) -> list[Window]:
     first, last = _ASSISTANT_WINDOWS if by_assistant else _USER_WINDOWS
-    head, tail = first * _MOST_CHARACTERS_A_WINDOW, last * _MOST_CHARACTERS_A_WINDOW
-    if len(text) <= head + tail:
-        chunks = list(_chunks(trunk, text, 0, len(text)))
-        chunks = chunks[:first] + chunks[first:][-last:]
-    else:
-        chunks = list(_chunks(trunk, text, 0, head))[:first] + list(_chunks(trunk, text, len(text) - tail))[-last:]
+    chunks = Chunker(trunk.room, lambda part: trunk.count(well_formed(part))).split(text, first, last)
+    if len(chunks) >= _WINDOWS_OF_A_PASTE and not by_assistant:
+        chunks[-1:] = _closing_words_apart(*chunks[-1])
     located = ([(token, at + start, at + end) for token, start, end in trunk.located(chunk)] for at, chunk in chunks)
     return [Window(tuple(t[0] for t in tokens), [t[1:] for t in tokens]) for tokens in located if tokens]
 
@@ -88,8 +85,7 @@ def views_of(windows: list[Window], by_assistant: bool, before: Window | None) -
     return views
 
 
-def _chunks(trunk: Trunk, text: str, start: int, end: int | None = None) -> Iterator[tuple[int, str]]:
-    for chunk in split_to_fit(text[start:end], trunk.room, lambda part: trunk.count(well_formed(part))):
-        start = text.index(chunk, start)
-        yield start, chunk
-        start += len(chunk)
+def _closing_words_apart(start: int, chunk: str) -> list[Chunk]:
+    """Its last line, or else its last sentence. In one window with a paste, they are taken for more of the paste."""
+    cut = chunk.rfind("\n") + 1 or max((end.end() for end in SENTENCE_END.finditer(chunk[:-1])), default=0)
+    return [(start, chunk[:cut]), (start + cut, chunk[cut:])]

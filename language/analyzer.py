@@ -30,6 +30,8 @@ _QUANTITY = re.compile(
 _CODE = re.compile(r"[\d_@]|\w\w\.\w+[./]\w")
 _POSSESSIVE = re.compile(r"'s\b")
 _ACCENT = re.compile("[\u0300-\u036f]")
+# Normalizing sorts a letter's marks in quadratic time. Unicode's remedy is a joiner after every thirty (UAX #15).
+_MANY_MARKS, _JOINER = re.compile(r"(?:[^\w\x00-\u02ff]|[\uff9e\uff9f]){30}"), "\u034f"
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 
 
@@ -43,8 +45,13 @@ class _Language:
         # A stemmer keeps state between calls.
         self._lock = threading.Lock()
         self._stemmer = Stemmer.Stemmer(table["stemmer"], 0)
-        self._parts = frozenset(table.get("compound_parts", "").casefold().translate(_UMLAUTS).split())
-        self._endings: list[str] = table.get("compound_endings", [""])
+        parts = frozenset(table.get("compound_parts", "").casefold().translate(_UMLAUTS).split())
+        endings: list[str] = table.get("compound_endings", [""])
+        # Each way to write a known part within a compound, and that part.
+        self._parts = {
+            form: next((bare for ending in endings if (bare := form.removesuffix(ending)) in parts), "")
+            for form in {part + ending for part in parts for ending in ("", *endings)}
+        }
 
     def stem(self, word: str) -> str:
         with self._lock:
@@ -55,14 +62,13 @@ class _Language:
         best, most = [], 0
         for cut in range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1) if self._parts else ():
             halves = word[:cut], word[cut:]
-            known = [self._known(half) for half in halves]
+            if self._parts.keys().isdisjoint(halves):
+                continue
+            known = [self._parts.get(half, "") for half in halves]
             letters = sum(map(len, known))
             if letters > most and (all(known) or (letters > _SHORTEST_PART and min(map(len, halves)) > _SHORTEST_PART)):
                 best, most = [part or half for part, half in zip(known, halves, strict=True)], letters
         return [piece for part in best for piece in (part, *self.split(part))]
-
-    def _known(self, half: str) -> str:
-        return next((bare for ending in self._endings if (bare := half.removesuffix(ending)) in self._parts), "")
 
 
 @cache
@@ -93,6 +99,7 @@ def identifiers(text: str) -> list[str]:
 
 
 def _normalized(text: str) -> str:
+    text = text if text.isascii() else _MANY_MARKS.sub(rf"\g<0>{_JOINER}", text)
     return _POSSESSIVE.sub("", unicodedata.normalize("NFKC", text).casefold().replace("’", "'"))
 
 

@@ -21,7 +21,7 @@ class Encoder(Protocol):
     def query(self, text: str) -> Vectors: ...
 
     def chunks(self, text: str) -> list[str]:
-        """Pieces that each fit the model's window and together cover the text, cut at sentence ends."""
+        """Pieces that each fit the model's window, cut at sentence ends. A very long text's middle is left out."""
 
     def calibrated(self, cosines: Vectors, *, query: bool = False) -> Vectors:
         """Cosines between two statements, or a query and a passage, on the scale of the default model."""

@@ -61,8 +61,8 @@ class CompiledModel:
         return np.concatenate(self.run_all(self._run, inputs, _length, bulk=len(texts) > 1))
 
     def score(self, query: str, passages: Sequence[str]) -> Vectors:
-        first = self._tokenizer.ids(query)
-        inputs = [self._tokenizer.pair(first, self._tokenizer.ids(text)) for text in passages]
+        first = self._tokenizer.leading_ids(query)
+        inputs = [self._tokenizer.pair(first, self._tokenizer.leading_ids(text)) for text in passages]
         return np.concatenate(self.run_all(self._run, inputs, _length, bulk=False))[:, 0]
 
     def run_all(

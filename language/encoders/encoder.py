@@ -9,10 +9,12 @@ import numpy as np
 
 from nightfold.language.encoders.base import Vectors, unit
 from nightfold.language.encoders.calibration import Calibration
-from nightfold.language.encoders.chunking import split_to_fit
+from nightfold.language.encoders.chunking import Chunker
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL, ModelSettings
 
+# Of a very long text, these get vectors. Keywords cover all of it.
+FIRST_CHUNKS, LAST_CHUNKS = 56, 8
 RETRIEVAL_INSTRUCTION = "Represent this sentence for searching relevant passages: "
 # Query and passage prefixes of families that were trained with them, but whose files do not say so.
 KNOWN_PREFIXES = {
@@ -44,7 +46,8 @@ class TextEncoder:
         self._passage_prefix = (
             passage if settings.embedding_passage_prefix is None else settings.embedding_passage_prefix
         )
-        self._room = model.room - model.count(self._passage_prefix)
+        room = model.room - model.count(self._passage_prefix)
+        self._chunker = Chunker(room, lambda part: model.count(well_formed(part)))
 
     def passages(self, texts: Sequence[str]) -> Vectors:
         if not texts:
@@ -58,7 +61,7 @@ class TextEncoder:
         return vector
 
     def chunks(self, text: str) -> list[str]:
-        return split_to_fit(text, self._room, lambda part: self._model.count(well_formed(part)))
+        return [chunk for _, chunk in self._chunker.split(text, FIRST_CHUNKS, LAST_CHUNKS)]
 
     def calibrated(self, cosines: Vectors, *, query: bool = False) -> Vectors:
         if self.name == DEFAULT_EMBEDDING_MODEL and not self._query_prefix:

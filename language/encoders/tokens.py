@@ -13,6 +13,8 @@ from nightfold.language.encoders.checkpoint import Checkpoint, unsupported
 from nightfold.language.encoders.unigram import LONGEST_CACHED, PIECES, Unigram, can_segment, write_pieces
 
 TOKENIZER, LAYOUT = "tokenizer.json", "layout.json"
+# No vocabulary has many tokens that are longer.
+_CHARACTERS_A_TOKEN = 16
 # In place of a model, this spells out the normalized text as UTF-8, for `Unigram` to segment.
 SPELLER = {
     "type": "BPE",
@@ -74,6 +76,11 @@ class Tokenizer:
         ids: list[int] = self._library.encode(text.lower() if self._lowercase else text, add_special_tokens=False).ids
         return self._unigram.ids(bytes(ids).decode()) if self._unigram else ids
 
+    def leading_ids(self, text: str) -> list[int]:
+        """Those that fit the window, at a cost that does not grow with the rest."""
+        longest = self.room * _CHARACTERS_A_TOKEN
+        return self.ids(text if len(text) <= longest else " ".join(text.split(maxsplit=longest))[:longest])[: self.room]
+
     def located(self, text: str) -> list[tuple[int, int, int]]:
         """Each token's id, and where it starts and ends in the text. For a unigram tokenizer."""
         return [
@@ -96,7 +103,7 @@ class Tokenizer:
         return framed
 
     def single(self, text: str) -> Tokens:
-        ids = self.framed(self.ids(text))
+        ids = self.framed(self.leading_ids(text))
         return ids, [0] * len(ids)
 
     def pair(self, first: list[int], second: list[int]) -> Tokens:

@@ -53,7 +53,7 @@ class Trunk(CompiledModel):
         self._lock = threading.Lock()
 
     def ids(self, text: str) -> Ids:
-        return tuple(self._tokenizer.ids(well_formed(text))[: self.room])
+        return tuple(self._tokenizer.leading_ids(well_formed(text)))
 
     def located(self, text: str) -> list[tuple[int, int, int]]:
         """The tokens that fit the window: each one's id, start and end."""

@@ -49,6 +49,8 @@ class Unigram:
         self._ids, self._scores = numbers[0::2], numbers[1::2]
         self._unknown, self._unknown_score = json.loads((folder / UNKNOWN).read_text())
         self._cached = lru_cache(maxsize=2**15)(self._segment)
+        # Text without spaces is one long word, which is counted, read and embedded in turn.
+        self._recent = lru_cache(maxsize=256)(self._segment)
 
     def ids(self, normalized: str) -> list[int]:
         return [token for token, _ in self.pieces(normalized)]
@@ -58,7 +60,7 @@ class Unigram:
         first, *others = normalized.split(SPACE)
         pieces = self._segment(first)
         for word in others:
-            pieces += (self._cached if len(word) <= LONGEST_CACHED else self._segment)(SPACE + word)
+            pieces += (self._cached if len(word) <= LONGEST_CACHED else self._recent)(SPACE + word)
         return pieces
 
     def _segment(self, word: str) -> list[tuple[int, int]]:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightfold.language.encoders.chunking import split_to_fit
+from nightfold.language.encoders.chunking import Chunker
 from tests.encoders.models import encoder
 
 
@@ -12,7 +12,9 @@ def test_chunks_fit_and_lose_nothing(text, room):
     def count(part):
         return len(part.encode())
 
-    chunks = split_to_fit(text, room, count)
+    placed = Chunker(room, count).split(text, 10, 300)
+    assert all(text.startswith(chunk, start) for start, chunk in placed)
+    chunks = [chunk for _, chunk in placed]
     assert all(count(chunk) <= room for chunk in chunks)
     assert "".join("".join(chunks).split()) == "".join(text.split())
 
@@ -35,3 +37,17 @@ def test_the_end_of_a_long_turn_is_read(sentence, last):
     # A chunk fits if the model notices a change at its very end.
     whole, changed = encoder().passages(chunks), encoder().passages([chunk[:-1] + "?" for chunk in chunks])
     assert (whole != changed).any(axis=1).all()
+
+
+@pytest.mark.parametrize("unit", ["-", "a", "I like X. ", "\n", " ", "花", "😀", "a, ", "-" * 900 + " "])
+def test_the_tokenizer_sees_no_more_of_a_text_ten_times_as_long(unit):
+    def counted(length):
+        seen = []
+        text = "It begins. " + unit * (length // len(unit)) + " It ends."
+        chunks = Chunker(126, lambda part: seen.append(len(part)) or len(part) // 4).split(text, 40, 8)
+        assert chunks[0][1].startswith("It begins.")
+        assert chunks[-1][1].endswith("It ends.")
+        assert len(chunks) <= 48
+        return sum(seen)
+
+    assert counted(500_000) < 2 * counted(50_000) < 500_000

@@ -91,3 +91,7 @@ def test_terms_are_short_and_hold_no_space(text):
 )
 def test_detect(text, language):
     assert detect(text) == language
+
+
+def test_words_are_found_around_a_letter_with_endless_accents():
+    assert {"jazz", "ghent"} <= set(analyze("jazz a" + "\u0301\u0316" * 100_000 + " Ghent"))
