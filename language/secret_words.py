@@ -25,7 +25,7 @@ _UNSPACED = re.compile(f"[{UNSPACED}]")
 _LETTER = "[a-zßа-яё]"
 _INSIDE_WORD = re.compile(f"(?:{_LETTER}|[0-9]){_LETTER}")
 _SHORTEST_IN_COMPOUND = 6
-_FOLDS = {
+_FOLDS: dict[int, str | int] = {
     **{code: unicodedata.normalize("NFD", chr(code))[0] for code in range(0xC0, 0x180)},
     **{code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F) if chr(code) not in "，；！？（）"},
     **str.maketrans("łŁı’\u00a0\u202f\u3000", "lli'   "),

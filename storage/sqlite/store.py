@@ -31,7 +31,7 @@ _Place = tuple[int, bytes]
 
 class SqliteStore:
     def __init__(self, folder: Path, settings: SearchSettings) -> None:
-        self._database = Database(folder / "store.db", MIGRATIONS)
+        self._database = Database(folder / "store.db", MIGRATIONS, lazy=True)
         self._indexes = IndexCache(settings.cache_memories)
         self._edition = 1
         self.ledger = SqliteLedger(self._database)
