@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from nightfold.async_client import connect_async as connect_async
     from nightfold.client import Client as Client
     from nightfold.connection import connect as connect
+    from nightfold.schemas.errors import ConflictError as ConflictError
     from nightfold.schemas.errors import ForbiddenError as ForbiddenError
     from nightfold.schemas.errors import IncompatibleError as IncompatibleError
     from nightfold.schemas.errors import InvalidInputError as InvalidInputError
     from nightfold.schemas.errors import LimitError as LimitError
+    from nightfold.schemas.errors import LostError as LostError
     from nightfold.schemas.errors import NightfoldError as NightfoldError
     from nightfold.schemas.errors import NotFoundError as NotFoundError
     from nightfold.schemas.errors import RateLimitedError as RateLimitedError
@@ -37,8 +39,8 @@ _EXPORTS = {
     "async_client": "AsyncClient connect_async",
     "client": "Client",
     "connection": "connect",
-    "schemas.errors": "ForbiddenError IncompatibleError InvalidInputError LimitError NightfoldError NotFoundError "
-    "RateLimitedError SetupError UnauthorizedError UnavailableError WaitTimeoutError",
+    "schemas.errors": "ConflictError ForbiddenError IncompatibleError InvalidInputError LimitError LostError "
+    "NightfoldError NotFoundError RateLimitedError SetupError UnauthorizedError UnavailableError WaitTimeoutError",
     "schemas.events": "Attachment Event",
     "schemas.memories": "Memory",
     "schemas.receipts": "Outcome Receipt",

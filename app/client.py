@@ -5,10 +5,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from types import TracebackType
 from typing import Any, Self
 
 from nightfold.arguments import Media, checked_count, checked_id, listed, media_bytes, media_name, read_receipt
+from nightfold.producers.history import recognise
 from nightfold.producers.messages import to_events
 from nightfold.schemas.base import Scope, parse
 from nightfold.schemas.edits import Edit, NewFact, RunRequest
@@ -97,12 +99,12 @@ class Client:
             agent_id=agent_id,
             project=project,
             idempotency_key=idempotency_key,
-            transcript=transcript,
             metadata=metadata,
             timestamp=timestamp,
             attachments=self._attached(attachments, user_id),
             local_time=True,
         )
+        recognise(events, partial(self.service.turns, scope, session_id), transcript=transcript)
         return self.publish(events)
 
     def wait(self, receipt: Receipt | Mapping[str, Any] | str | None = None, timeout: float = 60) -> list[Outcome]:

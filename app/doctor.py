@@ -122,7 +122,6 @@ def _kafka(backends: Backends) -> Iterator[Finding]:
         "Erased users' events stay in Kafka for ever. Set retention.ms on the topic.": stay is None,
         "The topic's max.message.bytes is too small for the largest event. Raise it, or lower "
         "NIGHTFOLD_MAX_EVENT_BYTES.": layout.max_record_bytes <= settings.max_event_bytes,
-        "Whoever may write to the topic may also erase. Set NIGHTFOLD_COMMAND_KEY.": settings.command_key is None,
         "Kafka is shared but the store is this folder's: all workers must use it.": not settings.weaviate_url,
     }
     yield from (_warning("log", message) for message, applies in warnings.items() if applies)

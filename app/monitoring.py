@@ -11,7 +11,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from nightfold.engine.local import Engine
 from nightfold.schemas import metrics
-from nightfold.schemas.errors import SetupError
+from nightfold.schemas.errors import NightfoldError, SetupError
 
 
 def render_metrics(engine: Engine) -> bytes:
@@ -19,11 +19,19 @@ def render_metrics(engine: Engine) -> bytes:
     metrics.HEALTHY.set(status.healthy)
     metrics.LAG.set(nan if status.lag is None else status.lag)
     metrics.OLDEST_PENDING.set(nan if status.oldest_pending_seconds is None else status.oldest_pending_seconds)
+    metrics.INCIDENTS.set(len(status.incidents))
     metrics.DEAD_LETTERS.set(status.dead_letters)
     metrics.FAILED_EXTRACTIONS.set(status.failed_extractions)
     if status.last_consolidation:
         metrics.LAST_CONSOLIDATION.set(status.last_consolidation.timestamp())
     return generate_latest(metrics.REGISTRY)
+
+
+def _is_whole(engine: Engine) -> bool:
+    try:
+        return not engine.incidents()
+    except NightfoldError:
+        return False
 
 
 def serve_probes(engine: Engine, is_ready: Callable[[], bool]) -> None:
@@ -33,11 +41,11 @@ def serve_probes(engine: Engine, is_ready: Callable[[], bool]) -> None:
         timeout = 10
 
         def do_GET(self) -> None:
-            path = self.path.partition("?")[0]
+            path, _, query = self.path.partition("?")
             if path == "/metrics":
                 return self._answer(HTTPStatus.OK, render_metrics(engine), CONTENT_TYPE_PLAIN_0_0_4)
             status = HTTPStatus.OK if path in ("/healthz", "/readyz") else HTTPStatus.NOT_FOUND
-            if path == "/readyz" and not is_ready():
+            if path == "/readyz" and not (is_ready() and (query == "exclude=incidents" or _is_whole(engine))):
                 status = HTTPStatus.SERVICE_UNAVAILABLE
             return self._answer(status, json.dumps({"status": status.phrase.lower()}).encode(), "application/json")
 

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby, zip_longest
 from typing import Any
 
-from nightfold.consumers import edits, extracting, rebuilding, removal, runs
+from nightfold.consumers import edits, erasing, extracting, forgetting, rebuilding, runs
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.episodes import place_turns, store_episodes
 from nightfold.consumers.indexing import index_rows
@@ -31,9 +31,9 @@ _HANDLERS: Mapping[type, Callable[[Toolkit, Draft, Item, Any], None]] = {
     commands.Recalled: edits.recalled,
     commands.SetWorking: edits.set_working,
     commands.DeleteWorking: edits.delete_working,
-    commands.Forget: removal.forget,
-    commands.Erase: removal.erase,
-    commands.Repair: removal.repair,
+    commands.Forget: forgetting.forget,
+    commands.Erase: erasing.erase,
+    commands.Repair: erasing.repair,
     commands.Consolidate: runs.consolidate,
     commands.Undo: runs.undo,
     commands.Rebuild: rebuilding.rebuild,
@@ -67,8 +67,7 @@ class Applier:
         kit.shelves.dead_letters.put(*nameless)
         if nameless:
             metrics.OUTCOMES.labels("rejected").inc(len(nameless))
-        stored = kit.shelves.scopes.get_many([scope.key for scope in by_scope])
-        states = [stored.get(scope.key) or ScopeState(**scope._asdict()) for scope in by_scope]
+        states = kit.shelves.states(by_scope).values()
         for steps in zip_longest(*(_steps(state, by_scope[state.scope]) for state in states)):
             for group in _groups([step for step in steps if step]):
                 try:
@@ -115,9 +114,10 @@ class Applier:
             elif isinstance(item.body, Event):
                 events.append((item, item.body))
             elif isinstance(item.body, DeadLetter):
-                draft.after.append(partial(self._kit.shelves.dead_letters.put, item.body))
-                draft.set_outcome(item, "rejected", item.body.reason, InvalidInputError.code)
+                draft.set_aside(self._kit.shelves, item, item.body, InvalidInputError.code)
             else:
+                if not isinstance(item.body, commands.Recalled):
+                    draft.set_outcome(item, "stored")
                 try:
                     _HANDLERS[type(item.body)](self._kit, draft, item, item.body)
                 except (InvalidInputError, NotFoundError) as error:
@@ -136,18 +136,19 @@ class Applier:
         return records
 
     def _write(self, work: Sequence[tuple[Draft, list[Item]]], indexed: Mapping[str, Record]) -> None:
-        self._still_ours()
+        self.confirm()
         self.written.update(draft.scope for draft, _ in work)
         shelves = self._kit.shelves
         with work[0][0].store.atomic():
             for draft, items in work:
                 for action in _writes(draft, indexed):
-                    self._still_ours()
+                    self.confirm()
                     action()
-                draft.state.watermark = items[-1].delivery.position
-            self._still_ours()
+                for item in items:
+                    draft.state.advance(item.delivery.position, item.delivery.appended_at)
+            self.confirm()
             shelves.verdicts.put(*(verdict for draft, _ in work for verdict in draft.verdicts.values()))
-            shelves.scopes.put(*(draft.state for draft, _ in work))
+            shelves.scopes.put(*(draft.state.for_storing() for draft, _ in work))
             for action in (action for draft, _ in work for action in draft.last):
                 action()
         now = utc_now()
@@ -157,7 +158,7 @@ class Applier:
                 metrics.OUTCOMES.labels(verdict.status if verdict else "stored").inc()
                 metrics.DELAY_SECONDS.observe(max((now - item.at).total_seconds(), 0))
 
-    def _still_ours(self) -> None:
+    def confirm(self) -> None:
         """Asked again after any pause, so that a worker which has lost its partitions makes one more write at most."""
         if time.monotonic() - self._confirmed_at > _CONFIRMED_SECONDS:
             self._confirm()
@@ -168,7 +169,8 @@ def _writes(draft: Draft, indexed: Mapping[str, Record]) -> Iterator[Callable[[]
     state = draft.state
     yield from draft.before
     # Rises even when nothing changed now: a delivery that was cut off may have written rows of this version.
-    state.version += 1
+    # And by the clock, so that a store which was put back from a copy repeats no version that a reader has cached.
+    state.version = max(state.version + 1, time.time_ns() // 10**6)
     if changed := sorted(draft.changed - draft.deleted):
         state.empty = False
         records = [indexed[row_id] if row_id in draft.reworded else Record(draft.rows[row_id]) for row_id in changed]
@@ -181,7 +183,7 @@ def _writes(draft: Draft, indexed: Mapping[str, Record]) -> Iterator[Callable[[]
 
 
 def _steps(state: ScopeState, items: Sequence[Item]) -> Iterator[tuple[ScopeState, list[Item]]]:
-    unapplied = [item for item in items if not state.has_applied(item.delivery.position)]
+    unapplied = [item for item in items if not state.has_applied(item.delivery.position, item.delivery.appended_at)]
     for adding, run in groupby(unapplied, key=lambda item: isinstance(item.body, _ADDING)):
         if adding:
             yield state, list(run)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 
 from nightfold.consolidator import statuses
 from nightfold.consolidator.plan import Plan
@@ -10,8 +11,9 @@ from nightfold.consumers.known import Known
 from nightfold.consumers.reading import Item
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import no_such_memory
+from nightfold.schemas.reports import DeadLetter
 from nightfold.schemas.stored import WORKING, StoredMemory, judged_tag
-from nightfold.storage.shelves import ScopeState, Verdict
+from nightfold.storage.shelves import ScopeState, Shelves, Verdict
 from nightfold.storage.store import Selection, Store
 
 
@@ -127,6 +129,10 @@ class Draft:
             self.save(plan.rows[row_id], reworded=row_id in plan.reworded)
         self.deleted.update(plan.deleted)
         self.new_epoch |= bool(plan.deleted)
+
+    def set_aside(self, shelves: Shelves, item: Item, letter: DeadLetter, code: str) -> None:
+        self.after.append(partial(shelves.dead_letters.put, letter))
+        self.set_outcome(item, "rejected", letter.reason, code)
 
     def set_outcome(
         self,

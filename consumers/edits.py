@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta
+from itertools import dropwhile
 
 from nightfold.consolidator import statuses
 from nightfold.consolidator.decay import strength
@@ -11,14 +12,15 @@ from nightfold.consumers.extracting import extract
 from nightfold.consumers.facts import family, take_claim
 from nightfold.consumers.judging import discard_judgements
 from nightfold.consumers.perception import transcripts
-from nightfold.consumers.reading import Item
+from nightfold.consumers.reading import Item, no_later
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.consumers.withdrawing import restore_turn, turns_of
+from nightfold.language.cuts import same_words
 from nightfold.language.redaction import redact
 from nightfold.producers.prepare import clean_fact, redact_json, redact_metadata
 from nightfold.schemas.claims import Claim, MemoryType
 from nightfold.schemas.commands import DeleteWorking, Recalled, Remember, Restore, SetWorking, Update
-from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.errors import ConflictError, InvalidInputError
 from nightfold.schemas.memories import Source
 from nightfold.schemas.stored import WORKING, Judgement, Relation, StoredMemory, working_id
 
@@ -30,6 +32,8 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
     new, memory_id = clean_fact(command.fact, kit.settings), command.memory_id
     old = draft.get([memory_id]).get(memory_id)
     if old and _has_seen(old, command.id):
+        if not new.attachments and not same_words(_text_given(old, command.id), new.text):
+            raise ConflictError("This idempotency_key was used before, for another text. Give a new one.")
         draft.unsettle(old)
         if old.position != item.position:
             draft.set_outcome(item, "duplicate")
@@ -37,7 +41,7 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
     if not new.key and kit.shelves.tombstones.get(memory_id):
         draft.set_outcome(item, "duplicate")
         return
-    said_at = new.timestamp or item.at
+    said_at = no_later(new.timestamp, item.at)
     text = "\n".join([new.text, *transcripts(kit, draft.scope, new.attachments)])
     fact = StoredMemory(
         id=memory_id,
@@ -81,6 +85,9 @@ def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
     draft.unsettle(row)
     if _has_seen(row, command.id):
         return
+    given = redact_metadata(edit.metadata or {})
+    metadata = {name: value for name, value in (row.metadata | given).items() if given.get(name, name) is not None}
+    kit.settings.check_metadata(metadata)
     text = row.text if edit.text is None else redact(edit.text)
     row.note(item.at, "updated", "edited by a caller", command.id, row.text if text != row.text else None)
     if text != row.text:
@@ -88,7 +95,7 @@ def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
     if edit.type is not None:
         row.type, row.authored = edit.type, True
     if edit.metadata is not None:
-        row.metadata = redact_metadata(edit.metadata)
+        row.metadata = metadata
     if edit.pinned is not None:
         row.pinned = edit.pinned
     draft.save(row)
@@ -166,6 +173,12 @@ def _save_working(draft: Draft, item: Item, session_id: str, name: str, text: st
 
 def _has_seen(row: StoredMemory, command_id: str) -> bool:
     return any(entry.by == command_id and entry.action in ("created", "updated") for entry in row.history)
+
+
+def _text_given(row: StoredMemory, command_id: str) -> str:
+    """As that command left it, whatever came after."""
+    later = list(dropwhile(lambda entry: entry.by != command_id, row.history))[1:]
+    return next((entry.previous_text for entry in later if entry.previous_text), row.text)
 
 
 def _read(kit: Toolkit, fact: StoredMemory, text: str, memory_type: MemoryType | None) -> Claim:

@@ -8,14 +8,16 @@ from typing import NamedTuple
 from nightfold.consolidator.decay import strength
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.perception import transcripts
-from nightfold.consumers.reading import Item
+from nightfold.consumers.reading import Item, dead_letter
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.extraction.reader import VERSION
 from nightfold.extraction.turn import Turn
+from nightfold.language.cuts import same_words
 from nightfold.language.dates import resolve_dates
 from nightfold.language.detect import detect
 from nightfold.language.priority import giving_way
 from nightfold.producers.episode import episode_of
+from nightfold.schemas.errors import ConflictError
 from nightfold.schemas.events import Event
 from nightfold.schemas.stored import StoredMemory, episode_id, session_tag
 from nightfold.storage.store import Selection
@@ -25,6 +27,7 @@ _TIES = timedelta(milliseconds=50)
 # Enough to see the question behind a short answer, and the start of a role-play a few exchanges back.
 CONTEXT_TURNS = 8
 SPEAKING_ROLES = ("user", "assistant")
+_CONFLICT = "Conflict: this event_id or idempotency_key was used before, for other content. Send it with a new one."
 
 
 class PlacedTurn(NamedTuple):
@@ -45,7 +48,10 @@ def store_episodes(kit: Toolkit, draft: Draft, events: Sequence[tuple[Item, Even
     for (item, event), row_id in giving_way(zip(events, ids, strict=True)):
         row = known.get(row_id)
         if row_id in forgotten or (row and row.position != item.position):
-            draft.set_outcome(item, "duplicate")
+            if row and not _is_same_turn(row, event):
+                draft.set_aside(kit.shelves, item, dead_letter(item.delivery, _CONFLICT), ConflictError.code)
+            else:
+                draft.set_outcome(item, "duplicate")
             continue
         row = row or _new_episode(kit, item, event)
         if not row.text and not row.attachments:
@@ -56,6 +62,16 @@ def store_episodes(kit: Toolkit, draft: Draft, events: Sequence[tuple[Item, Even
         draft.unsettle(row)
         made.append(row)
     return made
+
+
+def _is_same_turn(stored: StoredMemory, event: Event) -> bool:
+    """Its transcripts come on top of what was sent, and some of that may have been cut since."""
+    sent = episode_of(event, stored.created_at)
+    if not {item.digest for item in sent.attachments} <= {item.digest for item in stored.attachments}:
+        return is_redacted(stored)
+    return (bool(sent.attachments) and stored.text.startswith(sent.text[: sent.spoken])) or same_words(
+        stored.text, sent.text
+    )
 
 
 def _new_episode(kit: Toolkit, item: Item, event: Event) -> StoredMemory:

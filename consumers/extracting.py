@@ -13,6 +13,7 @@ from nightfold.consumers.toolkit import Toolkit
 from nightfold.consumers.withdrawing import withdraw_turn
 from nightfold.extraction.reader import VERSION
 from nightfold.extraction.turn import Reading
+from nightfold.language.redaction import redact_answer
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.commands import Extracted
 from nightfold.schemas.stored import StoredMemory, episode_id
@@ -26,6 +27,8 @@ _NOT_TO_REMEMBER = ("private", "unsay")
 def extract(kit: Toolkit, work: Sequence[tuple[Draft, Sequence[PlacedTurn], datetime]], by: str | None = None) -> None:
     """All scopes' turns go to the reader together, so that every core has work."""
     readings: list[Reading] = []
+    for draft, turns, _ in work:
+        _redact_answers(draft, turns)
     for portion in _portions([(draft, placed) for draft, turns, _ in work for placed in turns]):
         readings += kit.reader.read([placed.turn for _, placed in portion])
         # While the trunk still has their states.
@@ -65,6 +68,14 @@ def extracted(kit: Toolkit, draft: Draft, item: Item, command: Extracted) -> Non
             draft.after.append(partial(kit.shelves.failed_extractions.remove, [job]))
     if episode is None or episode.position == command.position:
         draft.last.append(partial(kit.shelves.extractions.remove, [job]))
+
+
+def _redact_answers(draft: Draft, turns: Sequence[PlacedTurn]) -> None:
+    """The publisher does this too, but only where it has seen the question."""
+    for row, before in turns:
+        if before and row.spoken is None and (text := redact_answer(before[-1].text, row.text)) != row.text:
+            row.text = text
+            draft.save(row, reworded=True)
 
 
 def _portions(turns: Sequence[tuple[Draft, PlacedTurn]]) -> Iterator[Sequence[tuple[Draft, PlacedTurn]]]:

@@ -67,7 +67,7 @@ class LlmQueue:
                 result.claims = LlmExtractor(kit.settings, kit.reader).extract(placed.turn)
             except (ExtractionError, SetupError) as error:
                 result.error = str(error)
-        kit.log.append([encode_command(result, kit.settings.command_key)])
+        kit.log.append([encode_command(result, kit.keys.for_signing())])
         self._not_before[_key(job)] = time.time() + _ORPHANED_SECONDS
 
 

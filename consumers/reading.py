@@ -1,6 +1,5 @@
 """Reads a log record as an event, a command, or a reject. No record makes it raise, but for one from the future."""
 
-import hmac
 import json
 import re
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from nightfold.language.redaction import redact
 from nightfold.producers import wire
 from nightfold.producers.prepare import clean_event, redact_json
+from nightfold.producers.signing import CommandKeys
 from nightfold.schemas.base import DEFAULT_TENANT, Id, Scope, digest, parse
 from nightfold.schemas.commands import COMMAND_VERSION, Command
 from nightfold.schemas.errors import IncompatibleError, InvalidInputError, invalid_input
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _NAMED = re.compile(r'"(tenant|user_id|event_id)"\s*:\s*("(?:[^"\\]|\\.){1,1024}"|\d{1,40})')
 _ID = TypeAdapter(Id)
+_CLOCK_SKEW = timedelta(minutes=5)
 
 
 class NewerCommandError(IncompatibleError):
@@ -58,20 +59,27 @@ class Item:
         return Outgoing(self.scope.user_id, self.delivery.payload, headers)
 
 
-def read_record(delivery: Delivery, settings: Settings, blobs: Callable[[], "Blobs"]) -> Item:
+def read_record(delivery: Delivery, settings: Settings, keys: CommandKeys, blobs: Callable[[], "Blobs"]) -> Item:
     origin, at = _origin(delivery)
     body: Event | Command
     try:
         if wire.COMMAND_HEADER in delivery.headers:
-            body = _command(delivery, settings)
+            body = _command(delivery, keys)
         else:
             body = clean_event(parse(Event, _json(delivery.payload)), settings, blobs)
             body.event_id = body.event_id or digest(origin)
             # The broker counts milliseconds; the offset keeps apart the records of one.
-            body.timestamp = body.timestamp or at + timedelta(microseconds=delivery.position.offset % 1000)
+            body.timestamp = no_later(body.timestamp, at + timedelta(microseconds=delivery.position.offset % 1000))
     except InvalidInputError as error:
         return reject(delivery, str(error))
     return Item(delivery, body, body.scope, origin, at)
+
+
+def no_later(said_at: datetime | None, received_at: datetime) -> datetime:
+    """Nothing was said after it arrived, and a time in the future would outrank every later update."""
+    if said_at is None:
+        return received_at
+    return said_at if said_at <= received_at + _CLOCK_SKEW else received_at.astimezone(said_at.tzinfo)
 
 
 def reject(delivery: Delivery, reason: str) -> Item:
@@ -83,7 +91,7 @@ def reject(delivery: Delivery, reason: str) -> Item:
 def dead_letter(delivery: Delivery, reason: str) -> DeadLetter:
     """Even a broken record is filed under the user whom it names, so that erasing them takes it too."""
     origin, at = _origin(delivery)
-    text = delivery.payload.decode(errors="replace")
+    text = _unframed(delivery.payload).decode(errors="replace")
     names: dict[str, str] = {}
     for name, value in _NAMED.findall(text):
         with suppress(ValueError):
@@ -119,9 +127,14 @@ def _origin(delivery: Delivery) -> tuple[str, datetime]:
         return str(delivery.position), delivery.appended_at
 
 
+def _unframed(payload: bytes) -> bytes:
+    """A Schema Registry's serializer puts a zero byte and the schema's id in front."""
+    return payload[5:] if payload[:1] == b"\0" and payload[5:6] == b"{" else payload
+
+
 def _json(payload: bytes) -> dict[str, Any]:
     try:
-        data = json.loads(payload, parse_constant=lambda _: None)
+        data = json.loads(_unframed(payload), parse_constant=lambda _: None)
     except (ValueError, RecursionError) as error:
         cause = error.msg if isinstance(error, json.JSONDecodeError) else "not UTF-8 text, or nested too deeply"
         raise InvalidInputError(f"The record is not JSON ({cause}). Send one JSON object a record.") from None
@@ -135,15 +148,14 @@ def _commands() -> TypeAdapter[Command]:
     return TypeAdapter(Command)
 
 
-def _command(delivery: Delivery, settings: Settings) -> Command:
+def _command(delivery: Delivery, keys: CommandKeys) -> Command:
     version = delivery.headers[wire.COMMAND_HEADER]
     # The signature comes first, or anyone who may publish could stop a partition with a made-up version.
-    if settings.command_key:
-        expected = wire.signature(settings.command_key, version, delivery.payload)
-        if not hmac.compare_digest(expected.encode(), delivery.headers.get(wire.SIGNATURE_HEADER, "").encode()):
-            raise InvalidInputError(
-                "The command is not signed with the workers' key. Set the same NIGHTFOLD_COMMAND_KEY."
-            )
+    if not keys.accept(version, delivery.payload, delivery.headers.get(wire.SIGNATURE_HEADER, "")):
+        raise InvalidInputError(
+            "The command is not signed with the workers' key. Send it through Nightfold, with the workers' store and "
+            "their NIGHTFOLD_COMMAND_KEY if they have one."
+        )
     if not re.fullmatch("[0-9]{1,6}", version):
         raise InvalidInputError("The command's version is not a number.")
     if int(version) > COMMAND_VERSION:

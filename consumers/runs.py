@@ -24,12 +24,14 @@ def consolidate(kit: Toolkit, draft: Draft, item: Item, command: Consolidate) ->
     plan = Plan(draft.scope, command.run_id, command.now or item.at, item.at)
     plan_run(plan, draft.store.scan(draft.scope, vectors=True), kit.settings, lambda: (kit.encoder, kit.judge))
     draft.adopt(plan)
+    if any(row.kind == "episode" for row in plan.deleted.values()):
+        draft.state.purged_at = item.at
     draft.state.due = seconds(plan.due) if plan.due else NEVER
     if gone := {attachment.digest for row in plan.deleted.values() for attachment in row.attachments}:
         kept = {tag for row in plan.rows.values() for tag in row.tags()}
         draft.after.append(partial(kit.blobs().delete, draft.scope, [d for d in gone if attachment_tag(d) not in kept]))
     part = RunPart(tenant=command.tenant, user_id=command.user_id, report=plan.report())
-    draft.after.append(partial(kit.shelves.run_parts.put, part))
+    draft.after.append(partial(kit.shelves.run_parts.put, part.anonymous() if draft.state.empty else part))
 
 
 def undo(kit: Toolkit, draft: Draft, item: Item, command: Undo) -> None:

@@ -10,6 +10,7 @@ from nightfold.consumers.indexing import CachingEncoder
 from nightfold.consumers.known import KnownScopes
 from nightfold.extraction.reader import Reader
 from nightfold.language.encoders.load import load_encoder, load_trunk
+from nightfold.producers.signing import CommandKeys
 from nightfold.schemas.base import Scope
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.header import Editions
@@ -27,6 +28,7 @@ class Toolkit:
     log: Log
     editions: Editions
     shelves: Shelves
+    keys: CommandKeys
     blobs: Callable[[], "Blobs"]
     senses: Callable[[], "Senses"]
     known: KnownScopes = field(default_factory=KnownScopes)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from nightfold.consumers.applier import Applier
+from nightfold.consumers.continuity import Continuity
 from nightfold.consumers.reading import Item, NewerCommandError, read_record, reject
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.language.priority import giving_way
@@ -15,7 +16,7 @@ from nightfold.producers.wire import encode_command
 from nightfold.schemas import metrics
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.commands import Erase, Forget, Repair
-from nightfold.schemas.errors import NightfoldError, UnavailableError
+from nightfold.schemas.errors import InvalidInputError, NightfoldError, UnavailableError
 from nightfold.schemas.reports import OWN_FAULT, DeadLetter
 from nightfold.storage.log import Delivery, OwnershipLostError, Subscription
 from nightfold.storage.shelves import seconds
@@ -27,6 +28,7 @@ _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 5.0
 # release, which must not divert the whole topic.
 _MOST_FAULTS, _FORGIVEN_PER_RECORD = 20, 0.02
 _TIDY_SECONDS = 3600.0
+_MARGIN = 4
 
 
 class Worker:
@@ -34,6 +36,8 @@ class Worker:
         self._kit, self._on_progress = kit, on_progress
         self._stop = threading.Event()
         self._to_repair: set[Scope] = set()
+        self._continuity = Continuity(kit.log, kit.shelves)
+        self._batch_size = kit.settings.batch_size
         self._faults = 0.0
         self._next_tidy = 0.0
         self.trouble: NightfoldError | None = None
@@ -47,6 +51,7 @@ class Worker:
 
     def run(self) -> None:
         """Outages are waited out. A SetupError ends it, with every record still in the log."""
+        self._kit.keys.keep_a_copy_in(self._kit.settings.data.expanduser())
         subscription = self._kit.log.subscribe()
         side = self._start_llm()
         backoff, rewind = _FIRST_BACKOFF, False
@@ -55,6 +60,7 @@ class Worker:
                 try:
                     if rewind:
                         subscription.rewind()
+                        self._continuity.distrust()
                     rewind = False
                     self._turn(subscription)
                     self.trouble, backoff = None, _FIRST_BACKOFF
@@ -85,21 +91,27 @@ class Worker:
 
     def _turn(self, subscription: Subscription) -> None:
         self._request_repairs()
-        items = self._read(subscription, subscription.poll(self._kit.settings.batch_size))
-        if not items:
+        deliveries = subscription.poll(self._batch_size)
+        if not self._continuity.holds(subscription, deliveries):
+            return
+        if not (items := self._read(subscription, deliveries)):
             return
         self._kit.partitions.update(item.delivery.position.partition for item in items)
-        applier = Applier(self._kit, subscription.confirm)
+        applier, started = Applier(self._kit, subscription.confirm), time.monotonic()
         try:
             with metrics.BATCH_SECONDS.time():
                 self._apply(applier, items)
             self._on_progress()
+            applier.confirm()
+            self._continuity.advance([item.delivery for item in items])
             subscription.commit([item.delivery for item in items])
         except (OwnershipLostError, UnavailableError) as error:
             # Kafka fences a stale worker's commits, but nothing fences its writes to the store.
             if isinstance(error, OwnershipLostError) or not _still_owns(subscription):
                 self._to_repair |= applier.written
             raise
+        finally:
+            self._pace(len(items), time.monotonic() - started)
         self._kit.heard.clear()
         if letters := [item.body.id for item in items if isinstance(item.body, DeadLetter)]:
             # The reason can quote the record, so it stays in the dead letter.
@@ -110,6 +122,14 @@ class Worker:
         self._on_progress()
         self._tidy()
 
+    def _pace(self, records: int, seconds: float) -> None:
+        """A batch that outlasts Kafka's patience is delivered again, and must not take as long the next time."""
+        settings = self._kit.settings
+        if seconds > settings.kafka_batch_timeout / _MARGIN:
+            self._batch_size = max(int(records * settings.kafka_batch_timeout / _MARGIN / seconds / 2), 1)
+        elif seconds < settings.kafka_batch_timeout / _MARGIN**2:
+            self._batch_size = min(self._batch_size * 2, settings.batch_size)
+
     def _read(self, subscription: Subscription, deliveries: Sequence[Delivery]) -> list[Item]:
         items, stopped = [], set[int]()
         for delivery in giving_way(deliveries):
@@ -117,7 +137,7 @@ class Worker:
             if partition in stopped:
                 continue
             try:
-                items.append(read_record(delivery, self._kit.settings, self._kit.blobs))
+                items.append(read_record(delivery, self._kit.settings, self._kit.keys, self._kit.blobs))
             except NewerCommandError as error:
                 logger.error("A partition is stopped", extra={"reason": str(error)})
                 stopped.add(partition)
@@ -131,15 +151,16 @@ class Worker:
         return items
 
     def _apply(self, applier: Applier, items: Sequence[Item]) -> None:
-        """A fault of ours that one record sets off must not block the rest: halve the batch until it is found."""
+        """One record that sets off a fault, or that a model refuses, must not block the rest: halve the batch."""
         try:
             applier.apply(items)
             self._faults = max(self._faults - _FORGIVEN_PER_RECORD * len(items), 0)
-        except NightfoldError:
-            raise
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
+            if isinstance(error, NightfoldError) and not isinstance(error, InvalidInputError):
+                raise
             if len(items) == 1:
-                applier.apply([self._fault(items[0].delivery, error)])
+                record, refused = items[0].delivery, isinstance(error, InvalidInputError)
+                applier.apply([reject(record, str(error)) if refused else self._fault(record, error)])
             else:
                 self._apply(applier, items[: len(items) // 2])
                 self._apply(applier, items[len(items) // 2 :])
@@ -158,7 +179,7 @@ class Worker:
 
     def _request_repairs(self) -> None:
         if self._to_repair:
-            key = self._kit.settings.command_key
+            key = self._kit.keys.for_signing()
             self._kit.log.append([encode_command(Repair(**scope._asdict()), key) for scope in self._to_repair])
             self._to_repair.clear()
 

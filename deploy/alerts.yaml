@@ -19,6 +19,13 @@ groups:
           summary: A server is unreachable or the pipeline is stuck. `nightfold status` says which.
           runbook: docs/operations.md#nightfoldunhealthy
 
+      - alert: NightfoldIncident
+        expr: max(nightfold_incidents) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The log and the store disagree about the past, and events may be lost.
+          runbook: docs/operations.md#nightfoldincident
+
       - alert: NightfoldFallingBehind
         expr: max(nightfold_oldest_pending_seconds) > 60
         for: 10m

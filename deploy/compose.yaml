@@ -35,7 +35,7 @@ x-nightfold: &nightfold
     weaviate:
       condition: service_healthy
   healthcheck:
-    test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8420/readyz')"]
+    test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8420/readyz?exclude=incidents')"]
     interval: 15s
     timeout: 10s
     start_period: 120s

@@ -1,6 +1,5 @@
 """Turns chat messages, as OpenAI, Anthropic and LangChain give them, into events."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -38,21 +37,14 @@ def to_events(
     agent_id: str | None = None,
     project: str | None = None,
     idempotency_key: str | None = None,
-    transcript: bool = False,
     metadata: Mapping[str, Any] | None = None,
     timestamp: datetime | str | None = None,
     attachments: Sequence[Attachment] = (),
     local_time: bool = False,
 ) -> list[Event]:
-    """Messages with nothing in them are left out.
-
-    With `transcript`, ids come from each message's words and how often they were said before. So a resent message is
-    a duplicate even after the system prompt changed or the transcript's start was cut.
-    """
-    if transcript and not session_id:
-        raise InvalidInputError("transcript=True needs a session_id, to tell one conversation from the next.")
+    """Messages with nothing in them are left out."""
     shared = {"tenant": tenant, "user_id": user_id, "session_id": session_id, "agent_id": agent_id, "project": project}
-    events, said = [], Counter[str]()
+    events = []
     listed = list(_listed(messages))
     for place, message in enumerate(listed):
         fields = _fields(_as_mapping(message, place), place)
@@ -61,11 +53,7 @@ def to_events(
         parts = read_content(fields["content"])
         if not fields["attachments"] and not any(map(str.strip, parts.speech + parts.other + parts.inline_media)):
             continue
-        if transcript:
-            words = digest(session_id, fields["role"], fields["speaker"], parts.speech, parts.other, parts.inline_media)
-            said[words] += 1
-            fields["event_id"] = digest(words, said[words])
-        elif idempotency_key:
+        if idempotency_key:
             fields["event_id"] = digest(idempotency_key, place)
         fields["timestamp"] = fields["timestamp"] or timestamp
         events.append(parse(Event, shared | fields | {"metadata": metadata}, f"Message {place}", local_time=local_time))

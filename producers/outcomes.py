@@ -1,39 +1,53 @@
-"""What became of published records, read from the scopes' watermarks and the few verdicts."""
+"""What became of published records. Watermarks tell when to look, and only a verdict or an episode tells what."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from datetime import timedelta
 
-from nightfold.schemas.base import Scope
+from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.receipts import Outcome, Receipt, Ticket
+from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.stored import episode_id
-from nightfold.storage.shelves import Shelves
+from nightfold.storage.checkpoints import Checkpoint
+from nightfold.storage.shelves import Shelves, Verdict
 from nightfold.storage.store import Store
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.1
+LOST = "The log lost it before it was applied. `nightfold status` says what happened. Send it again."
 
 
 class Outcomes:
-    def __init__(self, shelves: Shelves, llm_extracts: bool) -> None:
-        self._shelves, self._llm_extracts = shelves, llm_extracts
+    def __init__(self, shelves: Shelves, store: Callable[[], Store], settings: Settings) -> None:
+        self._shelves, self._store, self._settings = shelves, store, settings
 
     def of(self, receipt: Receipt) -> list[Outcome]:
-        tickets = receipt.tickets
-        pending = {ticket.position for ticket in self.pending(tickets)}
-        verdicts = self._shelves.verdicts.get_many([str(t.position) for t in tickets if t.position not in pending])
-        failures = self._shelves.failed_extractions.get_many(_episode_ids(tickets)) if self._llm_extracts else {}
-        outcomes = []
-        for ticket in tickets:
-            status, reason = "pending" if ticket.position in pending else "stored", None
-            if (verdict := verdicts.get(str(ticket.position))) and verdict.scope_key == ticket.scope.key:
-                status, reason = verdict.status, verdict.reason
-            elif failures and (failure := failures.get(episode_id(ticket.scope, ticket.event_id))):
-                reason = f"The turn is stored, but its facts are not: {failure.error}"
-            outcomes.append(Outcome(event_id=ticket.event_id, user_id=ticket.user_id, status=status, reason=reason))
-        return outcomes
+        pending = set(map(id, self.pending(receipt.tickets)))
+        settled = [ticket for ticket in receipt.tickets if id(ticket) not in pending]
+        verdicts = self.verdicts(settled)
+        found = {id(t): (v.status, v.reason) for t, v in zip(settled, verdicts, strict=True) if v}
+        by_scope: defaultdict[Scope, list[Ticket]] = defaultdict(list)
+        for ticket in (ticket for ticket in settled if id(ticket) not in found):
+            by_scope[ticket.scope].append(ticket)
+        for scope, tickets in by_scope.items():
+            found.update(zip(map(id, tickets), self._by_evidence(scope, tickets), strict=True))
+        return [
+            Outcome(event_id=ticket.event_id, user_id=ticket.user_id, status=status, reason=reason)
+            for ticket in receipt.tickets
+            for status, reason in [found.get(id(ticket), ("pending", None))]
+        ]
 
-    def of_event(self, store: Store, scope: Scope, event_id: str) -> Outcome:
+    def verdicts(self, tickets: Sequence[Ticket]) -> list[Verdict | None]:
+        stored = self._shelves.verdicts.get_many([str(ticket.position) for ticket in tickets])
+        return [
+            verdict if verdict and verdict.scope_key == t.scope.key and t.at in (None, verdict.at) else None
+            for t in tickets
+            for verdict in [stored.get(str(t.position))]
+        ]
+
+    def of_event(self, scope: Scope, event_id: str) -> Outcome:
         memory_id, status, reason = episode_id(scope, event_id), "pending", None
-        if store.get(scope, [memory_id]) or self._shelves.tombstones.get(memory_id):
+        if self._store().get(scope, [memory_id]) or self._shelves.tombstones.get(memory_id):
             status = "stored"
         else:
             for letter in self._shelves.dead_letters.find(owner=scope.key):
@@ -42,21 +56,24 @@ class Outcomes:
         return Outcome(event_id=event_id, user_id=scope.user_id, status=status, reason=reason)
 
     def pending(self, tickets: Sequence[Ticket]) -> list[Ticket]:
-        keys = {scope: scope.key for scope in {ticket.scope for ticket in tickets}}
-        states = self._shelves.scopes.get_many(list(keys.values()))
-        extracting = self._shelves.extractions.get_many(_episode_ids(tickets)) if self._llm_extracts else {}
+        states = self._shelves.states({ticket.scope for ticket in tickets})
+        unapplied = [t for t in tickets if not states[t.scope].has_applied(t.position, t.at)]
+        checkpoints = self._checkpoints(unapplied)
+        waiting = {
+            id(t)
+            for t in unapplied
+            if not ((checkpoint := checkpoints.get(t.position.partition)) and checkpoint.has_passed(t.position, t.at))
+        }
+        extracting = self._shelves.extractions.get_many(_episode_ids(tickets)) if self._settings.llm_url else {}
         return [
-            ticket
-            for ticket in tickets
-            if not ((state := states.get(keys[ticket.scope])) and state.has_applied(ticket.position))
-            or (extracting and episode_id(ticket.scope, ticket.event_id) in extracting)
+            t for t in tickets if id(t) in waiting or (extracting and episode_id(t.scope, t.event_id) in extracting)
         ]
 
     def wait(self, receipt: Receipt, timeout: float, pause: Callable[[float], None]) -> list[Ticket]:
         """The tickets that are still pending after the time-out."""
         started, pending = time.monotonic(), receipt.tickets
         while pending:
-            # The last one is mostly applied last, and costs one read to watch.
+            # The last one is mostly applied last, and costs least to watch.
             if len(pending) == 1 or not self.pending(pending[-1:]):
                 pending = self.pending(pending)
             waited = time.monotonic() - started
@@ -65,6 +82,41 @@ class Outcomes:
             if pending:
                 pause(min(max(waited / 10, _SHORTEST_PAUSE), _LONGEST_PAUSE, timeout - waited))
         return []
+
+    def _by_evidence(self, scope: Scope, tickets: Sequence[Ticket]) -> list[tuple[str, str | None]]:
+        ids = _episode_ids(tickets)
+        rows = self._store().get(scope, ids)
+        forgotten = self._shelves.tombstones.get_many(set(ids) - rows.keys())
+        failures = self._shelves.failed_extractions.get_many(ids) if self._settings.llm_url else {}
+        found: list[tuple[str, str | None]] = []
+        for ticket, row_id in zip(tickets, ids, strict=True):
+            if failure := failures.get(row_id):
+                found.append(("stored", f"The turn is stored, but its facts are not: {failure.error}"))
+            elif row_id in rows and rows[row_id].position == str(ticket.position):
+                found.append(("stored", None))
+            elif self._has_expired(ticket):
+                found.append(("unknown", f"Outcomes are kept for {self._settings.outcome_days:g} days."))
+            else:
+                found.append(("stored", None) if row_id in rows or row_id in forgotten else self._missing(ticket))
+        return found
+
+    def _has_expired(self, ticket: Ticket) -> bool:
+        return ticket.at is None or ticket.at < utc_now() - timedelta(days=self._settings.outcome_days)
+
+    def _missing(self, ticket: Ticket) -> tuple[str, str | None]:
+        """The worker is past it, and has left no trace of it."""
+        assert ticket.at
+        purged_at = self._shelves.state(ticket.scope).purged_at
+        if purged_at is None or purged_at < ticket.at:
+            return "lost", LOST
+        checkpoint = self._checkpoints([ticket]).get(ticket.position.partition)
+        if checkpoint and checkpoint.void_before and ticket.at < checkpoint.void_before:
+            return "unknown", "It was either lost by the log, or stored and then erased."
+        return "stored", None
+
+    def _checkpoints(self, tickets: Sequence[Ticket]) -> dict[int, Checkpoint]:
+        found = self._shelves.checkpoints.get_many({str(ticket.position.partition) for ticket in tickets})
+        return {checkpoint.partition: checkpoint for checkpoint in found.values()}
 
 
 def _episode_ids(tickets: Sequence[Ticket]) -> list[str]:

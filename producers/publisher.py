@@ -1,21 +1,26 @@
 """Appends events and commands to the log."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
+from cachetools import LRUCache
+
 from nightfold.language.priority import giving_way
+from nightfold.language.redaction import asks_for_secret, redact_answer
 from nightfold.producers.prepare import Stamps, clean_event
+from nightfold.producers.signing import CommandKeys
 from nightfold.producers.wire import encode_command
 from nightfold.schemas.base import Clock, Scope
 from nightfold.schemas.commands import BaseCommand
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Event
-from nightfold.schemas.receipts import Position, Receipt, Ticket
+from nightfold.schemas.receipts import Receipt, Ticket
 from nightfold.schemas.settings.combined import Settings
-from nightfold.storage.log import Log, Outgoing
+from nightfold.storage.log import Appended, Log, Outgoing
 
 if TYPE_CHECKING:
     from nightfold.storage.blobs import Blobs
@@ -25,6 +30,7 @@ _BATCHES_AHEAD = 3
 # With no progress for this long, no worker is running and nobody is being held up.
 _STALLED_SECONDS = 15.0
 _POLL_SECONDS = 0.05
+_OPEN_QUESTIONS, _LONGEST_QUESTION = 10_000, 1000
 
 
 class Publisher:
@@ -33,12 +39,15 @@ class Publisher:
         log: Log,
         settings: Settings,
         blobs: Callable[[], "Blobs"],
+        keys: CommandKeys,
         clock: Clock,
         on_append: Callable[[], None] = lambda: None,
     ) -> None:
         self._log, self._settings, self._blobs, self._on_append = log, settings, blobs, on_append
-        self.stamps = Stamps(clock)
+        self._keys, self.stamps = keys, Stamps(clock)
         self._bulk_ends: deque[dict[int, int]] = deque(maxlen=_BATCHES_AHEAD)
+        self._questions: LRUCache[tuple[Scope, str | None], str] = LRUCache(_OPEN_QUESTIONS)
+        self._lock = threading.Lock()
         self._stalled_at: dict[int, int] | None = None
 
     def prepare(self, events: Sequence[Event]) -> list[Event]:
@@ -47,6 +56,7 @@ class Publisher:
         for place, event in enumerate(giving_way(events)):
             try:
                 cleaned = clean_event(event, self._settings, self._blobs)
+                self._redact_answer(cleaned)
                 cleaned.event_id = cleaned.event_id or uuid4().hex
                 cleaned.timestamp = cleaned.timestamp or self.stamps.next()
                 self._settings.check("max_event_bytes", len(_payload(cleaned)), "The event")
@@ -63,27 +73,41 @@ class Publisher:
         records = []
         for command in commands:
             self._settings.check_ids(tenant=command.tenant, user_id=command.user_id)
-            records.append(encode_command(command, self._settings.command_key))
+            records.append(encode_command(command, self._keys.for_signing()))
             self._settings.check("max_event_bytes", len(records[-1].payload), "The request")
         return self.append(records, [(command.scope, command.id) for command in commands])
 
     def append(self, records: Sequence[Outgoing], names: Sequence[tuple[Scope, str]]) -> Receipt:
-        step, positions = self._settings.batch_size, list[Position]()
+        step, sent = self._settings.batch_size, list[Appended]()
         bulk = len(records) >= step
         for start in range(0, len(records), step):
             if bulk:
                 self._let_workers_catch_up()
             appended = self._log.append(records[start : start + step])
             self._on_append()
-            positions += appended
+            sent += appended
             if bulk:
-                self._bulk_ends.append({position.partition: position.offset for position in appended})
+                self._bulk_ends.append({position.partition: position.offset for position, _ in appended})
         return Receipt(
             tickets=[
-                Ticket(tenant=scope.tenant, user_id=scope.user_id, event_id=name, position=position)
-                for (scope, name), position in zip(names, positions, strict=True)
+                Ticket(tenant=scope.tenant, user_id=scope.user_id, event_id=name, position=position, at=at)
+                for (scope, name), (position, at) in zip(names, sent, strict=True)
             ]
         )
+
+    def _redact_answer(self, event: Event) -> None:
+        """A password that is given in answer to a question must not reach the log."""
+        conversation = event.scope, event.session_id
+        with self._lock:
+            question = self._questions.get(conversation)
+        if question and isinstance(event.content, str):
+            event.content = redact_answer(question, event.content)
+        asks = isinstance(event.content, str) and asks_for_secret(event.content)
+        with self._lock:
+            if asks:
+                self._questions[conversation] = str(event.content)[-_LONGEST_QUESTION:]
+            else:
+                self._questions.pop(conversation, None)
 
     def _let_workers_catch_up(self) -> None:
         if len(self._bulk_ends) < _BATCHES_AHEAD:

@@ -47,6 +47,7 @@ class Edit(Input):
     text: Statement | None = None
     type: MemoryType | None = None
     metadata: Metadata | None = None
+    """Added to the memory's. A value of null removes its name."""
     pinned: bool | None = None
 
 

@@ -21,6 +21,7 @@ REQUEST_SECONDS = Histogram(
 HEALTHY = Gauge("nightfold_healthy", "1 while `nightfold status` would pass.", registry=REGISTRY)
 LAG = Gauge("nightfold_lag_records", "Records accepted and not yet applied.", registry=REGISTRY)
 OLDEST_PENDING = Gauge("nightfold_oldest_pending_seconds", "Age of the oldest such record.", registry=REGISTRY)
+INCIDENTS = Gauge("nightfold_incidents", "Unacknowledged disagreements of log and store.", registry=REGISTRY)
 DEAD_LETTERS = Gauge("nightfold_dead_letters", "Dead letters held.", registry=REGISTRY)
 FAILED_EXTRACTIONS = Gauge("nightfold_failed_extractions", "Turns that the LLM failed on.", registry=REGISTRY)
 LAST_CONSOLIDATION = Gauge(

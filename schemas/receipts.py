@@ -1,5 +1,6 @@
 """What a publisher gets back, and what became of each event."""
 
+from datetime import datetime
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -23,6 +24,8 @@ class Ticket(Output):
     user_id: str
     event_id: str
     position: Position
+    at: datetime | None = None
+    """When the log received it."""
 
     @property
     def scope(self) -> Scope:
@@ -42,5 +45,6 @@ class Receipt(Output):
 class Outcome(Output):
     event_id: str
     user_id: str
-    status: Literal["pending", "stored", "duplicate", "rejected"] | str
+    status: Literal["pending", "stored", "duplicate", "rejected", "lost", "unknown"] | str
+    """`lost`: the log lost it before it was applied. `unknown`: it is too long ago to tell."""
     reason: str | None = None

@@ -1,6 +1,7 @@
 """What Nightfold says about its own work."""
 
 from datetime import datetime
+from typing import Literal
 
 from pydantic import Field, JsonValue
 
@@ -68,8 +69,10 @@ class Removal(Output):
 
     counts: dict[str, int] = Field(default_factory=dict)
     """By kind of memory, and `attachment`, `dead_letter` and `redacted_episode`."""
+    mentions: list[Memory] = Field(default_factory=list)
+    """Other turns and facts that speak of what was forgotten. They are kept: forget them too if they must go."""
     remains: str = ""
-    """What is still held outside the store, and until when."""
+    """What is still held, and until when."""
     remains_until: datetime | None = None
 
 
@@ -112,9 +115,28 @@ class UserPage(Output):
     next_cursor: str | None = None
 
 
+IncidentKind = Literal["log_went_back", "log_replaced", "records_lost", "store_went_back"]
+
+
+class Incident(Output):
+    """The log and the store disagreed about the past. The pipeline is unhealthy until that is acknowledged."""
+
+    id: str
+    kind: IncidentKind | str
+    partition: int
+    at: datetime
+    """When it was noticed."""
+    since: datetime | None = None
+    """The store has all that the log received up to this time."""
+    records: int | None = None
+    """How many are lost, where that is known."""
+    acknowledged: bool = False
+
+
 class PipelineStatus(Output):
     healthy: bool
     problems: list[str] = Field(default_factory=list)
+    incidents: list[Incident] = Field(default_factory=list)
     log: str
     store: str
     embedding_model: str | None = None

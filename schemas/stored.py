@@ -70,6 +70,8 @@ class StoredMemory(Memory):
     held_at: datetime | None = None
     """Restored at this time: only evidence stored later may merge, supersede or archive it."""
     archived_at: datetime | None = None
+    cuts: list[str] = Field(default_factory=list)
+    """The forgotten memories whose words are cut from this turn, or that this fact's span allows for."""
     undated: bool = False
     """Nobody knows when it was said: its time is that of its import."""
 

@@ -13,8 +13,10 @@ _TRUSTED_SECONDS = 1.0
 class Editions:
     """Hands out the store's current edition, provided that this process can work with it."""
 
-    def __init__(self, store: Store, embedding_model: str, analyzer: int) -> None:
-        self.wanted = Header(format=FORMAT, analyzer=analyzer, embedding_model=embedding_model)
+    def __init__(self, store: Store, embedding_model: str, analyzer: int, revision: str | None = None) -> None:
+        self.wanted = Header(
+            format=FORMAT, analyzer=analyzer, embedding_model=embedding_model, embedding_revision=revision
+        )
         self._base, self._shelf = store, Shelves(store.ledger).header
         self._current: tuple[int, Store] | None = None
         self._trusted_until = 0.0
@@ -35,6 +37,8 @@ class Editions:
         """Record the models with the first vectors, so that a mistyped name binds no store to itself."""
         header = self._shelf.get("header")
         claimed = (header or self.wanted).model_copy()
+        if claimed.embedding_model == self.wanted.embedding_model:
+            claimed.embedding_revision = claimed.embedding_revision or self.wanted.embedding_revision
         claimed.image_model = claimed.image_model or image_model
         self.check_image_model(image_model, claimed)
         if claimed != header:
@@ -51,6 +55,8 @@ class Editions:
             raise IncompatibleError("The store was written by a newer Nightfold. Upgrade this one to open it.")
         if header.embedding_model != self.wanted.embedding_model:
             raise _mismatch("embedding model", header.embedding_model, self.wanted.embedding_model)
+        if len({header.embedding_revision, self.wanted.embedding_revision} - {None}) > 1:
+            raise IncompatibleError("The store was embedded by another revision of its model. Run `nightfold reindex`.")
         if header.analyzer != self.wanted.analyzer:
             raise IncompatibleError("The store was indexed by an older analyzer. Run `nightfold reindex`.")
         if self._current is None or self._current[0] != header.edition:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from nightfold.schemas.errors import NightfoldError
 from nightfold.schemas.receipts import Position
@@ -32,6 +32,27 @@ class Delivery:
     headers: Mapping[str, str] = field(default_factory=dict)
 
 
+class Appended(NamedTuple):
+    """Names one record. A position alone does not: a log that has lost its tail gives it out again."""
+
+    position: Position
+    at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """What one partition holds at present."""
+
+    log: str
+    """A name that stays when the log is made anew."""
+    generation: str
+    partition: int
+    start: int
+    end: int
+    newer: Appended | None
+    """Its first record that is later than the time asked about."""
+
+
 @dataclass(frozen=True, slots=True)
 class Backlog:
     pending: int
@@ -55,6 +76,12 @@ class Subscription(Protocol):
     def rewind(self) -> None:
         """Have all that was polled and not committed delivered again."""
 
+    def places(self) -> dict[int, int]:
+        """For each partition that is this worker's and not halted, the first offset that it has not committed."""
+
+    def seek(self, partition: int, offset: int) -> None:
+        """Rewind, and read this partition from there on, as far as the log still holds it."""
+
     def halt(self, partition: int) -> None:
         """Deliver nothing more from this partition to this worker."""
 
@@ -67,7 +94,7 @@ class Log(Protocol):
     def describe(self) -> str:
         """Where it is, for people, with no credentials."""
 
-    def append(self, records: Sequence[Outgoing]) -> list[Position]:
+    def append(self, records: Sequence[Outgoing]) -> list[Appended]:
         """Put each record on its user's home partition, in order. All are durable on return."""
 
     def home(self, user_id: str) -> int:
@@ -77,6 +104,9 @@ class Log(Protocol):
 
     def committed(self) -> dict[int, int]:
         """For each partition, the first offset that is not yet applied."""
+
+    def extents(self, since: Mapping[int, datetime | None]) -> dict[int, Extent]:
+        """Of every partition. `since` has the times that `Extent.newer` is asked about."""
 
     def backlog(self) -> Backlog: ...
 

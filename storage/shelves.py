@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
-from typing import Any, Generic
+from typing import Any, Generic, Self
 from uuid import uuid4
 
 from pydantic import Field
 
 from nightfold.schemas.base import ModelT, Output, Scope, digest
 from nightfold.schemas.receipts import Position
-from nightfold.schemas.reports import DeadLetter, Report
+from nightfold.schemas.reports import DeadLetter, Incident, Report
 from nightfold.schemas.stored import episode_id
+from nightfold.storage.checkpoints import Checkpoint
 from nightfold.storage.store import Document, Ledger, Revision
 
 NEVER = 2**53
@@ -24,6 +25,8 @@ class Header(Output):
     format: int
     analyzer: int
     embedding_model: str
+    embedding_revision: str | None = None
+    """Of a model whose revision Nightfold pins."""
     edition: int = 1
     image_model: str | None = None
     reindexing_to: str | None = None
@@ -40,8 +43,15 @@ class Deletion(Output):
 class ScopeState(Output):
     tenant: str
     user_id: str
+    """Stored only while the scope holds anything."""
+    hashed: str | None = None
+    """The scope's key, where its user's id is left out."""
     watermark: Position | None = None
     """The last record whose writes are all confirmed."""
+    watermark_at: datetime | None = None
+    """When the log received the latest of those up to the watermark."""
+    purged_at: datetime | None = None
+    """When rows were last deleted that left no tombstones."""
     epoch: str = ""
     version: int = 0
     due: int = NEVER
@@ -58,9 +68,22 @@ class ScopeState(Output):
     def revision(self) -> Revision:
         return Revision(self.epoch, self.version)
 
-    def has_applied(self, position: Position) -> bool:
+    @property
+    def key(self) -> str:
+        return self.hashed or self.scope.key
+
+    def for_storing(self) -> Self:
+        return self.model_copy(update={"user_id": "", "hashed": self.key}) if self.empty else self
+
+    def has_applied(self, position: Position, at: datetime | None) -> bool:
+        """A record that is newer than the watermark's is not applied, whatever its offset."""
         mark = self.watermark
-        return mark is not None and mark[:2] == position[:2] and mark.offset >= position.offset
+        if mark is None or (at and self.watermark_at and at > self.watermark_at):
+            return False
+        return mark[:2] == position[:2] and mark.offset >= position.offset
+
+    def advance(self, position: Position, at: datetime) -> None:
+        self.watermark, self.watermark_at = position, max(at, self.watermark_at or at)
 
     def begin_epoch(self, deleted: Collection[str] = ()) -> None:
         """Name the deleted rows only if no others are gone."""
@@ -97,13 +120,15 @@ class Tombstone(Output):
     at: datetime
     memory_ids: list[str]
     spans: dict[str, list[tuple[int, int]]] = Field(default_factory=dict)
-    """By episode id."""
+    """By episode id, in its text as it then stood."""
+    padded: bool = True
+    """Format 1 filled the gaps with spaces."""
     attachments: list[str] = Field(default_factory=list)
     counts: dict[str, int] = Field(default_factory=dict)
 
 
 class Verdict(Output):
-    """The result of a command, or of an event that was not stored. A stored event needs none: the watermark tells."""
+    """The result of a command, or of an event that was not stored. A stored event needs none: its episode tells."""
 
     scope_key: str
     position: Position
@@ -127,7 +152,17 @@ class RunPart(Output):
 
     tenant: str
     user_id: str
+    """Left out once the user is erased."""
+    hashed: str | None = None
     report: Report
+
+    @property
+    def key(self) -> str:
+        return self.hashed or digest(self.tenant, self.report.run_id, self.user_id)
+
+    def anonymous(self) -> Self:
+        report = self.report.model_copy(update={"changes": []})
+        return self.model_copy(update={"user_id": "", "hashed": self.key, "report": report})
 
 
 class Extraction(Output):
@@ -143,6 +178,10 @@ class Extraction(Output):
     @property
     def scope(self) -> Scope:
         return Scope(self.tenant, self.user_id)
+
+
+class CommandKey(Output):
+    secret: str = Field(repr=False)
 
 
 class Shelf(Generic[ModelT]):
@@ -206,7 +245,7 @@ def _extraction_place(job: Extraction) -> tuple[str, str, int]:
 class Shelves:
     def __init__(self, ledger: Ledger) -> None:
         self.header = Shelf(ledger, "header", Header, lambda _: ("header", "", 0))
-        self.scopes = Shelf(ledger, "scope", ScopeState, lambda s: (s.scope.key, tenant_key(s.tenant), s.due))
+        self.scopes = Shelf(ledger, "scope", ScopeState, lambda s: (s.key, tenant_key(s.tenant), s.due))
         self.erasures = Shelf(ledger, "erasure", Erasure, lambda e: (e.scope_key, e.scope_key, seconds(e.at)))
         self.tombstones = Shelf(ledger, "tombstone", Tombstone, lambda t: (t.memory_id, t.scope_key, seconds(t.at)))
         self.verdicts = Shelf(ledger, "verdict", Verdict, lambda v: (str(v.position), v.scope_key, seconds(v.at)))
@@ -221,10 +260,21 @@ class Shelves:
             ledger,
             "run_part",
             RunPart,
-            lambda p: (digest(p.tenant, p.report.run_id, p.user_id), digest(p.tenant, p.report.run_id), 0),
+            lambda p: (p.key, digest(p.tenant, p.report.run_id), 0),
         )
+        self.checkpoints = Shelf(ledger, "checkpoint", Checkpoint, lambda c: (str(c.partition), "", c.partition))
+        self.incidents = Shelf(ledger, "incident", Incident, lambda i: (i.id, "", seconds(i.at)))
+        self.command_keys = Shelf(ledger, "command_key", CommandKey, lambda k: (digest(k.secret), "", 0))
         self.extractions = Shelf(ledger, "extraction", Extraction, _extraction_place)
         self.failed_extractions = Shelf(ledger, "failed_extraction", Extraction, _extraction_place)
 
     def state(self, scope: Scope) -> ScopeState:
-        return self.scopes.get(scope.key) or ScopeState(tenant=scope.tenant, user_id=scope.user_id)
+        return self.states([scope])[scope]
+
+    def states(self, scopes: Collection[Scope]) -> dict[Scope, ScopeState]:
+        keys = {scope: scope.key for scope in scopes}
+        stored = self.scopes.get_many(keys.values())
+        states = {scope: stored.get(key) or ScopeState(**scope._asdict()) for scope, key in keys.items()}
+        for scope, state in states.items():
+            state.user_id, state.hashed = scope.user_id, None
+        return states

@@ -23,8 +23,19 @@ def status(session: Session) -> None:
     session.require_folder()
     found = (session.memory if session.settings.url else session.engine).status()
     shown = {name.replace("_", " "): value for name, value in found} | {"problems": "\n".join(found.problems)}
+    del shown["incidents"]
     session.show(found, lambda _: output.fields(shown | {"healthy": "yes" if found.healthy else "no"}))
     raise typer.Exit(not found.healthy)
+
+
+@command(app, "acknowledge", panel=OPERATE, example="acknowledge", without="url tenant")
+def acknowledge(session: Session) -> None:
+    """Accept that the log and the store disagreed, once that is dealt with, so that `status` passes again."""
+    from nightfold.engine import incidents
+
+    done = incidents.acknowledge(session.engine)
+    kinds = Counter(incident.kind for incident in done)
+    session.show(done, lambda _: f"Acknowledged: {output.counted(kinds)}." if done else "Nothing to acknowledge.")
 
 
 @command(app, "schema", panel=OPERATE, example="schema > event.schema.json", without="data url tenant json")
@@ -61,7 +72,9 @@ def list_keys(session: Session) -> None:
     found = Keys(session.engine.base_store.ledger).list()
     rows = [(k.id, k.tenant, k.user_id, k.rights, k.name, k.created_at, k.revoked_at) for k in found]
     headings = ["Id", "Tenant", "User", "Rights", "Name", "Made", "Revoked"]
-    session.show(found, lambda _: output.table(headings, rows, "No keys: the service is open, on loopback only."))
+    session.show(
+        found, lambda _: output.table(headings, rows, "No keys: the service takes only its own, and on loopback only.")
+    )
 
 
 @command(keys, "revoke", example="keys revoke ID", without="url tenant")
@@ -114,6 +127,6 @@ def _chosen(session: Session, ids: list[str] | None, everything: bool) -> list["
         raise typer.BadParameter("give ids, or --all")
     held = session.memory.dead_letters(1_000_000, all_tenants=_sees_all(session))[::-1]
     for given in ids or ():
-        if sum(letter.id.startswith(given) for letter in held) != 1:
+        if not given or sum(letter.id.startswith(given) for letter in held) != 1:
             raise NotFoundError(f"{given!r} names no one dead letter. `nightfold dead-letters list` shows them.")
     return [letter for letter in held if everything or letter.id.startswith(tuple(ids or ()))]

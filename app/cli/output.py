@@ -137,9 +137,10 @@ def report(run: "Report") -> RenderableType:
     return Group(table(["Change", "User", "Memory", "Reason"], rows), *more, "", summary) if rows else summary
 
 
-def removal(removed: "Removal") -> str:
+def removal(removed: "Removal") -> RenderableType:
     counts = {f"{name}{'s' * (count != 1)}": count for name, count in removed.counts.items()}
-    return f"Removed: {counted(counts) or 'nothing was held'}. {removed.remains}"
+    summary = f"Removed: {counted(counts) or 'nothing was held'}. {removed.remains}"
+    return Group(summary, "", memories(removed.mentions)) if removed.mentions else summary
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from nightfold.producers.signing import CommandKeys
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.header import Editions
 from nightfold.storage.log import Log
@@ -65,11 +66,17 @@ class Backends:
         return Shelves(self.base_store.ledger)
 
     @_Once
+    def command_keys(self) -> CommandKeys:
+        return CommandKeys(self.settings, lambda: self.shelves)
+
+    @_Once
     def editions(self) -> Editions:
         from nightfold.language.analyzer import VERSION
         from nightfold.language.encoders.load import model_identity
+        from nightfold.language.hub import revision_of
 
-        return Editions(self.base_store, model_identity(self.settings), VERSION)
+        revision = None if self.settings.embedding_url else revision_of(self.settings.embedding_model)
+        return Editions(self.base_store, model_identity(self.settings), VERSION, revision)
 
     @property
     def store(self) -> Store:
@@ -112,7 +119,15 @@ class Backends:
     def toolkit(self) -> "Toolkit":
         from nightfold.consumers.toolkit import Toolkit
 
-        return Toolkit(self.settings, self.log, self.editions, self.shelves, lambda: self.blobs, lambda: self.senses)
+        return Toolkit(
+            self.settings,
+            self.log,
+            self.editions,
+            self.shelves,
+            self.command_keys,
+            lambda: self.blobs,
+            lambda: self.senses,
+        )
 
     def close(self) -> None:
         for name in "log", "base_store":

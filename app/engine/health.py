@@ -2,10 +2,11 @@
 
 from itertools import islice
 
+from nightfold.engine import incidents
 from nightfold.engine.backends import Backends
 from nightfold.engine.pipeline import Pipeline
 from nightfold.engine.runs import Runs
-from nightfold.schemas.base import Scope, utc_now
+from nightfold.schemas.base import Scope, digest, utc_now
 from nightfold.schemas.errors import NightfoldError, NotFoundError
 from nightfold.schemas.receipts import Receipt
 from nightfold.schemas.reports import OWN_FAULT, DeadLetter, PipelineStatus
@@ -18,7 +19,7 @@ _WITHHELD = "not shown to an API key"
 
 def pipeline_status(backends: Backends, pipeline: Pipeline, runs: Runs) -> PipelineStatus:
     status = PipelineStatus(healthy=False, log=backends.log.describe(), store=backends.base_store.describe())
-    for examine in _examine_log, _examine_store:
+    for examine in _examine_log, _examine_store, _examine_past:
         try:
             examine(status, backends, runs)
         except NightfoldError as error:
@@ -67,6 +68,12 @@ def _examine_store(status: PipelineStatus, backends: Backends, runs: Runs) -> No
     backends.editions.for_reading()
 
 
+def _examine_past(status: PipelineStatus, backends: Backends, runs: Runs) -> None:
+    reachable = status.lag is not None
+    status.incidents = incidents.current(backends) if reachable else incidents.recorded(backends)
+    status.problems += incidents.worded(status.incidents)
+
+
 def seen_by_tenant(status: PipelineStatus, backends: Backends, tenant: str) -> PipelineStatus:
     """All share the lag. Addresses are the operator's, and so are problems, which may quote another tenant."""
 
@@ -100,6 +107,8 @@ def retry(backends: Backends, pipeline: Pipeline, tenant: str | None, letter_id:
     scope = Scope(letter.tenant or "", letter.user_id or letter.id)
     record = Outgoing(scope.user_id, letter.payload.encode(), letter.headers)
     receipt = pipeline.publisher.append([record], [(scope, letter.event_id or letter.id)])
+    # An event without an id is named after its place in the log.
+    receipt.tickets[0].event_id = letter.event_id or digest(str(receipt.tickets[0].position))
     backends.shelves.dead_letters.remove([letter])
     # A record that names no user has no scope in which its outcome could be read.
     return receipt if letter.user_id else Receipt()

@@ -3,12 +3,11 @@
 import json
 import logging
 from collections.abc import Sequence
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
-from nightfold.engine import health, listing
+from nightfold.engine import health, incidents, listing, removing
 from nightfold.engine.backends import Backends
 from nightfold.engine.pipeline import Pipeline
 from nightfold.engine.runs import Runs
@@ -22,7 +21,7 @@ from nightfold.schemas.errors import InvalidInputError, NotFoundError, no_such_m
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory, Page
 from nightfold.schemas.receipts import Outcome, Receipt
-from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Removal, Report, UserPage
+from nightfold.schemas.reports import DeadLetter, Export, Incident, PipelineStatus, Removal, Report, UserPage
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.stored import WORKING, StoredMemory, keyed_id, session_tag
@@ -72,7 +71,7 @@ class Engine(Backends):
         return self.outcomes(receipt)
 
     def outcome(self, scope: Scope, event_id: str) -> Outcome:
-        return self.pipeline.outcomes.of_event(self.store, scope, event_id)
+        return self.pipeline.outcomes.of_event(scope, event_id)
 
     def search(self, tenant: str, request: SearchRequest, image: bytes | None = None) -> list[Hit]:
         self._check_query(request)
@@ -162,11 +161,10 @@ class Engine(Backends):
         return self.get(scope, memory_id)
 
     def forget(self, scope: Scope, memory_id: str) -> Removal:
-        self._row(scope, memory_id)
-        return self._remove(commands.Forget(**scope._asdict(), memory_id=memory_id))
+        return removing.forget(self, self.pipeline, self._row(scope, memory_id))
 
     def erase(self, scope: Scope) -> Removal:
-        return self._remove(commands.Erase(**scope._asdict()))
+        return removing.erase(self, self.pipeline, scope)
 
     def page(
         self, scope: Scope, kinds: Sequence[str] | None, status: str | None, cursor: str | None, limit: int
@@ -204,6 +202,10 @@ class Engine(Backends):
     def status(self) -> PipelineStatus:
         return health.pipeline_status(self, self.pipeline, self.consolidation)
 
+    def incidents(self) -> list[Incident]:
+        """Those that the workers have recorded, and nobody has acknowledged. The log is not asked."""
+        return incidents.recorded(self)
+
     def dead_letters(self, tenant: str | None, limit: int) -> list[DeadLetter]:
         return health.dead_letters(self, tenant, limit)
 
@@ -229,25 +231,6 @@ class Engine(Backends):
             return self.senses.image_vector(image)
         # Only a store that holds pictures pays for asking whether their model reads text too.
         return self.senses.text_vector(query) if self.editions.holds_pictures else None
-
-    def _remove(self, command: commands.Forget | commands.Erase) -> Removal:
-        removal = Removal(counts=self.pipeline.execute(command))
-        if isinstance(command, commands.Erase):
-            self.pipeline.drop_turns(command.scope)
-        self.pipeline.scrub()
-        notes, retention = [], self.log.retention()
-        if retention is None:
-            notes.append("Kafka keeps the original events for ever: set retention.ms on the topic.")
-        elif retention > timedelta(0):
-            removal.remains_until = utc_now() + retention
-            notes.append(
-                f"Kafka keeps the original events until about {removal.remains_until:%Y-%m-%d %H:%M} UTC, "
-                "when their retention ends. A replay does not bring them back."
-            )
-        if self.settings.weaviate_url and (isinstance(command, commands.Forget) or removal.counts.get("dead_letter")):
-            notes.append("Weaviate's files hold deleted text until it compacts them.")
-        removal.remains = " ".join(notes) or "Nothing remains, but for backups made earlier."
-        return removal
 
 
 def _is_withdrawn(row: StoredMemory | None) -> bool:

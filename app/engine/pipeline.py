@@ -13,12 +13,12 @@ from typing import NamedTuple
 from nightfold.engine.backends import Backends
 from nightfold.engine.inline import InlineWorker
 from nightfold.producers.episode import episode_of
-from nightfold.producers.outcomes import Outcomes
+from nightfold.producers.outcomes import LOST, Outcomes
 from nightfold.producers.publisher import Publisher
 from nightfold.producers.recalls import RecallCounter
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.commands import BaseCommand
-from nightfold.schemas.errors import NightfoldError, UnavailableError, WaitTimeoutError, error_for
+from nightfold.schemas.errors import LostError, NightfoldError, UnavailableError, WaitTimeoutError, error_for
 from nightfold.schemas.events import Event
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.receipts import Receipt, Ticket
@@ -54,11 +54,14 @@ class Pipeline:
 
     @cached_property
     def publisher(self) -> Publisher:
-        return Publisher(self._backends.log, self._settings, lambda: self._backends.blobs, utc_now, self.inline.start)
+        backends = self._backends
+        return Publisher(
+            backends.log, self._settings, lambda: backends.blobs, backends.command_keys, utc_now, self.inline.start
+        )
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        return Outcomes(self._backends.shelves, bool(self._settings.llm_url))
+        return Outcomes(self._backends.shelves, lambda: self._backends.store, self._settings)
 
     def publish(self, events: Sequence[Event]) -> Receipt:
         prepared = self.publisher.prepare(events)
@@ -87,7 +90,7 @@ class Pipeline:
         state = self._backends.shelves.state(scope)
         with self._lock:
             recent = self._recent.get(scope, deque())
-            while recent and state.has_applied(recent[0].ticket.position):
+            while recent and state.has_applied(recent[0].ticket.position, recent[0].ticket.at):
                 recent.popleft()
             if not recent:
                 self._recent.pop(scope, None)
@@ -136,10 +139,18 @@ class Pipeline:
         """Apply one command, and return its counts or raise what it was rejected for."""
         receipt = self.send([command])
         self.wait(receipt, self._settings.command_timeout)
-        verdict = self._backends.shelves.verdicts.get(str(receipt.tickets[0].position))
-        if verdict and verdict.status == "rejected":
-            raise error_for(verdict.code, verdict.reason or "The command was rejected.")
-        return verdict.counts if verdict else {}
+        return self.results(receipt)[0]
+
+    def results(self, receipt: Receipt) -> list[dict[str, int]]:
+        """The counts of commands that are no longer pending. Raises if one was rejected or lost."""
+        counts = []
+        for verdict in self.outcomes.verdicts(receipt.tickets):
+            if verdict is None:
+                raise LostError(f"The command was not carried out. {LOST}")
+            if verdict.status == "rejected":
+                raise error_for(verdict.code, verdict.reason or "The command was rejected.")
+            counts.append(verdict.counts)
+        return counts
 
     def scrub(self) -> None:
         """Return only when no file of the folder holds what has been removed."""

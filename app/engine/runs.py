@@ -10,7 +10,7 @@ from nightfold.engine.pipeline import Pipeline, Progress
 from nightfold.schemas.base import Scope, digest, utc_now
 from nightfold.schemas.commands import BaseCommand, Consolidate, Undo
 from nightfold.schemas.edits import RunRequest
-from nightfold.schemas.errors import NotFoundError, error_for
+from nightfold.schemas.errors import NotFoundError
 from nightfold.schemas.receipts import Receipt
 from nightfold.schemas.reports import COUNTS, MOST_CHANGES, Change, Report
 from nightfold.storage.shelves import Run, seconds, tenant_key
@@ -29,7 +29,7 @@ class Runs:
             return [Scope(tenant, request.user_id)]
         latest = seconds(max(request.now or utc_now(), utc_now()))
         states = self._backends.shelves.scopes.find(owner=tenant and tenant_key(tenant), max_rank=latest)
-        return [state.scope for state in states]
+        return [state.scope for state in states if not state.empty]
 
     def consolidate(
         self,
@@ -71,9 +71,10 @@ class Runs:
         runs = list(self._backends.shelves.runs.find(owner=tenant and tenant_key(tenant), descending=True, limit=limit))
         return [self._read(run).model_copy(update={"changes": []}) for run in runs]
 
-    def last_finished(self) -> datetime | None:
+    def last_finished(self, tenant: str | None = None) -> datetime | None:
         shelves = self._backends.shelves
-        runs = (run for run in shelves.runs.find(descending=True, limit=_RUNS_LOOKED_AT) if not run.rebuild)
+        latest = shelves.runs.find(owner=tenant and tenant_key(tenant), descending=True, limit=_RUNS_LOOKED_AT)
+        runs = (run for run in latest if not run.rebuild)
         return next((r.at for r in runs if shelves.run_parts.count(digest(r.tenant, r.run_id)) >= r.scopes), None)
 
     def undo(self, tenant: str, run_id: str) -> Report:
@@ -82,19 +83,14 @@ class Runs:
         commands: list[BaseCommand] = [
             Undo(tenant=tenant, user_id=p.user_id, run_id=run_id)
             for p in parts
-            if p.report.changes or p.report.decayed or run.rebuild
+            if p.user_id and (p.report.changes or p.report.decayed or run.rebuild)
         ]
         restored = sum(counts.get("restored", 0) for counts in self._finish(self._pipeline.send(commands)))
         return Report(run_id=run.run_id, at=utc_now(), undone=True, scopes=len(commands), restored=restored)
 
     def _finish(self, receipt: Receipt, progress: Progress | None = None) -> list[dict[str, int]]:
         self._pipeline.follow(receipt, progress)
-        verdicts = self._backends.shelves.verdicts.get_many(
-            [str(ticket.position) for ticket in receipt.tickets]
-        ).values()
-        if rejected := next((verdict for verdict in verdicts if verdict.status == "rejected"), None):
-            raise error_for(rejected.code, rejected.reason or "The run was rejected.")
-        return [verdict.counts for verdict in verdicts]
+        return self._pipeline.results(receipt)
 
     def _preview(self, scope: Scope, run: Run, request: RunRequest) -> Report:
         from nightfold.consolidator.plan import Plan

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -27,14 +27,19 @@ class _Probes:
         """The process answers. No server is asked."""
         return Health()
 
-    def readiness(self) -> Health:
-        """The model is loaded and the store answers. The log is not asked: search works without it."""
+    def readiness(self, exclude: Literal["incidents"] | None = None) -> Health:
+        """The model is loaded, the store answers, and no incident is open. The log is not asked.
+
+        Search works during an incident, so a load balancer should ask with `exclude=incidents`.
+        """
         try:
             self._engine.warm()
-            self._engine.shelves.header.get("header")
+            incidents = self._engine.incidents()
         except NightfoldError as error:
             logger.warning("Not ready", extra={"code": error.code, "reason": str(error)})
             raise UnavailableError("The store or the model is not ready. `nightfold status` says why.") from None
+        if incidents and not exclude:
+            raise UnavailableError("The log and the store have disagreed about the past. `nightfold status` says how.")
         return Health()
 
     def metrics(self) -> Response:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nightfold.engine.backends import Backends
 from nightfold.engine.pipeline import Progress
-from nightfold.maintenance import archive
+from nightfold.maintenance import archive, lease
 from nightfold.schemas.base import Output, utc_now
 from nightfold.schemas.errors import IncompatibleError, InvalidInputError, NotFoundError, SetupError, UnavailableError
 from nightfold.storage.header import FORMAT
@@ -37,14 +37,19 @@ def backup(engine: Backends, path: Path, *, overwrite: bool = False, progress: P
     with suppress(UnavailableError, SetupError):
         summary.pending = engine.log.backlog().pending
     store, total = engine.base_store.edition(_edition(header)), shelves.scopes.count()
+    # Before the rows, so that a restored store never counts a record as applied whose rows it lacks.
+    checkpoints = list(store.ledger.find(shelves.checkpoints.name))
     with archive.writing(path, archive.Head(created_at=utc_now(), header=header)) as out:
         for done, section in enumerate(_sections(engine), 1):
             _write_user(engine, store, section, out, summary)
             if progress:
                 progress(done, max(done, total))
         # Last, so that it holds the tombstone of whatever was removed after its rows had been written here.
+        for document in checkpoints:
+            out.document(shelves.checkpoints.name, document)
+        apart = shelves.header.name, shelves.scopes.name, shelves.checkpoints.name, shelves.incidents.name, lease.SHELF
         for shelf in store.ledger.shelves():
-            if shelf not in (shelves.header.name, shelves.scopes.name):
+            if shelf not in apart:
                 for document in store.ledger.find(shelf):
                     out.document(shelf, document)
         if _edition(shelves.header.get("header")) != _edition(header):
@@ -68,9 +73,9 @@ def _edition(header: Header | None) -> int:
 
 def _sections(engine: Backends) -> Iterator[archive.Section]:
     for states in batched(engine.shelves.scopes.find()):
-        erasures = engine.shelves.erasures.get_many([state.scope.key for state in states])
+        erasures = engine.shelves.erasures.get_many([state.key for state in states])
         for state in states:
-            erasure = erasures.get(state.scope.key)
+            erasure = erasures.get(state.key)
             yield archive.Section(state=state, erased_by=erasure.command_ids if erasure else [])
 
 
@@ -80,6 +85,8 @@ def _write_user(
     """The state was read before the rows, so its watermark never claims a record whose rows are missing."""
     scope, ids = section.state.scope, set()
     out.section(section)
+    if section.state.hashed:
+        return
     for record in _records(engine, store, section.state):
         out.record(record)
         ids.add(record.memory.id)

@@ -1,9 +1,10 @@
 """Makes this process the store's only writer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from nightfold.engine.backends import Backends
+from nightfold.maintenance.lease import Lease
 from nightfold.schemas.errors import IncompatibleError, SetupError
 from nightfold.storage.header import FORMAT
 from nightfold.storage.shelves import Header
@@ -14,14 +15,15 @@ RESTORING = "restore"
 
 
 @contextmanager
-def sole_writer(engine: Backends) -> Iterator[Header | None]:
-    """Gives the store's header, read once no worker is at work."""
+def sole_writer(engine: Backends) -> Iterator[tuple[Header | None, Callable[[], None]]]:
+    """Gives the store's header, read once no worker is at work, and a check to call before each write."""
     if isinstance(engine.log, SqliteLog):
         with engine.log.exclusive(engine.settings.command_timeout):
-            yield _header(engine)
+            yield _header(engine), lambda: None
     else:
         _refuse_workers(engine)
-        yield _header(engine)
+        with Lease(engine.base_store.ledger).held() as lease:
+            yield _header(engine), lease.check
 
 
 def hold(engine: Backends, header: Header, purpose: str) -> None:

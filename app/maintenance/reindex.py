@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class ReindexSummary(Output):
 def reindex(engine: Backends, *, progress: Progress | None = None) -> ReindexSummary:
     """Run again, it resumes; set to the store's own model, it abandons what was begun. Progress counts memories."""
     summary = ReindexSummary(embedding_model=engine.editions.wanted.embedding_model)
-    with sole_writer(engine) as old:
+    with sole_writer(engine) as (old, check):
         if old is None:
             return summary
         if old.reindexing_to == RESTORING:
@@ -45,11 +45,11 @@ def reindex(engine: Backends, *, progress: Progress | None = None) -> ReindexSum
         new = engine.editions.wanted.model_copy(
             update={"edition": old.edition + 1, "image_model": old.image_model and engine.settings.image_model}
         )
-        if _purpose(new) != _purpose(old):
-            _Move(engine, old, new).run(summary, progress or (lambda done, total: None))
-            _finish(engine, new)
+        if _purpose(new) != _purpose(old) or not _same_vectors(old, new):
+            _Move(engine, old, new, check).run(summary, progress or (lambda done, total: None))
+            _finish(engine, new, check)
         elif old.reindexing_to:
-            _finish(engine, old)
+            _finish(engine, old, check)
     return summary
 
 
@@ -58,46 +58,58 @@ def _purpose(header: Header) -> str:
     return f"{header.embedding_model}, analyzer {header.analyzer}{pictures}"
 
 
-def _finish(engine: Backends, current: Header) -> None:
+def _same_vectors(old: Header, new: Header) -> bool:
+    """A revision that was not recorded is taken for the pinned one."""
+    revisions = {old.embedding_revision, new.embedding_revision} - {None}
+    return old.embedding_model == new.embedding_model and len(revisions) <= 1
+
+
+def _finish(engine: Backends, current: Header, check: Callable[[], None]) -> None:
     """The mark stays until the other editions are gone, since no erasure would reach their copy of the text."""
     time.sleep(_GRACE_SECONDS)
     for number in (current.edition - 1, current.edition + 1):
+        check()
         engine.base_store.edition(number).discard()
     engine.base_store.scrub()
+    check()
     release(engine, current.model_copy(update={"reindexing_to": None}))
 
 
 class _Move:
-    def __init__(self, engine: Backends, old: Header, new: Header) -> None:
-        self._engine, self._old, self._new = engine, old, new
+    def __init__(self, engine: Backends, old: Header, new: Header, check: Callable[[], None]) -> None:
+        self._engine, self._old, self._new, self._check = engine, old, new, check
         self._source, self._target = (engine.base_store.edition(header.edition) for header in (old, new))
 
     def run(self, summary: ReindexSummary, progress: Progress) -> None:
         engine, purpose = self._engine, _purpose(self._new)
         # A model that cannot be had fails here, before workers are held up.
-        if self._new.embedding_model != self._old.embedding_model:
+        if not _same_vectors(self._old, self._new):
             engine.encoder().passages(["Is the model there?"])
+        self._check()
         if self._old.reindexing_to != purpose:
             engine.base_store.edition(self._old.edition - 1).discard()
             self._target.discard()
         hold(engine, self._old, purpose)
-        states = list(engine.shelves.scopes.find())
+        states = [state for state in engine.shelves.scopes.find() if not state.hashed]
         total = sum(1 for state in states for _ in self._source.find(state.scope, Selection()))
         for state in states:
             for records in batched(self._source.scan(state.scope, vectors=True), engine.settings.batch_size):
                 done = self._target.get(state.scope, [record.memory.id for record in records])
                 if left := [record for record in records if done.get(record.memory.id) != record.memory]:
-                    self._target.put(state.scope, self._indexed(left), state.version)
+                    indexed = self._indexed(left)
+                    self._check()
+                    self._target.put(state.scope, indexed, state.version)
                 summary.memories += len(records)
                 summary.resumed += len(records) - len(left)
                 progress(summary.memories, total)
+        self._check()
         release(engine, self._new.model_copy(update={"reindexing_to": purpose}))
         summary.changed = True
 
     def _indexed(self, records: Sequence[Record]) -> list[Record]:
         """Vectors of a model that stays are kept."""
         rows = [record.memory for record in records]
-        if self._new.embedding_model == self._old.embedding_model:
+        if _same_vectors(self._old, self._new):
             indexed = [Record(r.memory, analyze(searchable_text(r.memory)), r.vectors) for r in records]
         else:
             indexed = index_rows(rows, self._engine.encoder())

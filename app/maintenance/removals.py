@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from nightfold.consolidator.statuses import DERIVED
 from nightfold.consumers.draft import Draft
+from nightfold.consumers.erasing import enforce_removals
 from nightfold.consumers.facts import remove_facts
 from nightfold.consumers.indexing import index_rows
-from nightfold.consumers.removal import enforce_removals
 from nightfold.consumers.settling import settle_draft
 from nightfold.engine.backends import Backends
 from nightfold.language.encoders.base import Vectors

@@ -9,7 +9,7 @@ from nightfold.engine.pipeline import Progress
 from nightfold.maintenance import archive
 from nightfold.maintenance.archive import Entry, Section, Shelved
 from nightfold.maintenance.holding import RESTORING, hold, release, sole_writer
-from nightfold.maintenance.ledgers import Positions, join_ledger
+from nightfold.maintenance.ledgers import join_ledger
 from nightfold.maintenance.users import RestoreSummary, Users, is_news
 from nightfold.schemas.errors import IncompatibleError, SetupError
 from nightfold.storage.shelves import Erasure, Header
@@ -28,17 +28,20 @@ def restore(engine: Backends, path: Path, *, progress: Progress | None = None) -
         saved = file.head.header
         _joined_header(engine, engine.shelves.header.get("header"), saved)
         known = _erasures(engine, entries(0, archive.USERS + archive.LEDGER))
-        with sole_writer(engine) as own:
+        with sole_writer(engine) as (own, check):
             header = _joined_header(engine, own, saved)
             hold(engine, header, RESTORING)
-            positions = Positions(engine)
             erased = {e.scope_key for e in engine.shelves.erasures.find() if is_news(e, known.get(e.scope_key, ()))}
-            join_ledger(engine, (e for e in entries(1, archive.LEDGER) if isinstance(e, Shelved)), erased, positions)
+            join_ledger(engine, (e for e in entries(1, archive.LEDGER) if isinstance(e, Shelved)), erased)
             store = engine.base_store.edition(header.edition)
-            users = Users(engine, store, positions, reanalyze=saved is not None and saved.analyzer != header.analyzer)
+            users = Users(
+                engine, store, file.head.created_at, reanalyze=saved is not None and saved.analyzer != header.analyzer
+            )
             for section, content in _sections(entries(2, archive.USERS)):
+                check()
                 users.restore(section, content)
             store.scrub()
+            check()
             release(engine, header if own or saved else None)
     return users.summary
 

@@ -9,9 +9,9 @@ from nightfold.consumers.indexing import searchable_text
 from nightfold.engine.backends import Backends
 from nightfold.language.analyzer import analyze
 from nightfold.maintenance.archive import Blob, Entry, Section
-from nightfold.maintenance.ledgers import Positions
 from nightfold.maintenance.removals import apply_removals
 from nightfold.schemas.base import Output, Scope
+from nightfold.schemas.receipts import Position
 from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.paging import batched
 from nightfold.storage.shelves import Erasure, ScopeState
@@ -37,22 +37,25 @@ def is_news(erasure: Erasure, known_ids: Iterable[str]) -> bool:
 
 
 class Users:
-    def __init__(self, engine: Backends, store: Store, positions: Positions, *, reanalyze: bool) -> None:
-        self._engine, self._store, self._positions, self._reanalyze = engine, store, positions, reanalyze
+    def __init__(self, engine: Backends, store: Store, saved_at: datetime, *, reanalyze: bool) -> None:
+        self._engine, self._store, self._saved_at, self._reanalyze = engine, store, saved_at, reanalyze
         self.summary = RestoreSummary()
 
     def restore(self, section: Section, content: Iterator[Entry]) -> None:
         shelves, saved = self._engine.shelves, section.state
-        state = shelves.state(saved.scope)
-        erasure = shelves.erasures.get(saved.scope.key)
+        own = shelves.scopes.get(saved.key)
+        if saved.hashed and (own is None or own.hashed):
+            return shelves.scopes.put(own or saved)
+        state = shelves.state(own.scope if own and saved.hashed else saved.scope)
+        erasure = shelves.erasures.get(saved.key)
         # Two sets of rows that have never met are for the next consolidation run to sort out.
         state.due = saved.due if state.empty else 0
         state.version = max(state.version, saved.version) + 1
         if erasure and is_news(erasure, section.erased_by):
             self.summary.erased_users += 1
             content = iter(())
-        else:
-            state.watermark = self._positions.watermark(state.watermark, saved.watermark)
+        elif saved.watermark and _is_further(saved.watermark, state.watermark):
+            state.advance(saved.watermark, saved.watermark_at or self._saved_at)
         blobs: list[Iterable[Entry]] = []
         records = self._newer(state.scope, _records(content, blobs.append))
         unwanted = self._write(state, records, erasure)
@@ -62,7 +65,7 @@ class Users:
                 self.summary.attachments += 1
         state.begin_epoch()
         state.empty = not any(self._store.find(state.scope, Selection(limit=1)))
-        shelves.scopes.put(state)
+        return shelves.scopes.put(state.for_storing())
 
     def _write(self, state: ScopeState, batches: Iterable[list[Record]], erasure: Erasure | None) -> set[str]:
         """Returns the attachments that must not come back."""
@@ -99,6 +102,11 @@ class Users:
             if self._reanalyze:
                 newer = [Record(r.memory, analyze(searchable_text(r.memory)), r.vectors) for r in newer]
             yield newer
+
+
+def _is_further(saved: Position, own: Position | None) -> bool:
+    """The target's own watermark stands, but for a later one in the same log."""
+    return own is None or (own[:2] == saved[:2] and own.offset < saved.offset)
 
 
 def _records(content: Iterator[Entry], leave: Callable[[Iterable[Entry]], None]) -> Iterator[Record]:

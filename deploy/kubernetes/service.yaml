@@ -44,7 +44,7 @@ spec:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: "/readyz?exclude=incidents", port: http}
             timeoutSeconds: 8
           resources:
             requests:

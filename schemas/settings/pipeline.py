@@ -22,7 +22,7 @@ class PipelineSettings(Group):
     tenant: Id = DEFAULT_TENANT
     """The tenant of calls that name none."""
     command_key: SecretStr | None = None
-    """Signs commands. Set, workers reject unsigned ones, so that a right to publish is no right to erase."""
+    """Signs commands, so that a right to publish is no right to erase. Unset, one is made and kept in the store."""
     command_timeout: PositiveFloat = 60
     """Seconds that `remember`, `forget` and the like wait to be applied."""
     inline_worker: bool = False

@@ -69,10 +69,10 @@ class Cluster:
             layout = self.ask(self._look_up)
         return layout
 
-    def last_layout(self) -> Layout:
+    def last_layout(self, max_age: float = _FRESH_SECONDS) -> Layout:
         """For a publisher, which can sit out a restart of the broker with what it knows."""
         try:
-            return self.layout()
+            return self.layout(max_age)
         except UnavailableError:
             if self._layout is None:
                 raise

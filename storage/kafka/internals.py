@@ -79,6 +79,12 @@ def finish_rejoin(consumer: KafkaConsumer) -> None:
     consumer._coordinator.request_rejoin()
 
 
+def known_position(consumer: KafkaConsumer, partition: TopicPartition) -> int | None:
+    """`position` would wait for the broker, and for ever on a partition that has no leader."""
+    state = consumer._subscription.assignment.get(partition)
+    return int(state.position.offset) if state and state.has_valid_position else None
+
+
 def read_batches(admin: KafkaAdminClient, leader: int, partition: TopicPartition, offset: int, size: int) -> list[Any]:
     """About `size` bytes of record batches from `offset` on, and at least one, without a consumer of their own."""
     wanted = FetchRequest.FetchTopic.FetchPartition(

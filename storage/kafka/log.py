@@ -3,7 +3,7 @@
 import math
 import weakref
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,11 +15,13 @@ from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.kafka import internals, topics
 from nightfold.storage.kafka.cluster import Cluster, Layout
 from nightfold.storage.kafka.subscription import KafkaSubscription, broker_time
-from nightfold.storage.log import Backlog, Outgoing
+from nightfold.storage.log import Appended, Backlog, Extent, Outgoing
+from nightfold.storage.paging import microseconds
 
 # The library's buffer has no bound of its own.
 _BYTES_IN_FLIGHT = 4 * 2**20
 _RECORD_OVERHEAD = 128
+_SAME_TOPIC_SECONDS = 0.25
 
 
 class KafkaLog:
@@ -31,12 +33,12 @@ class KafkaLog:
     def describe(self) -> str:
         return f"Kafka {self._settings.kafka_servers}, topic {self._settings.kafka_topic}"
 
-    def append(self, records: Sequence[Outgoing]) -> list[Position]:
+    def append(self, records: Sequence[Outgoing]) -> list[Appended]:
         if not records:
             return []
         layout = self._cluster.last_layout()
         sizes = [_checked_size(record, layout) for record in records]
-        positions: list[Position] = []
+        sent: list[Any] = []
         in_flight: deque[Any] = deque()
         buffered = 0
         with self._cluster.producer.together() as producer:
@@ -46,10 +48,12 @@ class KafkaLog:
                 in_flight.append(producer.send(layout.topic.name, record.payload, key, headers, layout.home(key)))
                 buffered += size
                 while buffered > _BYTES_IN_FLIGHT:
-                    buffered -= sizes[len(positions)]
-                    positions.append(self._acknowledged(in_flight.popleft(), layout))
-            positions.extend(self._acknowledged(send, layout) for send in in_flight)
-        return positions
+                    buffered -= sizes[len(sent)]
+                    sent.append(self._acknowledged(in_flight.popleft()))
+            sent.extend(map(self._acknowledged, in_flight))
+        # The topic may have been made anew since it was looked up, and the producer follows its name.
+        generation = self._cluster.last_layout(_SAME_TOPIC_SECONDS).topic.id
+        return [Appended(Position(generation, r.partition, r.offset), broker_time(r.timestamp)) for r in sent]
 
     def home(self, user_id: str) -> int:
         return self._cluster.layout(max_age=math.inf).home(user_id.encode())
@@ -62,6 +66,10 @@ class KafkaLog:
     def committed(self) -> dict[int, int]:
         topic = self._cluster.layout().topic
         return self._cluster.ask(lambda admin: self._committed(admin, topic))
+
+    def extents(self, since: Mapping[int, datetime | None]) -> dict[int, Extent]:
+        topic = self.layout().topic
+        return self._cluster.ask(lambda admin: _extents(admin, topic, since))
 
     def backlog(self) -> Backlog:
         topic = self.layout().topic
@@ -86,10 +94,9 @@ class KafkaLog:
     def close(self) -> None:
         self._cluster.close()
 
-    def _acknowledged(self, send: Any, layout: Layout) -> Position:
+    def _acknowledged(self, send: Any) -> Any:
         # The producer gives up first, and says why.
-        stored = send.get(self._settings.kafka_timeout + 2)
-        return Position(layout.topic.id, stored.partition, stored.offset)
+        return send.get(self._settings.kafka_timeout + 2)
 
     def _committed(self, admin: KafkaAdminClient, topic: topics.Topic) -> dict[int, int]:
         group = self._settings.kafka_group
@@ -98,10 +105,7 @@ class KafkaLog:
 
     def _backlog(self, admin: KafkaAdminClient, topic: topics.Topic) -> Backlog:
         committed = self._committed(admin, topic)
-        starts, ends = (
-            admin.list_partition_offsets(dict.fromkeys(_partitions(topic), edge))
-            for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
-        )
+        starts, ends = _edges(admin, topic)
         firsts = {partition: max(committed[partition.partition], start.offset) for partition, start in starts.items()}
         behind = {partition: first for partition, first in firsts.items() if first < ends[partition].offset}
         pending = sum(ends[partition].offset - first for partition, first in behind.items())
@@ -116,6 +120,25 @@ class KafkaLog:
 
 def _partitions(topic: topics.Topic) -> list[TopicPartition]:
     return [TopicPartition(topic.name, partition) for partition in topic.leaders]
+
+
+def _edges(admin: KafkaAdminClient, topic: topics.Topic) -> list[dict[TopicPartition, Any]]:
+    edges = OffsetSpec.EARLIEST, OffsetSpec.LATEST
+    return [admin.list_partition_offsets(dict.fromkeys(_partitions(topic), edge)) for edge in edges]
+
+
+def _extents(admin: KafkaAdminClient, topic: topics.Topic, since: Mapping[int, datetime | None]) -> dict[int, Extent]:
+    starts, ends = _edges(admin, topic)
+    times = {each: microseconds(at) // 1000 + 1 if (at := since.get(each.partition)) else 0 for each in starts}
+    newer = {
+        each: Appended(Position(topic.id, each.partition, found.offset), broker_time(found.timestamp))
+        for each, found in admin.list_partition_offsets(times).items()
+        if found.offset >= 0
+    }
+    return {
+        each.partition: Extent(topic.name, topic.id, each.partition, start.offset, ends[each].offset, newer.get(each))
+        for each, start in starts.items()
+    }
 
 
 def _oldest(admin: KafkaAdminClient, topic: topics.Topic, firsts: dict[TopicPartition, int]) -> datetime | None:

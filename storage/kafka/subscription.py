@@ -75,6 +75,23 @@ class KafkaSubscription:
     def rewind(self) -> None:
         self._take_back(self._uncommitted)
 
+    def places(self) -> dict[int, int]:
+        places = {number: offsets.start for number, offsets in self._uncommitted.items()}
+        if self._consumer is not None and self._steady():
+            with self._leaving_on_error():
+                idle = [each for each in self._consumer.assignment() if each.partition not in places]
+                found = {each.partition: internals.known_position(self._consumer, each) for each in idle}
+            places |= {number: offset for number, offset in found.items() if offset is not None}
+        return {number: offset for number, offset in places.items() if number not in self._halted}
+
+    def seek(self, partition: int, offset: int) -> None:
+        self.rewind()
+        if self._consumer is None or self._partition(partition) not in self._consumer.assignment():
+            raise OwnershipLostError(f"Partition {partition} was reassigned.")
+        self._consumer.seek(self._partition(partition), offset)
+        # So that the lag counts what is to be read again.
+        self._commit({partition: offset})
+
     def halt(self, partition: int) -> None:
         self._halted.add(partition)
         self._pause_halted()

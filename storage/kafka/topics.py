@@ -56,6 +56,8 @@ def describe(admin: KafkaAdminClient, name: str) -> Topic | None:
         return None
     if found["error_code"]:
         raise errors.for_code(found["error_code"])(name)
+    if not found.get("topic_id"):
+        raise SetupError("The brokers give topics no id, which tells one that was made anew. Use Kafka 2.8 or later.")
     return Topic(
         name,
         str(found["topic_id"]).replace("-", ""),

@@ -5,7 +5,7 @@ import json
 import threading
 import time
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,7 +14,8 @@ from filelock import FileLock, Timeout
 
 from nightfold.schemas.errors import SetupError, UnavailableError
 from nightfold.schemas.receipts import Position
-from nightfold.storage.log import Backlog, Delivery, Outgoing, OwnershipLostError
+from nightfold.storage.log import Appended, Backlog, Delivery, Extent, Outgoing, OwnershipLostError
+from nightfold.storage.paging import microseconds
 from nightfold.storage.sqlite.database import Database
 
 _MIGRATIONS = [
@@ -41,7 +42,7 @@ class SqliteLog:
     def describe(self) -> str:
         return str(self._database.path)
 
-    def append(self, records: Sequence[Outgoing]) -> list[Position]:
+    def append(self, records: Sequence[Outgoing]) -> list[Appended]:
         if not records:
             return []
         with self._database.write() as connection:
@@ -56,7 +57,7 @@ class SqliteLog:
             connection.execute("UPDATE head SET next_offset = ?, last_micros = ?", head)
         for subscription in self._listeners():
             subscription.nudge()
-        return [Position(generation, _PARTITION, first + index) for index in range(len(records))]
+        return [Appended(Position(generation, _PARTITION, first + i), _moment(micros + i)) for i in range(len(records))]
 
     def home(self, user_id: str) -> int:
         return _PARTITION
@@ -71,6 +72,16 @@ class SqliteLog:
         with self._database.read() as connection:
             query = "SELECT coalesce((SELECT min(offset) FROM records), next_offset) FROM head"
             return {_PARTITION: connection.execute(query).fetchall()[0][0]}
+
+    def extents(self, since: Mapping[int, datetime | None]) -> dict[int, Extent]:
+        query = """
+            SELECT generation, coalesce((SELECT min(offset) FROM records), next_offset), next_offset, offset, micros
+            FROM head LEFT JOIN (SELECT offset, micros FROM records WHERE micros > ? ORDER BY offset LIMIT 1)"""
+        with self._database.read() as connection:
+            after = microseconds(since.get(_PARTITION) or _EPOCH)
+            ((generation, start, end, offset, micros),) = connection.execute(query, (after,)).fetchall()
+        newer = None if offset is None else Appended(Position(generation, _PARTITION, offset), _moment(micros))
+        return {_PARTITION: Extent("log.db", generation, _PARTITION, start, end, newer)}
 
     def backlog(self) -> Backlog:
         with self._database.read() as connection:
@@ -162,6 +173,17 @@ class SqliteSubscription:
         self._uncommitted = None
         self._lock.release()
 
+    def places(self) -> dict[int, int]:
+        if self._halted or not self._lock.held:
+            return {}
+        with self.database.read() as connection:
+            first = connection.execute("SELECT min(offset) FROM records").fetchall()[0][0]
+        return {} if first is None else {_PARTITION: first}
+
+    def seek(self, partition: int, offset: int) -> None:
+        """Nothing that was committed is left to be read again."""
+        self.rewind()
+
     def halt(self, partition: int) -> None:
         self._halted = True
 
@@ -211,7 +233,7 @@ class _FolderLock:
     """The system frees it when its holder dies."""
 
     def __init__(self, database: Database, name: str) -> None:
-        self._file = FileLock(database.path.with_name(f"{name}.lock"), thread_local=False)
+        self._file = FileLock(database.path.with_name(f"{name}.lock"), mode=0o600, thread_local=False)
 
     @property
     def held(self) -> bool:

@@ -25,6 +25,21 @@ tests:
               summary: No Nightfold process answers Prometheus.
               runbook: docs/operations.md#nightfolddown
 
+  - name: an incident, until it is acknowledged
+    interval: 1m
+    input_series:
+      - {series: 'nightfold_incidents', values: 0x10 2x10 0x10}
+    alert_rule_test:
+      - {alertname: NightfoldIncident, eval_time: 5m, exp_alerts: []}
+      - alertname: NightfoldIncident
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The log and the store disagree about the past, and events may be lost.
+              runbook: docs/operations.md#nightfoldincident
+      - {alertname: NightfoldIncident, eval_time: 30m, exp_alerts: []}
+
   - name: lag, a halt and dead letters
     interval: 1m
     input_series:

@@ -75,10 +75,6 @@ def test_real_servers_pass_with_warnings_of_what_is_missing(kafka_settings, weav
     assert "users on 12 of 12 partitions" in said(found, "ok")["log"]
     assert "NIGHTFOLD_BLOB_URL" in said(found, "warning")["attachments"]
     assert "No worker is running" in said(found, "warning")["log"]
-    assert "NIGHTFOLD_COMMAND_KEY" in said(found, "warning")["log"]
-
-    signed = findings(**kafka_settings, **weaviate_settings, command_key="key")
-    assert "NIGHTFOLD_COMMAND_KEY" not in said(signed, "warning")["log"]
 
 
 @pytest.mark.servers

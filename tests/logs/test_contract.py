@@ -1,5 +1,6 @@
 """What every log must do. Each test runs on SQLite and on a real Kafka."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -31,13 +32,13 @@ def test_records_arrive_as_sent_at_the_positions_that_were_promised(log, subscri
         Outgoing("艾玛", b"x" * 600_000),
     ]
     before = datetime.now(UTC)
-    positions = log.append(sent)
+    appended = log.append(sent)
     after = datetime.now(UTC)
 
     deliveries = take(subscription, 3)
 
     assert [(d.payload, d.headers) for d in deliveries] == [(r.payload, r.headers) for r in sent]
-    assert [delivery.position for delivery in deliveries] == positions
+    assert [(delivery.position, delivery.appended_at) for delivery in deliveries] == appended
     slack = timedelta(seconds=5)  # A broker in a container has a clock of its own.
     assert all(before - slack <= delivery.appended_at <= after + slack for delivery in deliveries)
 
@@ -53,7 +54,7 @@ def test_threads_append_at_once_and_each_user_keeps_order_and_home(log, subscrip
     users = [f"user-{number}" for number in range(6)]
 
     def publish(user):
-        return [log.append(records(f"{user} {turn}".encode(), user=user))[0] for turn in range(10)]
+        return [log.append(records(f"{user} {turn}".encode(), user=user))[0].position for turn in range(10)]
 
     with ThreadPoolExecutor(len(users)) as pool:
         positions = dict(zip(users, pool.map(publish, users), strict=True))
@@ -67,7 +68,7 @@ def test_threads_append_at_once_and_each_user_keeps_order_and_home(log, subscrip
 
 def test_a_large_call_keeps_its_order(log, subscription):
     sent = [number.to_bytes(2) * 50_000 for number in range(100)]
-    positions = log.append(records(*sent))
+    positions = [position for position, _ in log.append(records(*sent))]
     assert [position.offset for position in positions] == list(range(100))
     assert payloads(take(subscription, 100)) == sent
 
@@ -110,10 +111,10 @@ def test_a_batch_that_was_given_up_can_be_neither_confirmed_nor_committed(log, s
 
 
 def test_offsets_are_not_reused_once_all_is_applied(open_log, log, subscription):
-    (first,) = log.append(records(b"1"))
+    ((first, _),) = log.append(records(b"1"))
     subscription.commit(take(subscription, 1))
     log.scrub()
-    assert open_log().append(records(b"2")) == [first._replace(offset=first.offset + 1)]
+    assert open_log().append(records(b"2"))[0].position == first._replace(offset=first.offset + 1)
 
 
 def test_backlog_counts_what_is_pending_and_dates_the_oldest(log, subscription):
@@ -143,3 +144,12 @@ def test_wake_ends_one_poll(log, subscription):
     log.wake()
     assert subscription.poll(1) == []
     assert payloads(take(subscription, 1)) == [b"2"]
+
+
+def test_an_extent_names_the_first_record_after_a_time(log):
+    ((first, at),) = log.append(records(b"1"))
+    time.sleep(0.005)  # Kafka counts milliseconds.
+    (second,) = log.append(records(b"2"))
+    extent = log.extents({first.partition: at})[first.partition]
+    assert (extent.generation, extent.start, extent.end, extent.newer) == (first.generation, 0, 2, second)
+    assert log.extents({first.partition: second.at})[first.partition].newer is None

@@ -93,7 +93,7 @@ def test_a_port_that_speaks_another_protocol_points_at_the_setting(tls, kafka, o
 @servers
 def test_one_live_broker_among_the_listed_is_enough(kafka_settings, open_kafka):
     log = open_kafka(kafka_servers=f"127.0.0.1:{free_port()}, {kafka_settings['kafka_servers']}")
-    assert log.append(records(b"1"))[0].offset == 0
+    assert log.append(records(b"1"))[0].position.offset == 0
 
 
 def test_a_closed_port_is_an_outage_and_leaves_no_thread(closing):
@@ -131,7 +131,7 @@ def test_a_publisher_needs_no_right_to_read_events(kafka, kafka_settings, open_k
     allow(admin, "GROUP", kafka_settings["kafka_group"], "DESCRIBE")
     log = open_kafka(**kafka.sasl_settings("limited"))
 
-    (position,) = log.append(records(b"1"))
+    ((position, _),) = log.append(records(b"1"))
     assert log.committed()[position.partition] == 0
     assert (log.backlog().pending, log.backlog().oldest_at) == (1, None)
     subscription = closing(log.subscribe())

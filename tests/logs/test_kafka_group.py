@@ -47,7 +47,8 @@ def test_two_workers_share_the_partitions(open_kafka, closing, caplog):
     log = open_kafka(kafka_partitions=4)
     with working(closing(log.subscribe())) as first, working(closing(log.subscribe())) as second:
         eventually(lambda: sorted(assignments(caplog)[-2:]) == [[0, 1], [2, 3]])
-        positions = log.append([records(b"x", user=f"user-{number}")[0] for number in range(40)])
+        appended = log.append([records(b"x", user=f"user-{number}")[0] for number in range(40)])
+        positions = [position for position, _ in appended]
         eventually(lambda: len(first + second) >= 40)
         assert log.backlog().workers == 2
     assert sorted(delivery.position for delivery in first + second) == sorted(positions)

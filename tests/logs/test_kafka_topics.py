@@ -90,25 +90,25 @@ def test_topics_are_not_created_against_the_setting(open_kafka, admin, topic):
 
 def test_a_topic_made_anew_is_another_generation_for_running_clients(open_kafka, admin, topic, closing):
     log = open_kafka()
-    (old,) = log.append(records(b"old"))
+    ((old, _),) = log.append(records(b"old"))
     subscription = closing(log.subscribe())
     take(subscription, 1)
     admin.delete_topics([topic])
     eventually(lambda: topic not in admin.list_topics())
-    (new,) = open_kafka().append(records(b"new"))
+    ((new, _),) = open_kafka().append(records(b"new"))
 
     with pytest.raises(OwnershipLostError, match="made anew"):
         subscription.confirm()
     assert new.generation != old.generation
     assert [delivery.position for delivery in take(subscription, 1)] == [new]
-    assert log.append(records(b"newer")) == [new._replace(offset=1)]
+    assert log.append(records(b"newer"))[0].position == new._replace(offset=1)
 
 
 def test_one_record_over_the_topics_limit_refuses_the_whole_call(open_kafka):
     log = open_kafka()
     with pytest.raises(LimitError, match=r"max\.message\.bytes"):
         log.append(records(b"small", b"x" * 2**20))
-    assert log.append(records(b"x" * (2**20 - 140)))[0].offset == 0
+    assert log.append(records(b"x" * (2**20 - 140)))[0].position.offset == 0
 
 
 class _NotUtf8(str):
@@ -169,4 +169,4 @@ def test_a_forked_child_publishes_on_connections_of_its_own(open_kafka):
         finally:
             os._exit(0)
     os.waitpid(child, 0)
-    assert log.append(records(b"parent again"))[0].offset == 2
+    assert log.append(records(b"parent again"))[0].position.offset == 2

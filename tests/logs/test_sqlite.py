@@ -26,7 +26,7 @@ def python(program, *arguments):
 
 
 def test_what_a_killed_process_was_promised_is_there(tmp_path, open_sqlite, closing):
-    program = "for n in range(10**6): print(log.append([Outgoing('u', f'{sys.argv[2]}-{n}'.encode())])[0].offset)"
+    program = "for n in range(10**6): print(log.append([Outgoing('u', f'{sys.argv[2]}-{n}'.encode())])[0][0][2])"
     writers = {name: python(program, tmp_path, name) for name in "abc"}
     promised = {}
     for name, writer in writers.items():
@@ -127,7 +127,7 @@ def test_times_keep_their_order_when_the_clock_is_set_back(open_sqlite, closing,
 
 
 def test_another_file_is_another_generation(tmp_path, closing):
-    one, other = (closing(SqliteLog(tmp_path / name)).append(records(b"1"))[0] for name in "ab")
+    one, other = (closing(SqliteLog(tmp_path / name)).append(records(b"1"))[0].position for name in "ab")
     assert one.generation != other.generation
 
 

@@ -44,7 +44,8 @@ class Place:
             return job(engine, *arguments, progress=progress)
 
     def contents(self):
-        """Every row with its terms and vectors, every blob, and every document but for revisions and the header."""
+        """Every row with its terms and vectors, every blob, and every document that is not of one store or log."""
+        of_this_place = "header", "scope", "checkpoint", "outbox", "change"
         with self.engine() as engine:
             ledger, header = engine.base_store.ledger, engine.shelves.header.get("header")
             store = engine.base_store.edition(header.edition if header else 1)
@@ -54,7 +55,7 @@ class Place:
                 "rows": {record.memory.id: record.memory for record in records},
                 "features": {record.memory.id: Features(record.terms, record.vectors).dump() for record in records},
                 "blobs": {(s, d): engine.blobs.get(s, d) for s in scopes for d in engine.blobs.digests(s)},
-                "ledger": {s: list(ledger.find(s)) for s in ledger.shelves() if s not in ("header", "scope")},
+                "ledger": {s: list(ledger.find(s)) for s in ledger.shelves() if s not in of_this_place},
             }
 
 

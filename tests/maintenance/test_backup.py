@@ -20,11 +20,6 @@ from tests.maintenance.scenes import PICTURE, CutOffError, Place, cut_off_after,
 EMMA = Scope("default", "emma")
 
 
-def without_verdicts(contents):
-    """They belong to positions in one log."""
-    return contents | {"ledger": {shelf: found for shelf, found in contents["ledger"].items() if shelf != "verdict"}}
-
-
 def test_a_store_moves_there_and_back_with_everything(original, target, empty, tmp_path):
     progress = []
     summary = target.run(restore, original.file, progress=lambda *step: progress.append(step))
@@ -36,7 +31,7 @@ def test_a_store_moves_there_and_back_with_everything(original, target, empty, t
     written = target.run(backup, tmp_path / "second")
     assert (written.users, written.memories, written.attachments, written.pending) == (2, summary.memories, 1, 0)
     empty.run(restore, tmp_path / "second")
-    assert target.contents() == empty.contents() == without_verdicts(original.contents)
+    assert target.contents() == empty.contents() == original.contents
 
     with target.connect() as memory:
         assert "peanuts" in memory.search("food allergy", user_id="emma")[0].text
@@ -174,7 +169,7 @@ def test_a_restore_that_was_cut_off_holds_workers_and_is_finished_by_the_next(or
     with target.engine() as engine, pytest.raises(UnavailableError, match="run it again"):
         engine.editions.for_writing()
     target.run(restore, original.file)
-    assert target.contents() == without_verdicts(original.contents)
+    assert target.contents() == original.contents
     with target.connect() as memory:
         assert memory.remember("Emma keeps bees.", user_id="emma")
 

@@ -80,7 +80,10 @@ def state(rows):
 
 def check_life(place):
     with place.connect(embedding_model=DEFAULT_EMBEDDING_MODEL) as memory:
-        assert [row for user in ("emma", "liam") for row in memory.memories(user_id=user, status=None)] == FROZEN
+        rows = [row for user in ("emma", "liam") for row in memory.memories(user_id=user, status=None)]
+        assert all(row.updated_at >= row.created_at for row in rows)
+        assert [row.model_copy(update={"updated_at": None}) for row in rows] == FROZEN
+        assert memory.status().problems == []
         for user in "emma", "liam":
             assert memory.consolidate(user, now=THEN).changes == []
         rows = [row for user in ("emma", "liam") for row in memory.memories(user_id=user, status=None)]

@@ -16,7 +16,9 @@ from tests.talk import cli
 
 
 def everything(memory):
-    return [row for user in ("emma", "liam") for row in memory.memories(user_id=user, status=None)]
+    """But for `updated_at`, since an undo is itself a change."""
+    rows = (row for user in ("emma", "liam") for row in memory.memories(user_id=user, status=None))
+    return [row.model_copy(update={"updated_at": None}) for row in rows]
 
 
 def changes(report):

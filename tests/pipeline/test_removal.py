@@ -5,7 +5,7 @@ from nightfold.engine.rebuild import rebuild
 from nightfold.producers import wire
 from nightfold.query.searcher import Searcher
 from nightfold.schemas.base import Scope
-from nightfold.schemas.commands import Erase
+from nightfold.schemas.commands import Erase, Repair
 from nightfold.schemas.search import SearchRequest
 from nightfold.storage.log import Outgoing
 from tests.talk import START, USER, event, fact_with, facts, say, texts
@@ -118,3 +118,61 @@ def test_forgetting_reloads_no_reader_and_leaves_it_like_a_fresh_one(any_memory)
         fresh = Searcher(engine.store, engine.shelves, engine.settings, engine.encoder, engine.reranker)
         assert answers(engine.searcher) == answers(fresh)
         assert engine.searcher.mirrors.current(scope) is mirror
+
+
+def chat(memory, *turns):
+    memory.wait(memory.add(list(turns), user_id=USER, session_id="s"))
+
+
+def said(memory):
+    return [turn.text for turn in memory.turns(user_id=USER, session_id="s")]
+
+
+def test_forget_takes_the_echo_and_names_what_else_mentions_it(any_memory):
+    reply = "Thanks for telling me. I'll keep your diabetes in mind when I suggest food."
+    chat(any_memory, ("user", "I have diabetes."), ("assistant", reply))
+    any_memory.wait(any_memory.add("Is mango fine with diabetes?", user_id=USER, session_id="later"))
+
+    removal = any_memory.forget(fact_with(any_memory, "I have diabetes").id, user_id=USER)
+    assert said(any_memory) == ["[forgotten]", "Thanks for telling me. [forgotten]"]
+    assert texts(removal.mentions) == ["Is mango fine with diabetes?"]
+    assert "Nothing remains" not in removal.remains
+
+    removal = any_memory.forget(removal.mentions[0].id, user_id=USER)
+    assert ("Nothing remains" in removal.remains) != bool(any_memory.settings.kafka_servers)
+    assert "diabet" not in everything(any_memory)
+
+
+def test_forgotten_words_leave_no_length_and_the_other_facts_keep_theirs(memory):
+    chat(memory, "I work at the harbour authority in Rotterdam. I play the oboe. I own a zebrafinch.")
+    memory.forget(fact_with(memory, "harbour").id, user_id=USER)
+    memory.forget(fact_with(memory, "zebrafinch").id, user_id=USER)
+    memory.service.pipeline.execute(Repair(tenant="default", user_id=USER))
+    assert said(memory) == ["[forgotten] I play the oboe. [forgotten]"]
+    assert said(memory)[0][slice(*fact_with(memory, "oboe").sources[0].span)] == "I play the oboe."
+
+
+def test_forgetting_a_name_keeps_the_plainer_fact_that_was_merged_into_it(memory):
+    say(memory, "I have a beagle.", "I have a beagle named Waffle.")
+    memory.forget(fact_with(memory, "Waffle").id, user_id=USER)
+    assert texts(facts(memory)) == ["I have a beagle."]
+
+
+def test_a_fact_that_quotes_a_forgotten_turn_goes_with_it(memory):
+    chat(memory, ("assistant", "Which day is your appointment at the Zorblatt clinic?"), ("user", "Saturday"))
+    assert fact_with(memory, "Zorblatt")
+    memory.forget(memory.turns(user_id=USER, session_id="s")[0].id, user_id=USER)
+    assert "zorblatt" not in everything(memory)
+    assert said(memory) == ["Saturday"]
+
+
+def test_only_a_hash_of_an_erased_user_stays(memory, tmp_path):
+    user = "quorra@example.org"
+    say(memory, "I like tea.", "I play the oboe.", "I live in Graz.", user=user)
+    run = memory.consolidate()
+    memory.search("tea", user_id=user)
+    memory.erase(user_id=user)
+    memory.consolidate(user)
+    assert memory.run(run.run_id).pending == 0
+    memory.close()
+    assert b"quorra" not in on_disk(tmp_path)

@@ -161,6 +161,18 @@ class Server:
     def signal(self, number):
         self._runner.signal(number)
 
+    def copy_data(self, target):
+        """Stops it for a moment, so that the copy is whole."""
+        self.stop()
+        shutil.copytree(self.folder / "data", target)
+        self.start()
+
+    def put_back(self, copy):
+        self.kill()
+        shutil.rmtree(self.folder / "data")
+        shutil.copytree(copy, self.folder / "data")
+        self.start()
+
     def close(self):
         if self._runner is not None:
             self._runner.remove()

@@ -1,6 +1,7 @@
 """Publishing, and what became of each event."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Body, Query, Response
@@ -11,6 +12,7 @@ from nightfold.http.caller import Access, Caller, UserId
 from nightfold.http.operations import Operations
 from nightfold.http.polling import LongPoll
 from nightfold.http.responses import model_response
+from nightfold.producers.history import recognise
 from nightfold.producers.messages import to_events
 from nightfold.schemas.base import Id, Input, parse
 from nightfold.schemas.errors import InvalidInputError, UnavailableError
@@ -96,7 +98,11 @@ def add_messages(caller: Caller, new: NewMessages, wait: Wait = False, timeout: 
     if isinstance(new.messages, list):
         caller.engine.settings.check("max_request_events", len(new.messages), "The number of messages")
     fields = dict(new)
+    del fields["transcript"]
     events = to_events(fields.pop("messages"), tenant=caller.tenant, **fields)
+    recognise(
+        events, partial(caller.engine.turns, caller.scope(new.user_id), new.session_id), transcript=new.transcript
+    )
     return _publish(caller, events, wait, timeout)
 
 

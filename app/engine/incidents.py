@@ -1,0 +1,67 @@
+"""Disagreements of the log and the store about the past: finding them, wording them and acknowledging them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from nightfold.engine.backends import Backends
+from nightfold.schemas.base import utc_now
+from nightfold.schemas.reports import Incident
+from nightfold.storage.checkpoints import Checkpoint
+
+_WORDINGS = {
+    "log_went_back": "The log has lost its tail, or was put back from an older copy. New records are applied, and any "
+    "that were still waiting in it are lost",
+    "log_replaced": "The log was deleted and made anew. New records are applied, and any that were still waiting in "
+    "the old one are lost",
+    "records_lost": "{records:,} records left the log before this store had them: they expired unread, or the store "
+    "was wiped or put back from an older copy. They are lost, erasures among them",
+    "store_went_back": "The store was wiped or put back from an older copy. The workers apply the log to it again",
+}
+
+
+def recorded(backends: Backends) -> list[Incident]:
+    return [incident for incident in backends.shelves.incidents.find() if not incident.acknowledged]
+
+
+def current(backends: Backends) -> list[Incident]:
+    """Also those that no worker has come upon yet."""
+    unseen = list(_unseen(backends))
+    known = {incident.id: incident for incident in (*unseen, *backends.shelves.incidents.find())}
+    return [incident for incident in known.values() if not incident.acknowledged]
+
+
+def acknowledge(backends: Backends) -> list[Incident]:
+    done = [incident.model_copy(update={"acknowledged": True}) for incident in current(backends)]
+    backends.shelves.incidents.put(*done)
+    return done
+
+
+def worded(incidents: Sequence[Incident]) -> Iterator[str]:
+    """One sentence for each kind, however many partitions it struck."""
+    by_kind: defaultdict[str, list[Incident]] = defaultdict(list)
+    for incident in incidents:
+        by_kind[incident.kind].append(incident)
+    for kind, same in by_kind.items():
+        what = _WORDINGS.get(kind, kind).format(records=sum(incident.records or 0 for incident in same))
+        since = min((incident.since for incident in same if incident.since), default=None)
+        whole = f" The store was whole up to {since:%Y-%m-%d %H:%M:%S} UTC." if since else ""
+        yield f"{what}.{whole} Follow NightfoldIncident in docs/operations.md, then run `nightfold acknowledge`."
+
+
+def _unseen(backends: Backends) -> Iterator[Incident]:
+    shelves, log, now = backends.shelves, backends.log, utc_now()
+    before = {checkpoint.partition: checkpoint for checkpoint in shelves.checkpoints.find()}
+    extents = log.extents({partition: checkpoint.latest for partition, checkpoint in before.items()})
+    # A worker would have seen it, and commits over markers a moment before it writes them down.
+    committed = log.committed() if log.backlog().workers == 0 else {}
+    after = {checkpoint.partition: checkpoint for checkpoint in shelves.checkpoints.find()}
+    # A store with users and no checkpoints is of format 1, and the first worker will tell how far it has come.
+    is_new = not after and not any(shelves.scopes.find(limit=1))
+    for partition, extent in extents.items():
+        checkpoint = after.get(partition) or (Checkpoint.beginning(extent) if is_new else None)
+        if checkpoint is None or before.get(partition) != after.get(partition):
+            continue
+        if incident := checkpoint.against(extent, now)[1]:
+            yield incident
+        elif checkpoint.generation == extent.generation and committed.get(partition, 0) > checkpoint.offset + 1:
+            yield checkpoint.incident("store_went_back", now)

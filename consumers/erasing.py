@@ -1,0 +1,66 @@
+"""Erasing a user. The tombstone is written first, so that an erasure which was cut off is finished."""
+
+from collections import Counter
+from functools import partial
+
+from nightfold.consumers.draft import Draft
+from nightfold.consumers.forgetting import carry_out
+from nightfold.consumers.reading import Item
+from nightfold.consumers.toolkit import Toolkit
+from nightfold.schemas.base import digest
+from nightfold.schemas.commands import Erase, Repair
+from nightfold.storage.shelves import NEVER, Erasure, tenant_key
+from nightfold.storage.store import Selection
+
+
+def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
+    shelves, scope = kit.shelves, draft.scope
+    earlier = shelves.erasures.get(scope.key)
+    if earlier and command.id in earlier.command_ids:
+        if earlier.position != item.position:
+            # The same command once more must not take what the user has said since.
+            draft.set_outcome(item, "duplicate")
+            return
+        erasure = earlier
+    else:
+        counts = Counter(row.kind for row in draft.store.find(scope, Selection()))
+        counts += Counter(dead_letter=shelves.dead_letters.count(scope.key), attachment=len(kit.blobs().digests(scope)))
+        command_ids = [*(earlier.command_ids if earlier else []), command.id]
+        erasure = Erasure(
+            scope_key=scope.key, at=item.at, position=item.position, command_ids=command_ids, counts=counts
+        )
+        draft.before.append(partial(shelves.erasures.put, erasure))
+
+    def remove_everything() -> None:
+        draft.store.drop(scope)
+        kit.blobs().erase(scope, item.at)
+        for shelf in shelves.dead_letters, shelves.tombstones, shelves.extractions, shelves.failed_extractions:
+            shelf.remove_owned(scope.key)
+        runs = shelves.runs.find(owner=tenant_key(scope.tenant))
+        parts = shelves.run_parts.get_many([digest(scope.tenant, run.run_id, scope.user_id) for run in runs])
+        shelves.run_parts.put(*(part.anonymous() for part in parts.values()))
+
+    draft.after.append(remove_everything)
+    draft.new_epoch, draft.state.empty, draft.state.due = True, True, NEVER
+    draft.state.purged_at = item.at
+    draft.set_outcome(item, "stored", counts=erasure.counts)
+
+
+def repair(kit: Toolkit, draft: Draft, item: Item, command: Repair) -> None:
+    """Undo whatever a worker wrote after it had lost the partition: it may have brought back removed rows."""
+    enforce_removals(kit, draft, command.id)
+
+
+def enforce_removals(kit: Toolkit, draft: Draft, by: str) -> None:
+    """Carry out the scope's erasure and all its tombstones once more."""
+    erasure = kit.shelves.erasures.get(draft.scope.key)
+    for row in draft.stored(Selection()):
+        if erasure and row.created_at < erasure.at:
+            draft.delete([row])
+        elif row.kind == "fact":
+            draft.unsettle(row)
+    for stone in sorted(kit.shelves.tombstones.find(owner=draft.scope.key), key=lambda stone: stone.at):
+        # A key that was written again since then, or a composite that was made again, is new.
+        lasting = [row.id for row in draft.get(stone.memory_ids).values() if row.created_at <= stone.at]
+        carry_out(kit, draft, stone.model_copy(update={"memory_ids": lasting, "attachments": []}), by)
+    draft.new_epoch = True

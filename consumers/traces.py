@@ -1,0 +1,136 @@
+"""Works out all that must go with a forgotten memory: its copies, its words, their echoes and what was made of them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from itertools import takewhile
+
+from nightfold.consumers.draft import Draft
+from nightfold.consumers.episodes import CONTEXT_TURNS
+from nightfold.consumers.facts import family
+from nightfold.language.analyzer import analyze
+from nightfold.language.detect import HAN
+from nightfold.language.mentions import Subject
+from nightfold.schemas.stored import StoredMemory, attachment_tag, episode_id, event_tag, evidence_tag, session_tag
+from nightfold.storage.shelves import Tombstone
+from nightfold.storage.store import Selection
+
+Spans = dict[str, list[tuple[int, int]]]
+"""By episode id."""
+
+_WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
+
+
+def tombstone_for(draft: Draft, target: StoredMemory, at: datetime) -> Tombstone:
+    spans: Spans = defaultdict(list)
+    if target.kind == "fact":
+        doomed = _copies(draft, target)
+        for fact in doomed:
+            for turn in turns_of_its_own(draft, fact):
+                spans[turn.id] += _own_words(draft, turn, fact, doomed)
+        said = [(turn, fact.words) for fact in doomed for turn in turns_of_its_own(draft, fact)]
+    else:
+        doomed = [target, *(facts := facts_in(draft, [target]))]
+        said = [(target, fact.words) for fact in facts] or [(target, target.text)] * (target.kind == "episode")
+    for turn, words in said:
+        subject = Subject(words)
+        following = _following(draft, turn)
+        for reply in takewhile(lambda row: row.role != "user", following) if turn.role == "user" else ():
+            if echoes := subject.echoes_in(reply.text):
+                spans[reply.id] += echoes
+                doomed += [fact for fact in facts_in(draft, [reply]) if _touches(fact, echoes) and not fact.authored]
+        gone = Subject(turn.text) if turn is target else subject
+        doomed += [fact for row in (turn, *following) for fact in facts_in(draft, [row]) if _borrows(fact, row, gone)]
+    spans = {turn_id: _joined(found) for turn_id, found in spans.items() if found}
+    redacted = draft.get(spans).values()
+    # An older reader may have cut the same words differently.
+    doomed += [fact for fact in facts_in(draft, redacted) if fact.dropped]
+    doomed += draft.tagged([evidence_tag(row.id) for row in (*doomed, *redacted)])
+    doomed = list({row.id: row for row in doomed}.values())
+    attachments = unshared_attachments(draft, doomed, redacted)
+    counts = Counter(row.kind for row in doomed) + Counter(redacted_episode=len(redacted), attachment=len(attachments))
+    return Tombstone(
+        scope_key=draft.scope.key,
+        memory_id=target.id,
+        at=at,
+        memory_ids=[row.id for row in doomed],
+        spans=spans,
+        padded=False,
+        attachments=attachments,
+        counts=counts,
+    )
+
+
+def facts_in(draft: Draft, turns: Iterable[StoredMemory]) -> list[StoredMemory]:
+    return draft.tagged([event_tag(event_id) for turn in turns for event_id in turn.event_ids])
+
+
+def turns_of_its_own(draft: Draft, fact: StoredMemory) -> list[StoredMemory]:
+    ids = [episode_id(draft.scope, source.event_id) for source in fact.own_sources() if source.event_id]
+    return list(draft.get(ids).values())
+
+
+def unshared_attachments(draft: Draft, doomed: Sequence[StoredMemory], redacted: Collection[StoredMemory]) -> list[str]:
+    """A recording holds the forgotten words too. A picture beside them does not."""
+    digests = {item.digest for row in doomed for item in row.attachments}
+    digests |= {item.digest for row in redacted for item in row.attachments if not item.media_type.startswith("image/")}
+    leaving = {row.id for row in (*doomed, *redacted)}
+    holders = [row for row in draft.tagged([attachment_tag(digest) for digest in digests]) if row.id not in leaving]
+    return sorted(digests - {item.digest for row in holders for item in row.attachments})
+
+
+def _copies(draft: Draft, target: StoredMemory) -> list[StoredMemory]:
+    """With the requests to forget it, which repeat it. "I have a dog" is no copy of the dog's name."""
+    members = family(draft, [target])
+    judged = draft.get({j.other for fact in members.values() for j in fact.judgements}).values()
+    requests = [fact for fact in (*judged, *draft.judges_of(members)) if fact.forgets and not target.forgets]
+    # An edited fact's copies have the words that it had before.
+    names = set() if any(entry.previous_text for entry in target.history) else Subject(target.words).names
+    return [*(fact for fact in members.values() if fact is target or _has_any(fact, names)), *requests]
+
+
+def _has_any(fact: StoredMemory, names: set[str]) -> bool:
+    return not names or not names.isdisjoint(analyze(fact.words))
+
+
+def _own_words(
+    draft: Draft, turn: StoredMemory, fact: StoredMemory, doomed: Sequence[StoredMemory]
+) -> list[tuple[int, int]]:
+    """The rules made a fact of each item of a list, and gave all of them the one span."""
+    spans = [source.span for source in fact.own_sources() if source.span]
+    leaving = {row.id for row in doomed}
+    sharing = [f for f in facts_in(draft, [turn]) if f.id not in leaving and not f.dropped and _touches(f, spans)]
+    if not sharing:
+        return spans
+    own = set(analyze(fact.words)).difference(*(analyze(other.words) for other in sharing))
+    words = (word for start, end in spans for word in _WORD.finditer(turn.text, start, end))
+    return [word.span() for word in words if not own.isdisjoint(analyze(word[0]))]
+
+
+def _borrows(fact: StoredMemory, turn: StoredMemory, gone: Subject) -> bool:
+    """Whether its words beyond its own span, such as the question to its answer, are among those that go."""
+    if fact.authored:
+        return False
+    own = " ".join(turn.text[slice(*source.span)] for source in fact.own_sources() if source.span)
+    return not gone.stems.isdisjoint(set(analyze(fact.words)) - set(analyze(own)))
+
+
+def _following(draft: Draft, turn: StoredMemory) -> list[StoredMemory]:
+    tags, place = [session_tag(turn.session_id)], (turn.stated_at, turn.id)
+    return draft.stored(Selection(tags=tags, after=place, limit=CONTEXT_TURNS))
+
+
+def _touches(fact: StoredMemory, spans: Sequence[tuple[int, int]]) -> bool:
+    own = (source.span for source in fact.own_sources() if source.span)
+    return any(start < last and first < end for first, last in own for start, end in spans)
+
+
+def _joined(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    joined: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1] + 1:
+            start, last = joined.pop()
+            end = max(end, last)
+        joined.append((start, end))
+    return joined

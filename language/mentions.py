@@ -1,0 +1,38 @@
+"""Tells where else the subject of a statement comes up, in whatever words."""
+
+import re
+
+from nightfold.language.analyzer import analyze
+from nightfold.language.detect import detect
+from nightfold.language.wording import wording
+
+_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|[。！？]|$)", re.MULTILINE)
+_TELLING_LENGTH = 4
+
+
+def sentences(text: str) -> list[tuple[int, int]]:
+    return [found.span() for found in _SENTENCE.finditer(text)]
+
+
+class Subject:
+    def __init__(self, statement: str) -> None:
+        words = wording(statement, detect(statement)).words
+        self.stems = {word.stem for word in words}
+        # The first word has its capital anyway, unless it follows an "I" or "my".
+        named = words[1:] if words and statement.casefold().startswith(words[0].stem[:3]) else words
+        self.names = {word.stem for word in named if word.is_exact and len(word.stem) > 2}
+        self._telling = {stem for stem in self.stems if len(stem) >= _TELLING_LENGTH}
+        # The longest word is mostly the rarest.
+        self._sure = self.names or set(sorted(self._telling, key=lambda stem: (len(stem), stem))[-1:])
+
+    def is_mentioned_in(self, text: str) -> bool:
+        terms = set(analyze(text))
+        return not terms.isdisjoint(self._sure) or 2 * len(terms & self.stems) > len(self.stems)
+
+    def echoes_in(self, reply: str) -> list[tuple[int, int]]:
+        """The sentences that take it up. In a reply, any one word of it is enough."""
+        return [
+            span
+            for span in sentences(reply)
+            if self.is_mentioned_in(said := reply[slice(*span)]) or not self._telling.isdisjoint(analyze(said))
+        ]
