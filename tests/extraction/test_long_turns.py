@@ -38,3 +38,10 @@ def test_of_too_many_facts_a_constraint_stays_and_repeats_go():
     found[70].type = "user_constraint"
     kept = [claim.text for claim in within_limit(found, turn("x" * 200))]
     assert kept == [f"fact {number}" for number in (*range(MOST_FACTS - 2), 70, 90)]
+
+
+def test_a_word_in_the_unread_middle_is_still_found(memory):
+    filler = "-" * 200_000
+    memory.wait(memory.add(f"{filler} Invoice ZX-48213 is unpaid. {filler}", user_id="emma"))
+    (hit,) = memory.search("ZX-48213", user_id="emma", min_score=0.3)
+    assert "ZX-48213" in hit.text
