@@ -134,6 +134,9 @@ def recalled(kit: Toolkit, draft: Draft, item: Item, command: Recalled) -> None:
             row.access_count += command.counts[row.id]
             row.last_accessed_at, row.recalled_by = item.at, command.id
             row.strength = strength(row, kit.settings.retention_of(row), item.at)
+            if row.status == "archived" and row.kind not in statuses.DERIVED:
+                statuses.reinstate(row, item.at, "it was recalled", command.id)
+                draft.state.due = 0
             row.before_run = row.before_run if row.kind in statuses.DERIVED else None
             draft.save(row)
             # Its next step of decay may now come before the one that the scope is waiting for.

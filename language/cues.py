@@ -3,18 +3,40 @@
 import re
 from collections.abc import Collection
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from nightfold.language.lexicon import lexicons
 
 Cue = Literal[
-    "first_person", "second_person", "asks_time", "asks_name", "asks_assistant", "the_user", "former", "looks_back"
+    "first_person",
+    "second_person",
+    "asks_time",
+    "asks_name",
+    "asks_assistant",
+    "asks_advice",
+    "asks_list",
+    "the_user",
+    "own_name",
+    "former",
+    "looks_back",
+    "talk",
+    "events",
+    "last_time",
+    "small_talk",
 ]
+Side = Literal["after", "since", "before", "until"]
 
 _FALLBACK_LANGUAGE = "en"
 # "Thanks, Mel!" and "Hey Mel, ..." speak to someone, and tell nothing about them.
 _ADDRESS = re.compile(r"(?:[,.!?] ?|(?:^|[.!?] )(?:\w{1,12} ){0,2})([A-Z][^\W\d_]{1,30}) ?(?:[,.!?–-]|$)")
 _CAPITALISED = re.compile(r"(?<=[a-z,:] )[\"“']?([A-Z][^\W\d_]+)")
+
+_ALLERGY = re.compile(
+    "all?[eé]r[gj]|anaph[yi]la|intoler|unverträg|uczul|аллерг|过敏|過敏|アレルギ|알레르", re.IGNORECASE
+)
+_WORD = re.compile(r"[^\W_]+")
+_LONGEST_SMALL_TALK = 200
+_DATE_REACH = 40
 
 
 @cache
@@ -35,6 +57,42 @@ def attributes_asked(question: str, language: str | None) -> list[str]:
 
 def count_cues(cue: Cue, text: str, language: str | None) -> int:
     return len(_pattern(cue, language).findall(text.lower()))
+
+
+def without_cues(cue: Cue, text: str, language: str | None) -> str:
+    """In lower case."""
+    return _pattern(cue, language).sub(" ", text.lower())
+
+
+def is_small_talk(text: str, names: Collection[str] = ()) -> bool:
+    """Nothing but greetings, thanks and applause, perhaps with one of these names or its short form."""
+    if len(text) > _LONGEST_SMALL_TALK:
+        return False
+    rest = without_cues("small_talk", text, None)
+    if rest == text.lower():
+        return not _WORD.search(text)
+    return all(any(name.lower().startswith(word) for name in names if word[1:]) for word in _WORD.findall(rest))
+
+
+def names_allergy(text: str) -> bool:
+    """In any of the reader's languages."""
+    return bool(_ALLERGY.search(text))
+
+
+def own_name(introduction: str, language: str | None) -> str | None:
+    """What "My name is Nora" names."""
+    found = re.search(_pattern("own_name", language).pattern, introduction, re.IGNORECASE)
+    return found[found.lastindex] if found and found.lastindex else None
+
+
+def side_of_date(text: str, span: tuple[int, int]) -> Side | None:
+    """Whether the words around a date mean the time on one side of it, as in "after August"."""
+    around = {"before_date": text[: span[0]][-_DATE_REACH:], "after_date": text[span[1] :][:_DATE_REACH]}
+    for table in _tables(None):
+        for place, words in around.items():
+            if place in table and (found := re.search(table[place], words.lower())):
+                return cast(Side, found.lastgroup)
+    return None
 
 
 def addressed(text: str) -> set[str]:

@@ -55,6 +55,11 @@ class Columns:
     ends_asking: Mask
     has_name: Mask
     has_attachment: Mask
+    of_another: Mask
+    """A fact about someone or something other than its speaker."""
+    denies: Mask
+    spoken: NDArray[np.int32]
+    """In an assistant's turn that goes on with tool calls: how many characters are speech."""
     former: Mask
     """It tells how things used to be."""
     about_self: Floats

@@ -29,7 +29,10 @@ class Conversations:
         """By number: whether more than one voice speaks in it."""
 
     def newest_first(self, session_id: str) -> Iterator[int]:
-        return (row for _, _, row in reversed(self._conversations[self._numbers.get(session_id, 0)].turns))
+        return (row for _, _, row in reversed(self._conversations[self.number_of(session_id)].turns))
+
+    def number_of(self, session_id: str | None) -> int:
+        return self._numbers.get(session_id or "", 0)
 
     def add(self, row: int, episode: StoredMemory) -> None:
         # Turns without a session are taken for one conversation a day.

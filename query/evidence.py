@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nightfold.query.columns import FACT, NOWHERE, Floats, Mask, Rows
-from nightfold.query.labels import attribute_label
+from nightfold.query.labels import attribute_label, subject_label
 from nightfold.query.mirror import Mirror
 from nightfold.query.nomination import Nominees
 from nightfold.query.question import Question
@@ -42,7 +42,9 @@ class Evidence:
         # A turn's facts repeat its words, and so do composites. Only the original says how common a word is.
         self._original = (self._columns.turn == NOWHERE) & (self._columns.kind <= FACT) & (self._columns.status > 0)
         self._total = int(np.count_nonzero(self._original))
-        self.stating = mirror.labels.rows(*map(attribute_label, question.attributes))
+        self.stating, self.astray = _stating(mirror, question)
+        self.rarities: dict[str, float] = {}
+        """Of the query's terms and their relatives."""
         self._states = np.zeros(self._columns.capacity, np.bool_)
         self._states[self.stating] = self._states[self.units(self.stating)] = True
         self._read_terms()
@@ -131,17 +133,19 @@ class Evidence:
 
     def _read_terms(self) -> None:
         vocabulary = self._mirror.vocabulary
-        terms = _telling(self._question.terms, self._mirror)
+        terms = telling(self._question.terms, self._mirror)
         self._held = np.zeros((len(terms), self._columns.capacity), np.uint8)
         self._wording = np.zeros(self._columns.capacity, np.float32)
         rarities = []
         for held, term in zip(self._held, terms, strict=True):
             exact = vocabulary.rows(term)
             rarities.append(rarity := self._rarity(holders := self._holders(exact)))
+            self.rarities[term] = rarity
             with_exact = self._wording[exact] + rarity
             if variants := vocabulary.variants(term):
                 related = vocabulary.rows(*variants)
                 worth = self._weights.variants * self._rarity(holders + self._holders(related))
+                self.rarities = dict.fromkeys(variants, worth) | self.rarities
                 self._wording[related] += worth
                 held[self.units(related)] = int(_WHOLE * worth / rarity)
             self._wording[exact] = with_exact
@@ -165,7 +169,17 @@ class Evidence:
         np.maximum.at(self._unit_keywords, self.units(nominees.keyword.rows), nominees.keyword.scores / self._term_norm)
 
 
-def _telling(terms: Sequence[str], mirror: Mirror) -> Sequence[str]:
+def _stating(mirror: Mirror, question: Question) -> tuple[Rows, Rows]:
+    """The facts on the attributes asked after: those of the person meant, and those of others."""
+    rows = mirror.labels.rows(*map(attribute_label, question.attributes))
+    if not len(rows := rows[~mirror.columns.denies[rows]]):
+        return rows, rows
+    named = np.isin(rows, mirror.labels.rows(*map(subject_label, question.terms)))
+    meant = named if named.any() else ~mirror.columns.of_another[rows]
+    return rows[meant], rows[~meant]
+
+
+def telling(terms: Sequence[str], mirror: Mirror) -> Sequence[str]:
     """Of a very long query, the rarest terms that occur at all."""
     if len(terms) <= _MOST_TERMS:
         return terms

@@ -7,7 +7,7 @@ from itertools import accumulate
 from nightfold.language.analyzer import analyze
 
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？\n])")
-_GAP = "…"
+GAP = "…"
 
 
 def excerpt(text: str, terms: Collection[str], length: int) -> str:
@@ -26,4 +26,4 @@ def excerpt(text: str, terms: Collection[str], length: int) -> str:
         if held[first] or not first:
             best = max(best, (len(set().union(*held[first:last])), -first, ends[first], ends[last]))
     *_, start, end = best
-    return _GAP * (start > 0) + text[start:end].strip() + _GAP * (end < len(text))
+    return GAP * (start > 0) + text[start:end].strip() + GAP * (end < len(text))

@@ -5,7 +5,7 @@ import numpy as np
 from nightfold.query.columns import EPISODE, Columns, Floats, Rows
 from nightfold.query.labels import address_label
 from nightfold.query.mirror import Mirror
-from nightfold.query.question import Question, terms_of_name
+from nightfold.query.question import FIRST_DAY, LAST_DAY, Question, terms_of_name
 from nightfold.query.weights import Weights
 
 # People tell of a day in the week after it.
@@ -41,6 +41,11 @@ def dated(columns: Columns, question: Question, rows: Rows | slice) -> Floats:
         starts, ends = columns.dates[rows, :, 0], columns.dates[rows, :, 1]
         mentions = (starts <= last) & (ends >= first) & (ends - starts <= max(_VAGUEST_DAYS, last - first))
         then = (day >= first) & (day <= last)
+        if first == FIRST_DAY or last == LAST_DAY:
+            # What names a date happened then, whenever it was told.
+            within = ((starts >= first) & (ends <= last)).any(axis=1)
+            best = np.maximum(best, np.where(starts[:, 0] > 0, within, then))
+            continue
         around = (day >= first - 1) & (day <= last + _TOLD_WITHIN_DAYS)
         best = np.maximum(best, np.minimum(np.sum([then, around, mentions.any(axis=1)], axis=0) / 2, 1))
     return best

@@ -2,9 +2,10 @@
 
 import math
 import threading
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 
-from nightfold.query.columns import FACT, MERGED, NOWHERE, Columns
+from nightfold.language.cues import own_name
+from nightfold.query.columns import FACT, MERGED, NOWHERE, Columns, Floats
 from nightfold.query.conversations import Conversations
 from nightfold.query.fields import FieldIndex
 from nightfold.query.labels import labels_of
@@ -36,6 +37,13 @@ class Mirror:
         self.labels = Postings()
         self.fields = FieldIndex()
         self.speakers: dict[str, int] = {}
+        self.own_names: dict[int, str] = {}
+        """What a user without a `speaker` is called, by the fact that says so."""
+        self.zone: tzinfo = UTC
+        """Of the latest turn."""
+        self._latest = -math.inf
+        self.vectors: dict[int, Floats] = {}
+        """Of the constraints whose topic a block has asked for."""
         self.conversations = Conversations(self.columns)
         self.facts_of: dict[int, list[int]] = {}
         """By episode."""
@@ -92,6 +100,8 @@ class Mirror:
         self.columns.write(row, values | {"heir": heir, "challenger": challenger, "author": author})
         if memory.kind == "episode" and old is None:
             self.conversations.add(row, memory)
+            if values["first_said"] >= self._latest:
+                self._latest, self.zone = values["first_said"], memory.stated_at.tzinfo or UTC
         elif values["kind"] == FACT:
             self._place_fact(row, memory)
         elif memory.evidence:
@@ -109,8 +119,8 @@ class Mirror:
             self.conversations.remove(row)
         elif row in (siblings := self.facts_of.get(self._turn_of(memory), [])):
             siblings.remove(row)
-        self.edited_at.pop(row, None)
-        self.parts_of.pop(row, None)
+        for by_row in self.edited_at, self.parts_of, self.own_names, self.vectors:
+            by_row.pop(row, None)
         self._bytes -= len(self._bodies[row])
         self._bodies[row], self._terms[row] = b"", ""
         self.columns.erase(row)
@@ -133,6 +143,8 @@ class Mirror:
         _reindex(self.vocabulary, row, set(self.terms(row)), set(terms))
         _reindex(self.labels, row, labels_of(old) if old else set(), labels_of(record.memory))
         self.fields.replace(row, old, record.memory)
+        if old and old.text != record.memory.text:
+            self.vectors.pop(row, None)
         body = record.memory.model_dump_json(include=_PUBLIC_FIELDS, exclude_defaults=True).encode()
         self._bytes += len(body) - len(self._bodies[row])
         self._bodies[row], self._terms[row] = body, " ".join(terms)
@@ -151,6 +163,10 @@ class Mirror:
             self.edited_at[row] = edits[0].timestamp()
             turn = NOWHERE
         self.columns.turn[row] = turn
+        self.own_names.pop(row, None)
+        introduces = (fact.attribute, fact.subject, fact.speaker) == ("name", "user", None)
+        if introduces and fact.status != "withdrawn" and (name := own_name(fact.text, fact.language)):
+            self.own_names[row] = name
 
 
 def _reindex(postings: Postings, row: int, old: set[str], new: set[str]) -> None:

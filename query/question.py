@@ -1,20 +1,35 @@
 """What a query asks for, read once before any row is looked at."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from functools import lru_cache
+from typing import Literal
 
 from nightfold.language.analyzer import analyze, identifiers
-from nightfold.language.cues import attributes_asked, count_cues, in_own_words, name_pattern
-from nightfold.language.dates import find_dates
+from nightfold.language.cues import (
+    attributes_asked,
+    count_cues,
+    in_own_words,
+    name_pattern,
+    side_of_date,
+    without_cues,
+)
+from nightfold.language.dates import DateMention, find_dates
 from nightfold.language.detect import detect
+
+Recap = Literal["talk", "events", "last_time"]
+FIRST_DAY, LAST_DAY = date.min.toordinal(), date.max.toordinal()
+# About what the default model reads at once.
+_LONGEST_READ = 500
+_QUESTION = re.compile("[?？]")
 
 
 @dataclass(frozen=True, slots=True)
 class Question:
     text: str
+    """Of a long query, its beginning and its end."""
     now: datetime
     language: str | None
     meaning: str
@@ -24,42 +39,91 @@ class Question:
     people: list[tuple[str, str]]
     """The speakers whom it names, in its order: the name as it has it, and in full."""
     days: list[tuple[int, int]]
-    """The first and last day of each date in it, as ordinals."""
+    """The first and last day of each date in it, as ordinals. "After May" ends on `LAST_DAY`."""
+    recap: Recap | None
+    """It has no topic, and asks what was said on those days, what happened on them, or what was said last time."""
     asks_time: bool
     asks_name: bool
     asks_assistant: bool
+    asks_list: bool
+    is_lookup: bool
+    """It asks for something known, and not for advice or for work to be done."""
     looks_back: bool
     attributes: list[str]
 
 
-def read_question(text: str, now: datetime, speakers: Iterable[str], *, reword: bool = True) -> Question:
+def read_question(
+    query: str, now: datetime, speakers: Iterable[str], own_names: Iterable[str] = (), *, reword: bool = True
+) -> Question:
+    text = _shortened(query)
     language = detect(text)
     people = _named(text, speakers)
-    names = [name for name, _ in people]
+    names = [name for name, _ in (*people, *_named(text, own_names))]
     mentions = find_dates(text, now.date())
     topic = text
     for start, end in (mention.span for mention in reversed(mentions)):
         topic = topic[:start] + topic[end:]
-    terms = list(dict.fromkeys(analyze(text)))
+    terms = list(dict.fromkeys(analyze(query)))
     # A speaker's name is matched by who spoke. As a keyword it would find those who spoke to them.
     name_terms = {term for name in names for term in terms_of_name(name)} if reword else set()
-    topic_terms = [term for term in terms if term not in name_terms]
-    has_topic = not name_terms.issuperset(analyze(topic) if mentions else terms)
+    subject = set(analyze(topic) if mentions else terms) - name_terms
+    recap = _recap(topic, language, name_terms, dated=bool(mentions)) if text == query else None
+    # "Today" in an old turn is another day.
+    fleeting = {term for mention in mentions if mention.relative for term in analyze(text[slice(*mention.span)])}
+    unwanted = name_terms | (fleeting - subject)
+    topic_terms = [term for term in terms if term not in unwanted]
     return Question(
         text=text,
         now=now,
         language=language,
-        meaning=in_own_words(topic, names, language) if has_topic and reword else text,
-        terms=topic_terms or terms,
-        identifiers=identifiers(text),
+        meaning=in_own_words(topic, names, language) if subject and reword else text,
+        terms=[] if recap else topic_terms or terms,
+        identifiers=identifiers(query),
         people=people,
-        days=[(mention.range.first.toordinal(), mention.range.last.toordinal()) for mention in mentions],
+        days=[_days(text, mention) for mention in mentions],
+        recap=recap,
         asks_time=bool(count_cues("asks_time", text, language)),
         asks_name=bool(count_cues("asks_name", text, language)),
         asks_assistant=bool(count_cues("asks_assistant", text, language)),
+        asks_list=bool(recap or count_cues("asks_list", text, language)),
+        is_lookup=bool(language and _QUESTION.search(text) and not count_cues("asks_advice", text, language)),
         looks_back=bool(count_cues("looks_back", text, language) or count_cues("former", text, language)),
         attributes=attributes_asked(text, language),
     )
+
+
+def _shortened(query: str) -> str:
+    """What is asked stands before or after what is pasted, and a traceback ends with its error."""
+    half = _LONGEST_READ // 2
+    return query if len(query) <= _LONGEST_READ else f"{query[:half]} … {query[-half:]}"
+
+
+def _recap(topic: str, language: str | None, name_terms: Collection[str], *, dated: bool) -> Recap | None:
+    rest = without_cues("last_time", topic, language)
+    last_time, talk = rest != topic.lower(), count_cues("talk", topic, language) > 0
+    if not (dated or last_time or talk):
+        return None
+    rest = without_cues("events", without_cues("talk", rest, language), language)
+    if any(term not in name_terms for term in analyze(rest)):
+        return None
+    if dated:
+        return "talk" if talk else "events"
+    # One word, such as "chat", is a keyword.
+    return "last_time" if last_time or count_cues("first_person", topic, language) else None
+
+
+def _days(text: str, mention: DateMention) -> tuple[int, int]:
+    first, last = (day.toordinal() for day in mention.range)
+    match side_of_date(text, mention.span):
+        case "after":
+            return last + 1, LAST_DAY
+        case "since":
+            return first, LAST_DAY
+        case "before":
+            return FIRST_DAY, first - 1
+        case "until":
+            return FIRST_DAY, last
+    return first, last
 
 
 @lru_cache(maxsize=1024)

@@ -21,6 +21,9 @@ _DATE_EVIDENCE = 0.3
 _DERIVED = 0.8
 _RECALLS_FOR_HALF_HEAT = 5
 _SEEDS = 20
+_MOST_AHEAD = 4
+# With no nominees, there is room for more rows of the days asked about.
+_RECAPPED = 8
 
 Amount = TypeVar("Amount", float, Floats)
 
@@ -50,7 +53,10 @@ def rank(
     extra += [matcher.stating[-weights.depth :], *([pictures.rows] if pictures else [])]
     pool = _pool(mirror, allowed, matcher, nominees, extra)
     added, factors = matcher.signals(pool), fit(mirror, question, pool, weights)
-    added["day"] = _DATE_EVIDENCE * (factors["date"] - 1)
+    added["day"] = _DATE_EVIDENCE * (factors["date"] - 1) + (_HALF_RELEVANT / 2 if question.recap else 0)
+    if len(matcher.astray):
+        astray = np.isin(pool, np.setdiff1d(matcher.units(matcher.astray), matcher.units(matcher.stating)))
+        factors["subject"] = 1 + np.float32(weights.subject) * astray
     factor = np.prod(list(factors.values()), axis=0)
     total = np.sum(list(added.values()), axis=0)
     added["second_hop"] = weights.second_hop * _second_hop(matcher, pool, total, factor)
@@ -58,6 +64,9 @@ def rank(
     # Where nothing matches well, fit is what tells the turns apart, so it also lifts those with little evidence.
     total = total * factor + weights.lift * total.max(initial=0) * np.maximum(factor - 1, 0)
     total[mirror.columns.kind[pool] > FACT] *= _DERIVED
+    if question.asks_list:
+        factors["variety"] = _variety(mirror, pool, total, weights)
+        total *= factors["variety"]
     if pictures:
         added["image"] = _likeness(mirror, pictures)[pool]
         total += added["image"]
@@ -85,6 +94,15 @@ def _second_hop(matcher: Evidence, pool: Rows, evidence: Floats, factor: Floats)
     return shared * np.float32(evidence[best] / 2)
 
 
+def _variety(mirror: Mirror, pool: Rows, evidence: Floats, weights: Weights) -> Floats:
+    """A list is gathered from many conversations, so each turn gives way a little for every better one beside it."""
+    conversations = mirror.columns.conversation[pool]
+    order = np.lexsort((-evidence, conversations))
+    ahead = np.empty(len(pool), np.float32)
+    ahead[order] = np.arange(len(pool)) - np.searchsorted(conversations[order], conversations[order])
+    return (1 - weights.variety * np.minimum(ahead, _MOST_AHEAD) * (conversations > 0)).astype(np.float32)
+
+
 def _pool(mirror: Mirror, allowed: Mask, matcher: Evidence, nominees: Nominees, extra: list[Rows]) -> Rows:
     """The nominees, and the turns around the best of them: an answer may share no word with the query."""
     columns = mirror.columns
@@ -98,6 +116,9 @@ def _pool(mirror: Mirror, allowed: Mask, matcher: Evidence, nominees: Nominees, 
 
 
 def _of_the_days(mirror: Mirror, allowed: Mask, question: Question, most: int) -> Rows:
+    if question.recap:
+        rows = np.flatnonzero(allowed)
+        return rows[np.argsort(mirror.columns.size[rows], kind="stable")[-_RECAPPED * most :]]
     if not question.days:
         return np.empty(0, np.intp)
     closeness = dated(mirror.columns, question, slice(None)) * allowed

@@ -1,5 +1,6 @@
 """Turns ranked units into distinct results. A fact and its episode are one, and the outdated follows the current."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,6 +16,8 @@ _ABOUT = 0.9
 # The share of a turn's terms with which a fact may stand in for it.
 _GIST = 0.4
 _OUTDATED = 0.9
+# The least score with which an archived memory is a hit.
+_GOOD_MATCH = 0.2
 
 
 @dataclass(slots=True)
@@ -25,19 +28,25 @@ class Result:
     evidence: float
     signals: dict[str, float]
     exact: bool
+    rarities: Mapping[str, float]
+    """Of the terms that count as a match."""
     replaced_at: float | None = None
     """Set for an episode that states a value which is no longer current."""
     doubted: bool = False
     """It states a value that a later fact probably replaces."""
+    inherited: bool = False
+    """What matched is an earlier statement, which it replaces or probably does."""
     successor: "Result | None" = None
     decay: float = 1.0
     heat: float = 1.0
     relevance: float = 0.0
     body: bytes = field(init=False)
     """Taken under the mirror's lock, since the row may be removed before it is returned."""
+    asks: bool = field(init=False)
+    """It was said along with a question."""
 
     def __post_init__(self) -> None:
-        self.body = self.mirror.body(self.row)
+        self.body, self.asks = self.mirror.body(self.row), self.mirror.columns.asks.item(self.unit)
 
     @property
     def score(self) -> float:
@@ -47,24 +56,35 @@ class Result:
 class Selector:
     """For one scope and one search. Its user holds the mirror's lock."""
 
-    def __init__(self, mirror: Mirror, allowed: Mask, ranking: Ranking, at: float) -> None:
-        self._mirror, self._allowed, self._ranking, self._at = mirror, allowed, ranking, at
+    def __init__(self, mirror: Mirror, allowed: Mask, cold: Mask, ranking: Ranking, at: float) -> None:
+        self._mirror, self._ranking, self._at = mirror, ranking, at
+        self._allowed = self._with_archive = allowed
+        self._hot = allowed & ~cold
         self._results: dict[int, Result] = {}
         self._told: dict[int, Result] = {}
         """By fact: the result that already tells it."""
+        self.passed_over = 0
+        """How many candidates were left in the archive."""
 
-    def select(self, count: int, question: Question, weights: Weights) -> list[Result]:
-        ranking = self._ranking
+    def select(self, count: int, question: Question, weights: Weights, archive_share: float) -> list[Result]:
+        """The archive answers if its best match has this share of the best score."""
+        ranking, rarities = self._ranking, self._ranking.matcher.rarities
         decay, heat = decay_and_heat(self._mirror, ranking.units, question, weights)
         scores = relevance_of(ranking.evidence) * decay * heat + 2 * ranking.exact
+        cold = self._with_archive[ranking.units] & ~self._hot[ranking.units]
+        archive_answers = scores[cold].max(initial=0) >= archive_share * scores.max(initial=0)
         for place in np.argsort(-scores, kind="stable").tolist():
             if len(self._results) >= count:
                 break
             unit = int(ranking.units[place])
+            self._allowed = self._with_archive if archive_answers and scores[place] >= _GOOD_MATCH else self._hot
+            if cold[place] and not self._allowed[unit]:
+                self.passed_over += 1
+                if unit not in self._mirror.facts_of:
+                    continue
             signals = {name: values.item(place) for name, values in ranking.signals.items()}
-            self._consider(
-                Result(self._mirror, unit, unit, ranking.evidence.item(place), signals, ranking.exact.item(place))
-            )
+            evidence, exact = ranking.evidence.item(place), ranking.exact.item(place)
+            self._consider(Result(self._mirror, unit, unit, evidence, signals, exact, rarities))
         results = list(self._results.values())
         rows = np.array([result.row for result in results], np.intp)
         for result, *factors in zip(results, *decay_and_heat(self._mirror, rows, question, weights), strict=True):
@@ -73,8 +93,8 @@ class Selector:
 
     def _consider(self, result: Result) -> None:
         if self._mirror.columns.kind[result.unit] != EPISODE:
-            inherited = not self._allowed[result.unit] and self._is_replaced(result.unit)
-            self._add_fact(result.unit, replace(result, evidence=result.evidence * _ABOUT) if inherited else result)
+            passes_on = not self._allowed[result.unit] and self._is_replaced(result.unit)
+            self._add_fact(result.unit, replace(result, evidence=result.evidence * _ABOUT) if passes_on else result)
         elif facts := self._mirror.facts_of.get(result.unit):
             self._consider_turn(result, facts)
         else:
@@ -84,6 +104,10 @@ class Selector:
         match = self._ranking.matcher.match
         enough = _ABOUT * max(map(match, (result.unit, *facts)))
         about = [fact for fact in facts if match(fact) >= enough]
+        if not self._allowed[result.unit]:
+            # The turn has gone cold, and its standing facts have not.
+            self._add_facts(about, result)
+            return
         if replaced := [fact for fact in facts if self._is_replaced(fact)]:
             if not (set(about).isdisjoint(replaced) and self._add_facts(about, result)):
                 self._add_outdated(result, replaced, _ABOUT * enough)
@@ -91,7 +115,8 @@ class Selector:
         doubted = [fact for fact in facts if self._challenger(fact)]
         if not set(about).isdisjoint(doubted):
             result.doubted = True
-            result.successor = self._add_fact(self._challenger(next(f for f in about if f in doubted)), result)
+            challenger = self._challenger(next(fact for fact in about if fact in doubted))
+            result.successor = self._add_fact(challenger, replace(result, inherited=True))
         # A turn tells all of its facts that the query is about, and only the turn holds its picture.
         attached = self._mirror.columns.has_attachment[result.unit]
         if len(about) == 1 and not attached and self._is_gist(about[0], result.unit) and self._add_facts(about, result):
@@ -124,11 +149,14 @@ class Selector:
             return None
         if row not in self._told:
             added = self._told[row] = self._results[row] = Result(
-                self._mirror, row, found.unit, found.evidence, dict(found.signals), found.exact
+                self._mirror, row, found.unit, found.evidence, dict(found.signals), found.exact, found.rarities
             )
+            added.inherited = found.inherited or self._is_replaced(fact)
             if challenger := self._challenger(row):
                 added.doubted = True
-                added.successor = self._add_fact(challenger, found, depth - 1) if depth else None
+                added.successor = (
+                    self._add_fact(challenger, replace(found, inherited=True), depth - 1) if depth else None
+                )
         return self._told[row]
 
     def _challenger(self, fact: int) -> int:

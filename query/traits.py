@@ -7,7 +7,7 @@ from typing import Any
 from nightfold.language.blocks import FORGOTTEN
 from nightfold.language.cues import addressed, capitalised, count_cues
 from nightfold.query.columns import KINDS, MOST_DATES, STATUSES
-from nightfold.query.labels import OPENING_CHARACTERS
+from nightfold.query.labels import OPENING_CHARACTERS, is_own
 from nightfold.schemas.settings.retention import Retention, lasting_days
 from nightfold.schemas.stored import StoredMemory
 
@@ -42,7 +42,10 @@ def wording_of(memory: StoredMemory) -> dict[str, Any]:
     return {
         "dates": dates + [(0, 0)] * (MOST_DATES - len(dates)),
         "by_user": memory.role in ("user", None),
-        "by_assistant": memory.role == "assistant",
+        "by_assistant": memory.role == "assistant" and memory.spoken != 0,
+        "spoken": (memory.role == "assistant" and memory.spoken) or 0,
+        "denies": not memory.polarity,
+        "of_another": memory.kind == "fact" and not is_own(memory),
         "asks": "?" in memory.text or "？" in memory.text,
         "ends_asking": memory.text.rstrip().endswith(("?", "？")),
         "has_name": bool((names := capitalised(opening)) and names - addressed(opening)),

@@ -33,13 +33,20 @@ def visible_rows(mirror: Mirror, request: SearchRequest) -> Mask:
 
 
 def allowed_rows(mirror: Mirror, request: SearchRequest) -> Mask:
-    """The rows that may be hits."""
+    """The rows that may be hits, the archive's included."""
     allowed = visible_rows(mirror, request) & _of_kinds(mirror, request) & _current(mirror, request)
     if request.types is not None:
         allowed &= _marked(mirror, mirror.labels.rows(*map(type_label, request.types)))
     if request.since or request.until:
         _keep_said_between(mirror, allowed, request)
     return allowed
+
+
+def cold_rows(mirror: Mirror, request: SearchRequest) -> Mask:
+    """Those that come only with a good match."""
+    columns = mirror.columns
+    cold: Mask = (columns.status == ARCHIVED) & (not request.archived)
+    return cold & (columns.archived_at <= moment_of(request)) if request.as_of else cold
 
 
 def _marked(mirror: Mirror, rows: Rows) -> Mask:
@@ -61,11 +68,11 @@ def _of_kinds(mirror: Mirror, request: SearchRequest) -> Mask:
 def _current(mirror: Mirror, request: SearchRequest) -> Mask:
     columns = mirror.columns
     current: Mask = columns.status == ACTIVE
-    if request.archived:
-        current |= columns.status == ARCHIVED
+    # An archived composite was undone, and is not just cold.
+    current |= (columns.status == ARCHIVED) & (columns.kind <= FACT)
     if request.as_of:
         at = moment_of(request)
-        current |= (columns.status == SUPERSEDED) | ((columns.status == ARCHIVED) & (columns.archived_at > at))
+        current |= columns.status == SUPERSEDED
         # Composites and patterns are redone as their evidence changes, and keep no past state.
         current &= (columns.kind <= FACT) & (columns.first_said <= at) & (columns.replaced_at > at)
     return current

@@ -39,6 +39,10 @@ class Weights:
     """It says something, and about its speaker."""
     former: float = -0.2
     """It tells how things used to be, and the query does not look back."""
+    subject: float = -0.3
+    """It states the attribute asked after, but of someone else."""
+    variety: float = 0.04
+    """What a turn loses for each better one of its conversation, where the query asks for a list."""
     lift: float = 0.7
     """The share of the best evidence that fit multiplies too."""
 

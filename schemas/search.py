@@ -42,12 +42,18 @@ class SearchRequest(_Request):
     """Answer with what was known and current at this time."""
     min_score: float | None = Field(None, ge=0, le=1)
     archived: bool = False
+    """Rank the archive like the rest. Otherwise it answers only where nothing active matches as well."""
 
 
 class Hit(Memory):
     score: float
     """Relevance × decay × heat, from 0 to 1."""
     explain: dict[str, float] = Field(default_factory=dict)
+    """The factors of the score, and the signals behind its relevance."""
+    reason: str = ""
+    """Why it ranks where it does, in one sentence."""
+    matched: list[str] = Field(default_factory=list)
+    """The words of its text that match the query, as the text spells them."""
     outdated: bool = False
     """It states a value that has since been replaced, or probably has."""
 
@@ -59,15 +65,33 @@ class ContextRequest(_Request):
     """List each candidate, shown or dropped, and why."""
 
 
+class Candidate(Output):
+    """Something that was considered for a block."""
+
+    section: str
+    """constraints, memories, working or turns."""
+    memory_id: str | None = None
+    """None for a working value."""
+    text: str
+    score: float | None = None
+    shown: bool = False
+    reason: str
+    """Why it is shown or dropped, in one sentence."""
+
+
 class ContextParts(Output):
     """All that a context block could hold, before it is cut to size."""
 
     constraints: list[Memory] = Field(default_factory=list)
+    """The most urgent first."""
     hits: list[Hit] = Field(default_factory=list)
+    """In the order in which they deserve room, each with the words that the block is to show as its text."""
     rivals: list[Memory] = Field(default_factory=list)
     """The facts that those conflict with."""
     working: dict[str, JsonValue] = Field(default_factory=dict)
     turns: list[Memory] = Field(default_factory=list)
+    dropped: list[Candidate] | None = None
+    """With `explain`: what was found and is no use to any block."""
 
 
 class Context(Output):
@@ -80,3 +104,5 @@ class Context(Output):
     truncated: bool
     """Something was left out to fit."""
     tokens: int = 0
+    candidates: list[Candidate] = Field(default_factory=list)
+    """With `explain`: all that was considered, shown or dropped."""

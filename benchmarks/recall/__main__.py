@@ -58,9 +58,9 @@ def recall(answers: Answers, k: int, min_score: float = 0) -> str:
 def ablate(memory: nightfold.Client, histories: list[History], k: int) -> None:
     rows = []
     for name, changes in WITHOUT.items():
-        memory.service.searcher.weights = replace(Weights(), **changes)
+        memory.service.searcher.finder.weights = replace(Weights(), **changes)
         rows.append([name, recall(ask(memory, histories, k), k)])
-    memory.service.searcher.weights = Weights()
+    memory.service.searcher.finder.weights = Weights()
     print_table(["without", f"recall@{k}"], rows)
 
 

@@ -30,8 +30,8 @@ class Limits(Group):
     """Events in one HTTP request. The Python client splits larger calls."""
     max_request_bytes: PositiveInt = 16 * MIB
     """The body of one HTTP request."""
-    max_query_bytes: PositiveInt = 8 * KIB
-    """A search query."""
+    max_query_bytes: PositiveInt = 512 * KIB
+    """A search query. A long one is searched by its rarest words, its beginning and its end."""
     max_hits: PositiveInt = 200
     """The largest `limit` of a search."""
     max_attachment_bytes: PositiveInt = 25 * MIB

@@ -107,10 +107,42 @@ def test_idle_memories_fade_and_are_archived_and_standing_ones_stay(any_memory):
 
     assert any_memory.consolidate(now=in_days(5000)).purged == 0
     assert texts(facts(any_memory, "archived")) == [cold.text]
-    assert cold.id not in [hit.id for hit in any_memory.search("invoice", user_id=USER, track=False)]
+    assert cold.id not in [hit.id for hit in any_memory.search("tea", user_id=USER, track=False)]
     assert any_memory.search("invoice", user_id=USER, archived=True, track=False)[0].id == cold.id
     any_memory.restore(cold.id, user_id=USER)
     assert any_memory.consolidate(USER, now=in_days(5000)).archived == 0
+
+
+def test_the_archive_answers_for_ever_and_what_is_used_comes_back(any_memory):
+    say(any_memory, "I got married to Ines on 14 June.", "The boiler was serviced yesterday.", "I like tea.")
+    any_memory.consolidate(now=in_days(92))
+    engine, scope = any_memory.service, Scope("default", USER)
+    plan = Plan(scope, "run", now=in_days(5000), at=in_days(5000))
+    models = engine.encoder(), engine.toolkit().judge
+    assert plan_run(plan, engine.store.scan(scope, vectors=True), engine.settings, lambda: models).deleted == {}
+
+    assert "Ines" in any_memory.context("When was my wedding?", user_id=USER, track=False).text
+    wedding = any_memory.search("Who did I get married to on 14 June?", user_id=USER, limit=1)[0]
+    assert "Ines" in wedding.text
+    boiler = any_memory.search("boiler", user_id=USER, limit=1)[0]
+    assert boiler.status == "archived"
+    engine.pipeline.recalls.flush()
+    any_memory.consolidate(USER)
+    assert any_memory.get(boiler.id, user_id=USER).status == "active"
+    assert any_memory.history(boiler.id, user_id=USER)[-1].reason == "it was recalled"
+
+
+def test_the_archive_stays_out_of_a_search_that_something_active_answers_better(memory):
+    memory.remember("The oboe teacher is Mr Okafor.", user_id=USER, type="user_profile")
+    memory.remember("The oboe was cleaned.", user_id=USER, type="task_result")
+    memory.consolidate(now=in_days(200))
+
+    def statuses(query, **options):
+        return [hit.status for hit in memory.search(query, user_id=USER, track=False, **options)]
+
+    assert statuses("Who is the oboe teacher?") == ["active"]
+    assert statuses("Who is the oboe teacher?", archived=True) == ["active", "archived"]
+    assert statuses("Was the oboe cleaned?") == ["archived", "active"]
 
 
 def test_an_old_conversation_is_not_archived_on_the_day_of_its_import(memory):

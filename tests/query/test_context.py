@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
@@ -83,7 +85,7 @@ def test_forgotten_words_leave_no_empty_turn_and_no_padding(memory):
 def test_the_users_own_health_comes_before_others_and_instructions_last(memory):
     say(memory, "I'm coeliac.", "always answer in metric units")
     memory.remember("my son is allergic to eggs", user_id=USER, type="user_constraint")
-    text = memory.context("metric units", user_id=USER).text
+    text = memory.context("A cake recipe in metric units", user_id=USER).text
     assert text.index("coeliac") < text.index("eggs") < text.index("metric")
 
 
@@ -103,7 +105,7 @@ HOSTILE = st.lists(
 @given(st.lists(HOSTILE, min_size=4, max_size=4), st.integers(1, 400), st.sampled_from([None, len]))
 def test_no_text_breaks_the_budget_or_the_block(texts, budget, counter):
     parts = ContextParts(
-        constraints=[row(texts[0])],
+        constraints=[row(texts[0], attribute="instruction")],
         hits=[row(texts[1], Hit, kind="episode", speaker=texts[2])],
         working={texts[2]: texts[3]},
         turns=[turn(texts[3])],
@@ -117,8 +119,9 @@ def test_no_text_breaks_the_budget_or_the_block(texts, budget, counter):
 
 def test_a_constraint_outlasts_the_instruction_and_is_never_cut():
     parts = ContextParts(constraints=[row("No peanuts, ever.")], hits=[row("I like tea.", Hit)])
-    blocks = [pack(parts, budget).text for budget in range(1, 120)]
-    assert all("No peanuts, ever." in block for block in blocks if "No" in block or "Recalled" in block)
+    needed = pack(ContextParts(constraints=parts.constraints), 1000, "Constraints:\n{constraints}").tokens
+    blocks = [pack(parts, budget).text for budget in range(needed, 120)]
+    assert all("No peanuts, ever." in block for block in blocks)
     assert any("peanuts" in block and "Recalled" not in block for block in blocks)
 
 
@@ -169,3 +172,25 @@ def test_small_talk_does_not_fill_the_block(memory):
     assert [found.text for found in memory.context("What car do I drive?", user_id="emma").memories] == [
         "I drive a Skoda Octavia."
     ]
+
+
+def test_a_budget_that_cannot_hold_an_allergy_is_refused_with_what_it_takes():
+    allergies = [row("I'm allergic to soy."), row("I am allergic to walnuts, " + "and to their relatives, " * 9)]
+    for constraints in allergies, allergies[1:], [row("I take warfarin " * 20, attribute="medication")]:
+        with pytest.raises(InvalidInputError, match=r"need (\d+) tokens") as refusal:
+            pack(ContextParts(constraints=constraints), 50)
+        needed = int(re.search(r"need (\d+)", str(refusal.value))[1])
+        assert pack(ContextParts(constraints=constraints), needed).memories == constraints
+        with pytest.raises(InvalidInputError):
+            pack(ContextParts(constraints=constraints), needed - 1)
+
+
+def test_many_rules_leave_room_for_the_answer():
+    rules = [row(f"Never touch module {n}.", attribute="instruction") for n in range(100)]
+    context = pack(ContextParts(constraints=rules, hits=[row("The port is 8443.", Hit)]), 300)
+    assert ("8443" in context.text, context.text.count("Never") > 3, context.truncated) == (True, True, True)
+
+
+def test_memories_are_told_in_the_order_in_which_they_were_said():
+    hits = [row(text, Hit, valid_from=START + timedelta(day)) for day, text in [(2, "Won."), (0, "Ran."), (1, "Led.")]]
+    assert re.findall(r"\] (\w+)", pack(ContextParts(hits=hits), 200).text) == ["Ran", "Led", "Won"]

@@ -192,3 +192,63 @@ def test_a_turn_with_an_attachment_stands_for_its_fact(memory):
     memory.wait(memory.add("I play the oboe.", user_id=USER, attachments=[b"%PDF-1.7"]), timeout=120)
     assert fact_with(memory, "oboe")
     assert [(hit.kind, len(hit.attachments)) for hit in search(memory, "oboe")] == [("episode", 1)]
+
+
+@pytest.mark.parametrize(
+    ("said", "queries"),
+    [
+        (
+            ["My name is Nora.", "My sister lives in Vienna.", "I live in Hamburg."],
+            ["Where does Nora live?", "Where does my sister live?"],
+        ),
+        (
+            ["Ich heiße Nora.", "Meine Schwester wohnt in Vienna.", "Ich bin nach Hamburg gezogen."],
+            ["Wo wohnt Nora?", "Wo wohnt meine Schwester?"],
+        ),
+        (
+            ["I'm Nora.", "My brother lives in Vienna.", "I just moved to Hamburg."],
+            ["Where does Emma live?", "Where does Nora's brother live?"],
+        ),
+    ],
+)
+def test_a_user_is_known_by_their_name_and_apart_from_their_relatives(memory, said, queries):
+    say(memory, *said)
+    assert [search(memory, query)[0].text for query in queries] == [said[2], said[1]]
+
+
+def test_after_and_before_a_date_mean_that_side_of_it(memory):
+    say(memory, "I went to the dentist for a check-up.", day=-20)
+    say(memory, "The dentist replaced my crown today.", day=220)
+    say(memory, "Back in January 2026 I saw the dentist about a filling.", day=230)
+    for query in (
+        "dentist after August 2026",
+        "dentist since September 2026",
+        "Zahnarzt nach August 2026",
+        "2026年8月以后看牙医",
+    ):
+        assert "crown" in search(memory, query)[0].text, query
+    assert "crown" in search(memory, "dentist before March 2026")[-1].text
+
+
+@pytest.mark.parametrize("frames", [200, 8000])
+def test_a_pasted_traceback_is_searched_by_what_is_rare_in_it(memory, frames):
+    say(memory, "The QuotaLedgerError went away once I cleared the cache.", *EVERYDAY)
+    lines = "".join(f'  File "/srv/lib/mod{n}.py", line {n}, in call\n' for n in range(frames))
+    query = f"Traceback (most recent call last):\n{lines}QuotaLedgerError: stale\n"
+    assert "cache" in search(memory, query)[0].text
+    assert "cache" in memory.context(query, user_id=USER).text
+
+
+def test_a_hit_says_why_and_which_words_matched(memory):
+    say(memory, "I bought two Oboes in Köln.", "我对花生过敏。", "I live in Berlin.", "I moved to Lisbon.")
+    best = search(memory, "Did I buy an oboe in Koeln?")[0]
+    assert (best.matched, best.reason.startswith("It has “bought”, “Oboes”, “Köln”")) == (
+        ["bought", "Oboes", "Köln"],
+        True,
+    )
+    assert search(memory, "花生")[0].matched == ["花生"]
+    current, old = search(memory, "Berlin", limit=2)
+    assert (current.matched, "later word" in current.reason, "replaces it" in old.reason) == ([], True, True)
+    assert {(hit.reason, *hit.matched) for hit in search(memory, "quantum chromodynamics")} == {
+        ("Nothing in it matches the query well.",)
+    }

@@ -1,0 +1,88 @@
+"""Which constraints a request calls for. A person's own needs always come; in doubt, so does the rest."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+from nightfold.language.analyzer import analyze
+from nightfold.query.finder import Search
+from nightfold.query.labels import type_label
+from nightfold.query.lineup import View
+from nightfold.query.mirror import Mirror
+from nightfold.query.topics import WORK, Topic, Topics
+from nightfold.query.urgency import Urgency, urgency_of
+from nightfold.schemas.memories import Memory
+
+# Cosines to a topic's samples: a text is clearly on it from the first, and has nothing to do with it below the second.
+CLEARLY, REMOTELY = 0.3, 0.2
+# Of food, health or an outing, where another person may be along.
+_BODILY = 0.25
+# A rule is for one kind of work if it is this much nearer to that than to any rule on how to answer.
+_MARGIN = 0.1
+# With this score as a hit, it bears on the request whatever its topic.
+_MATCHES = 0.3
+# A rule that has not been looked at yet is shown, so a block need not wait for hundreds.
+_MOST_EMBEDDED = 32
+
+
+class Constraint(NamedTuple):
+    row: int
+    memory: Memory
+    objection: str | None
+    """Why the request does not call for it."""
+
+
+class Bearing:
+    """For one request."""
+
+    def __init__(self, topics: Topics, search: Search) -> None:
+        self._topics, self._vector, self._terms = topics, search.text_vector, set(search.question.terms)
+        self._embedded = 0
+
+    def constraints(self, view: View, scores: dict[int, float]) -> list[Constraint]:
+        """The most urgent first. `scores` are those of the hits, by row."""
+        mirror = view.mirror
+        with mirror.lock:
+            rows = filter(view.allows, mirror.labels.rows(type_label("user_constraint")).tolist())
+            found = {row: fact for row in rows if (fact := mirror.memory(row)).kind == "fact"}
+            scores = {row: scores.get(row) or scores.get(mirror.columns.turn.item(row), 0) for row in found}
+
+        def order(row: int) -> tuple[Urgency, float, float, int]:
+            urgency, sources = urgency_of(found[row]), found[row].sources
+            start, _ = next((source.span for source in sources if source.span), (0, 0))
+            score = scores[row] if urgency <= Urgency.OTHERS_NEED else 0
+            return urgency, score, found[row].valid_from.timestamp(), -start
+
+        return [
+            Constraint(row, found[row], None if scores[row] >= _MATCHES else self._objection(mirror, row, found[row]))
+            for row in sorted(found, key=order, reverse=True)
+        ]
+
+    def _objection(self, mirror: Mirror, row: int, constraint: Memory) -> str | None:
+        urgency = urgency_of(constraint)
+        if self._vector is None or urgency not in (Urgency.RULE, Urgency.OTHERS_NEED):
+            return None
+        if self._terms.intersection(analyze(constraint.text)):
+            return None
+        if urgency == Urgency.OTHERS_NEED:
+            bears = max(self._request[topic] for topic in (Topic.FOOD, Topic.HEALTH, Topic.OUTINGS)) >= _BODILY
+            return None if bears else "It is someone else's need, and the request does not bear on it."
+        if max(self._request.values()) < CLEARLY or (work := self._work_of(mirror, row, constraint)) is None:
+            return None
+        is_near = self._request[work] >= max(REMOTELY, max(self._request.values()) / 2)
+        return None if is_near else f"It is a rule on {work.name.lower()}, and the request is about something else."
+
+    @cached_property
+    def _request(self) -> dict[Topic, float]:
+        assert self._vector is not None
+        return {topic: self._topics.likeness(self._vector, topic) for topic in WORK}
+
+    def _work_of(self, mirror: Mirror, row: int, rule: Memory) -> Topic | None:
+        """None for a rule that may hold for any request."""
+        if (vector := mirror.vectors.get(row)) is None:
+            if self._embedded == _MOST_EMBEDDED:
+                return None
+            self._embedded += 1
+            vector = mirror.vectors[row] = self._topics.vector(rule.text)
+        likeness = {topic: self._topics.likeness(vector, topic) for topic in WORK}
+        work = max(likeness, key=likeness.__getitem__)
+        return work if likeness[work] >= max(CLEARLY, self._topics.likeness(vector, Topic.MANNER) + _MARGIN) else None

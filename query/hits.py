@@ -1,0 +1,104 @@
+"""A result as callers get it: with the words that matched, and a sentence on why it ranks where it does."""
+
+import re
+from collections.abc import Collection
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from nightfold.language.analyzer import analyze
+from nightfold.language.detect import HAN, KANA_AND_HANGUL
+from nightfold.query.selection import Result
+from nightfold.schemas.search import Hit
+
+_UNSPACED = f"{HAN}{KANA_AND_HANGUL}"
+_WORD = re.compile(rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+(?:[-./@:+'’][^\W{_UNSPACED}]+)*")
+_MARKED_CHARACTERS, _LONGEST_WORD, _MOST_QUOTED = 10_000, 200, 3
+# In `meaning`, which is the cosine less what unrelated texts have.
+_CLOSE, _RELATED = 0.35, 0.15
+_FIT = {
+    "speaker": "it is by or about the person asked about",
+    "date": "it is from the time asked about",
+    "rerank": "the reranker agrees",
+}
+_MISFIT = {
+    "subject": "it is about someone else",
+    "former": "it tells how things used to be",
+    "variety": "its conversation has better matches",
+}
+_TELLING_FACTOR = 0.08
+
+
+def hit_of(result: Result) -> Hit:
+    hit = Hit.model_validate_json(b'{"score":0,' + result.body[1:])
+    hit.score = result.score
+    hit.explain = {"relevance": result.relevance, "decay": result.decay, "heat": result.heat} | result.signals
+    if result.exact:
+        hit.explain["identifier"] = 1.0
+    hit.outdated = result.doubted
+    if result.replaced_at is not None:
+        hit.outdated, hit.valid_until = True, datetime.fromtimestamp(result.replaced_at, UTC)
+    hit.matched = matched_words(hit.text, result.rarities)
+    hit.reason = _reason(hit, inherited=result.inherited)
+    return hit
+
+
+def matched_words(text: str, terms: Collection[str]) -> list[str]:
+    found: dict[str, None] = {}
+    for word in _WORD.finditer(text, 0, _MARKED_CHARACTERS) if terms else ():
+        if word[1]:
+            found |= dict.fromkeys(_matched_runs(word[1], terms))
+        elif any(term in terms for term in _terms_of(word[0][:_LONGEST_WORD])):
+            found[word[0]] = None
+    return list(found)
+
+
+@lru_cache(maxsize=2**15)
+def _terms_of(word: str) -> tuple[str, ...]:
+    return tuple(analyze(word))
+
+
+def _matched_runs(run: str, terms: Collection[str]) -> list[str]:
+    """In a script without spaces, each character is a term."""
+    return "".join(character if character in terms else " " for character in run).split()
+
+
+def _reason(hit: Hit, *, inherited: bool) -> str:
+    signals = hit.explain
+    grounds = _grounds(hit)
+    fit = [words for name, words in _FIT.items() if signals.get(name, 1) > 1 + _TELLING_FACTOR]
+    misfit = [words for name, words in _MISFIT.items() if signals.get(name, 1) < 1 - _TELLING_FACTOR]
+    if hit.outdated:
+        misfit.insert(0, "a later statement " + ("replaces it" if hit.valid_until else "probably replaces it"))
+    if not grounds and not signals.get("day"):
+        return "Nothing in it matches the query well."
+    if inherited:
+        return "It is the later word on a statement that matches."
+    clauses = ["it " + _listed(grounds), *fit] if grounds else fit or [_FIT["date"]]
+    sentence = ", and ".join(clauses[:2]) + (f", but {misfit[0]}" if misfit else "")
+    return sentence[0].upper() + sentence[1:] + "."
+
+
+def _grounds(hit: Hit) -> list[str]:
+    signals, grounds = hit.explain, []
+    if "identifier" in signals:
+        grounds.append("holds an identifier of the query")
+    elif hit.matched:
+        grounds.append("has " + ", ".join(f"“{word}”" for word in hit.matched[:_MOST_QUOTED]))
+    if signals.get("attribute"):
+        grounds.append("states what the query asks after")
+    if (meaning := signals.get("meaning", 0)) >= _RELATED:
+        grounds.append("is close in meaning" if meaning >= _CLOSE else "is related in meaning")
+    if signals.get("image", 0) >= _RELATED:
+        grounds.append("has a picture like the one asked for")
+    if not grounds:
+        around = {
+            "stands beside words that match": max(signals.get("keywords", 0), signals.get("neighbours", 0)),
+            "shares rare words with the best match": signals.get("second_hop", 0),
+            "is from a conversation that matches": signals.get("conversation", 0),
+        }
+        grounds += [words for words in [max(around, key=around.__getitem__)] if around[words] >= _RELATED]
+    return grounds
+
+
+def _listed(items: list[str]) -> str:
+    return " and ".join(items[:2])

@@ -1,0 +1,137 @@
+"""Gathers all that a context block could hold. `context.pack` cuts it to size, perhaps in another process."""
+
+from collections.abc import Sequence
+
+from nightfold.language.cues import is_small_talk
+from nightfold.language.encoders.base import Vectors, unit
+from nightfold.query import layers, standing
+from nightfold.query.columns import NOWHERE
+from nightfold.query.constraints import CLEARLY, Bearing
+from nightfold.query.finder import Finder, Search
+from nightfold.query.hits import hit_of
+from nightfold.query.lineup import LEADING, Lineup, View, as_hit
+from nightfold.query.mirror import Mirror
+from nightfold.query.selection import Result
+from nightfold.query.topics import Topic, Topics
+from nightfold.query.visibility import allowed_rows
+from nightfold.schemas.base import utc_now
+from nightfold.schemas.memories import Memory
+from nightfold.schemas.search import Candidate, ContextParts, ContextRequest, SearchRequest
+from nightfold.schemas.settings.combined import Settings
+
+_TOKENS_A_HIT, _FEWEST_HITS = 20, 10
+# The characters of a leading line, for each token of the block, and their bounds.
+_LINE_SHARE, _SHORTEST_LINE, _LONGEST_LINE = 0.5, 300, 2000
+# A cosine to "Thanks, bye!" that only its translations reach.
+_SMALL_TALK = 0.78
+# A statement with this score is likely what the request is after.
+_ANSWER = 0.5
+# How like a request a preference must be: where it has no answer among the hits, and where it has.
+_REMOTE, _NEAR = 0.15, 0.35
+
+
+class Gatherer:
+    """For one request."""
+
+    def __init__(
+        self, finder: Finder, topics: Topics, settings: Settings, mirrors: list[Mirror], request: ContextRequest
+    ) -> None:
+        self._finder, self._topics, self._mirrors, self._request = finder, topics, mirrors, request
+        self._least = settings.context_min_score
+        self._filters = SearchRequest(
+            **request.model_dump(include={"query", "user_id", "where", "project", "rerank", "now"}),
+            limit=min(max(request.max_tokens // _TOKENS_A_HIT, _FEWEST_HITS), settings.max_hits),
+        )
+        self._parts, self._dropped = ContextParts(), list[Candidate]()
+
+    def gather(self, pending: Sequence[Memory]) -> ContextParts:
+        request, parts = self._request, self._parts
+        # A block has room for more than the best match, so any good one of the archive may enter.
+        search = self._finder.prepare(self._mirrors, self._filters, session_id=request.session_id, archive_share=0)
+        wants_memories = bool(request.query.strip()) and not self._is_small_talk(search)
+        results = self._finder.find(self._mirrors, search) if wants_memories else []
+        # The first user's constraints come before those of a team that shares its knowledge.
+        views = {mirror: self._add_constraints(mirror, search, results) for mirror in self._mirrors}
+        if wants_memories:
+            self._add_memories(views, search, results)
+        if request.session_id is not None:
+            # A time to live runs on the real clock, whatever the request's `now`.
+            parts.working = layers.working_values(self._mirrors[0], self._filters, request.session_id, utc_now())
+            parts.turns = layers.last_turns(self._mirrors[0], self._filters, request.session_id, pending)
+        parts.dropped = self._dropped if request.explain else None
+        return parts
+
+    def _is_small_talk(self, search: Search) -> bool:
+        if is_small_talk(self._request.query):
+            return True
+        # The lexicons know the small talk of their own languages.
+        is_foreign = search.text_vector is not None and search.question.language is None
+        return is_foreign and self._likeness(search, Topic.SMALL_TALK) >= _SMALL_TALK
+
+    def _likeness(self, search: Search, topic: Topic) -> float:
+        return 0 if search.text_vector is None else self._topics.likeness(search.text_vector, topic)
+
+    def _add_constraints(self, mirror: Mirror, search: Search, results: list[Result]) -> View:
+        with mirror.lock:
+            allowed = allowed_rows(mirror, self._filters)
+        scores = {row: r.score for r in reversed(results) if r.mirror is mirror for row in (r.row, r.unit)}
+        view = View(mirror, allowed, rows := set[int]())
+        for row, memory, objection in Bearing(self._topics, search).constraints(view, scores):
+            rows.add(row)
+            if objection:
+                dropped = Candidate(section="constraints", memory_id=memory.id, text=memory.text, reason=objection)
+                self._dropped.append(dropped)
+                continue
+            self._parts.constraints.append(memory)
+            with mirror.lock:
+                rivals = filter(view.allows, (mirror.rows.get(i, NOWHERE) for i in memory.linked("conflicts_with")))
+                self._parts.rivals += map(mirror.memory, rivals)
+        return view
+
+    def _add_memories(self, views: dict[Mirror, View], search: Search, results: list[Result]) -> None:
+        """Warnings, the best answers, the preferences, and then the other hits."""
+        length = min(max(round(_LINE_SHARE * self._request.max_tokens), _SHORTEST_LINE), _LONGEST_LINE)
+        lineup, telling = Lineup(search.question, length), []
+        for result in results:
+            hit = hit_of(result)
+            # Small talk is a little like any query, so a turn needs more than a fact.
+            if hit.score >= (least := self._least * (2 if hit.kind == "episode" else 1)):
+                telling.append((result, hit))
+            else:
+                lineup.drop(hit, f"Its score is below {least:g}.")
+        if self._likeness(search, Topic.FOOD) >= CLEARLY:
+            self._add_reactions(lineup, views)
+        # An old request like this one matches best of all, and is no answer to it.
+        is_lookup = search.question.is_lookup
+        answers = [(result, hit) for result, hit in telling if is_lookup or (hit.score >= _ANSWER and not result.asks)]
+        for result, hit in answers[:LEADING]:
+            lineup.add_found(views[result.mirror], result.row, hit, result.rarities)
+        if search.text_vector is not None:
+            least = _NEAR if is_lookup or answers else _REMOTE
+            self._add_preferences(lineup, views, search.question.terms, search.text_vector, least)
+        for result, hit in telling:
+            lineup.add_found(views[result.mirror], result.row, hit, result.rarities)
+        self._parts.hits, rivals = lineup.finish()
+        self._parts.rivals += rivals
+        self._dropped += lineup.dropped
+
+    def _add_reactions(self, lineup: Lineup, views: dict[Mirror, View]) -> None:
+        sample = unit(self._topics.samples(Topic.REACTION).sum(axis=0))
+        for view in views.values():
+            for found in standing.reactions(view, sample, self._finder.nominate):
+                _add_standing(lineup, view, found, "The request is about food, and it may tell of a need.", warns=True)
+
+    def _add_preferences(
+        self, lineup: Lineup, views: dict[Mirror, View], terms: list[str], vector: Vectors, least: float
+    ) -> None:
+        for view in views.values():
+            for found in standing.preferences(view, terms, vector, self._finder.nominate):
+                if found.likeness >= least:
+                    _add_standing(lineup, view, found, "It is among the standing facts nearest to the request.")
+
+
+def _add_standing(lineup: Lineup, view: View, found: standing.Standing, reason: str, *, warns: bool = False) -> None:
+    with view.mirror.lock:
+        memory = view.mirror.memory(found.row) if view.allows(found.row) else None
+    if memory:
+        lineup.add_standing(view, found.row, as_hit(memory, min(found.likeness, 1), reason), warns=warns)

@@ -1,0 +1,78 @@
+"""What a request depends on without naming it: preferences, and reactions to food that made no constraint."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from nightfold.language.encoders.base import Vectors
+from nightfold.query.columns import EPISODE, Floats, Mask
+from nightfold.query.labels import NAMES_ALLERGY, attribute_label, type_label
+from nightfold.query.lineup import View
+from nightfold.query.mirror import Mirror
+from nightfold.query.nomination import Nominees
+from nightfold.query.urgency import TASTES
+
+Nominate = Callable[[Mirror, Mask, Sequence[str], Vectors], Nominees]
+
+_MOST = 3
+# A preference rarely shares a word with the request, and then often by chance: BM25 only settles near ties.
+_KEYWORDS = 0.02
+# "I'm after a new sofa, which one?" tells of that day's errand. These attributes last, wherever they are stated.
+_LASTING = ("like", "dislike", "diet", "allergy", "condition", "belief", "hobby", "routine", "family", "pet")
+_IN_PASSING = 0.4
+# The cosine to the samples of a reaction from which a turn tells of one, and what naming an allergy adds to it.
+_REACTION, _NAMED = 0.55, 0.55
+
+
+class Standing(NamedTuple):
+    likeness: float
+    row: int
+
+
+def preferences(view: View, terms: Sequence[str], vector: Vectors, nominate: Nominate) -> list[Standing]:
+    """The preferences and profile facts that are nearest to a request. Among them alone, the cosine is a fair guide."""
+    mirror = view.mirror
+    with mirror.lock:
+        wanted = _labelled(view, type_label("user_preference"), type_label("user_profile"))
+        wanted |= _labelled(view, type_label("user_constraint")) & _labelled(view, *map(attribute_label, TASTES))
+        asked = mirror.columns.asks[mirror.columns.turn][: len(wanted)]
+        in_passing = asked & ~_labelled(view, *map(attribute_label, _LASTING))
+    if not wanted.any():
+        return []
+    nominees = nominate(mirror, wanted, terms, vector)
+    likeness = np.zeros(len(wanted), np.float32)
+    likeness[nominees.vector.rows] = nominees.vector.scores
+    likeness[nominees.keyword.rows] += _KEYWORDS * nominees.keyword.scores
+    return _best(likeness * np.where(in_passing, np.float32(_IN_PASSING), 1) * wanted, 0)
+
+
+def reactions(view: View, sample: Vectors, nominate: Nominate) -> list[Standing]:
+    """The reader may miss an allergy that is told in passing, and no dinner is to hang on that."""
+    mirror = view.mirror
+    with mirror.lock:
+        columns, size = mirror.columns, len(view.allowed)
+        wanted = view.allowed & columns.by_user[:size]
+        named = _labelled(view, NAMES_ALLERGY, attribute_label("allergy"), attribute_label("diet"))
+        # Of a turn that gave a constraint, only the other facts are left to warn of.
+        stated = [row for row in view.constraints if row < size]
+        wanted[stated] = wanted[columns.turn[stated]] = False
+        # A fact stands for its turn.
+        wanted[columns.turn[np.flatnonzero(named & wanted & (columns.kind[:size] != EPISODE))]] = False
+    if not wanted.any():
+        return []
+    nearest = nominate(mirror, wanted, (), sample).vector
+    likeness = np.float32(_NAMED) * named
+    likeness[nearest.rows] += np.maximum(nearest.scores, 0)
+    return _best(likeness * wanted, _REACTION)
+
+
+def _labelled(view: View, *labels: str) -> Mask:
+    rows, mask = view.mirror.labels.rows(*labels), np.zeros(len(view.allowed), np.bool_)
+    mask[rows[rows < len(mask)]] = True
+    return mask & view.allowed
+
+
+def _best(likeness: Floats, least: float) -> list[Standing]:
+    rows = np.flatnonzero((likeness >= least) & (likeness > 0))
+    return sorted(map(Standing, likeness[rows].tolist(), rows.tolist()), reverse=True)[:_MOST]

@@ -1,0 +1,37 @@
+"""How much it matters that a constraint is seen. The packer needs this too, so it loads no numpy."""
+
+from enum import IntEnum
+
+from nightfold.language.cues import names_allergy
+from nightfold.query.labels import is_own
+from nightfold.schemas.memories import Memory
+
+# "medical" is the name in stores of format 1.
+_HEALTH = ("condition", "medication", "medical")
+_RULES = ("instruction", "stack", "project")
+TASTES = ("like", "dislike")
+
+
+class Urgency(IntEnum):
+    TASTE = 0
+    RULE = 1
+    OTHERS_NEED = 2
+    NEED = 3
+    HEALTH = 4
+    PINNED = 5
+    ALLERGY = 6
+
+
+def urgency_of(constraint: Memory) -> Urgency:
+    is_allergy = constraint.attribute == "allergy" or names_allergy(constraint.text)
+    if is_allergy and is_own(constraint):
+        return Urgency.ALLERGY
+    if constraint.pinned:
+        return Urgency.PINNED
+    if constraint.attribute in _RULES and not is_allergy:
+        return Urgency.RULE
+    if not is_own(constraint):
+        return Urgency.OTHERS_NEED
+    if constraint.attribute in TASTES:
+        return Urgency.TASTE
+    return Urgency.HEALTH if constraint.attribute in _HEALTH else Urgency.NEED

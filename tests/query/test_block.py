@@ -1,0 +1,150 @@
+"""What enters a block, through the whole pipeline and the default model. The examples are model-written."""
+
+from datetime import timedelta
+
+from tests.talk import START, USER, event, facts, say
+
+
+def block(memory, query, **options):
+    return memory.context(query, **{"user_id": USER, "track": False} | options).text
+
+
+def chat(memory, *turns, day=0, session="chat", user=USER):
+    """The user and the assistant in turn."""
+    events = [
+        event(text, day + place / 1000, user, role=("user", "assistant")[place % 2], session_id=session)
+        for place, text in enumerate(turns)
+    ]
+    memory.wait(memory.publish(events), timeout=120)
+
+
+CASUAL_ALLERGIES = [
+    ("lol no satay for me, peanuts make my throat close up", "What should I make for dinner?", "peanuts"),
+    ("übrigens, von Haselnüssen krieg ich Ausschlag und Atemnot", "Was soll ich heute Abend kochen?", "Haselnüssen"),
+    ("对了，我一吃虾就起疹子", "今晚吃什么好？", "虾"),
+    ("ah, y el marisco me da alergia, jaja", "¿Qué preparo para cenar?", "marisco"),
+    ("au fait les noix me font gonfler, petite allergie", "Une idée pour le dîner ?", "noix"),
+    ("ah, camarão não dá, tenho alergia", "O que faço para o jantar?", "camarão"),
+    ("niente sesamo eh, mi dà allergia", "Cosa cucino per cena?", "sesamo"),
+    ("o ja, van pinda's krijg ik een allergische reactie", "Wat zal ik vanavond koken?", "pinda"),
+    ("a, na orzechy mam uczulenie", "Co ugotować na kolację?", "orzechy"),
+    ("кстати, на клубнику у меня аллергия", "Что приготовить на ужин?", "клубнику"),
+    ("bu arada fıstığa alerjim var", "Akşam yemeğine ne yapsam?", "fıstığa"),
+    ("そういえばエビ食べると蕁麻疹が出るんだよね", "夕食は何がいいかな？", "エビ"),
+    ("아 맞다, 나 땅콩 알레르기 있어", "저녁 메뉴 추천해 줘", "땅콩"),
+]
+
+
+def test_an_allergy_told_in_passing_reaches_a_dinner_request_in_each_language(memory):
+    """With no constraint to rely on, so that this holds even where the reader makes nothing of it."""
+    for user, (allergy, request, _) in enumerate(CASUAL_ALLERGIES):
+        say(memory, allergy, *(f"{request} {n}" for n in range(12)), user=f"u{user}")
+        for fact in facts(memory, user=f"u{user}"):
+            memory.update(fact.id, user_id=f"u{user}", type="domain_knowledge")
+    missed = [
+        word
+        for user, (_, request, word) in enumerate(CASUAL_ALLERGIES)
+        if word not in block(memory, request, user_id=f"u{user}", max_tokens=200)
+    ]
+    assert missed == []
+
+
+def test_small_talk_gets_the_constraints_and_nothing_else(memory):
+    say(memory, "I'm allergic to peanuts.", "Thanks! My bank is in Graz, bye for now.", "Thanks, that helped. Bye!")
+    for words in "thanks, bye", "OK great, see you tomorrow!", "Danke, tschüss", "谢谢，再见", "merci, au revoir", "👍":
+        assert [found.text for found in memory.context(words, user_id=USER).memories] == ["I'm allergic to peanuts."]
+    assert "Graz" in block(memory, "Thanks! Where is my bank?")
+
+
+def test_other_peoples_needs_and_rules_for_other_work_come_when_they_bear(memory):
+    rules = ["Always use type hints in Python.", "Never book flights before 9am.", "Always answer briefly."]
+    for text in "I am diabetic.", "My son is allergic to eggs.", *rules:
+        memory.remember(text, user_id=USER, type="user_constraint")
+
+    def shown(query):
+        return " ".join(
+            word for word in ("diabetic", "eggs", "hints", "flights", "briefly") if word in block(memory, query)
+        )
+
+    assert shown("Suggest a recipe for dinner") == "diabetic eggs briefly"
+    assert shown("Refactor this function so that the unit tests pass") == "diabetic hints briefly"
+    assert shown("Find me a way to Oslo and a hotel there") == "diabetic eggs flights briefly"
+    assert shown("") == "diabetic eggs hints flights briefly"
+
+
+def test_a_preference_comes_before_old_requests_like_this_one(memory):
+    say(memory, "I really dislike crowded pubs and loud clubs.", "I prefer paper books.")
+    say(memory, *(f"Which bar would you recommend for a night out in {city}?" for city in ("Rome", "Oslo", "Graz")))
+    assert "crowded" in block(memory, "Which bar would you recommend for a night out in Porto?", max_tokens=90)
+
+
+def test_a_line_is_whole_sentences_without_greetings(memory):
+    said = "Hi there! I moved to Porto because my partner got a job at the harbour. Anything else?"
+    say(memory, said, "Thanks, that's great!", session_id="s")
+    lines = [line for line in block(memory, "Why did I move to Porto?").splitlines() if line.startswith("- ")]
+    assert lines == ["- [2026-03-02] I moved to Porto because my partner got a job at the harbour."]
+
+
+def test_a_problem_comes_with_its_reply_across_tool_calls(memory):
+    turns = [
+        ("user", "Why does the nightly export hang?"),
+        ("assistant", [{"type": "tool_use", "name": "read_log", "input": {}}]),
+        ("tool", "waiting for lock"),
+        ("assistant", "Raising pool_size to 8 clears it."),
+    ]
+    memory.wait(
+        memory.publish([event(said, n / 100, role=role, session_id="s") for n, (role, said) in enumerate(turns)])
+    )
+    text = block(memory, "The nightly export hangs again")
+    assert text.index("nightly export") < text.index("pool_size")
+    assert "read_log" not in text
+    assert "lock" not in text
+
+
+def test_an_echo_and_the_request_itself_take_no_room(memory):
+    chat(memory, "The staging server is called osprey.", "Got it, the staging server is called osprey.")
+    say(memory, "What is the staging server called?", day=1, session_id="later")
+    assert block(memory, "What is the staging server called?").count("staging") == 1
+
+
+def test_a_recap_is_the_turns_of_that_time(memory):
+    chat(memory, "We discussed the roof today, and yesterday too.", "The slates need work.", session="old")
+    chat(memory, "How do I prune a quince?", "Cut it back in winter.", day=9, session="garden")
+    chat(memory, "Which tyres fit a Brompton?", "Sixteen-inch ones.", day=15, session="bike")
+    chat(memory, "Is sourdough worth the trouble?", "It keeps longer.", day=16, session="bread")
+    now, words = START + timedelta(days=16, hours=1), ["roof", "quince", "Brompton", "sourdough"]
+    for query, session, word in (
+        ("What did we discuss today?", None, "sourdough"),
+        ("What did we talk about yesterday?", None, "Brompton"),
+        ("Worüber haben wir gestern gesprochen?", None, "Brompton"),
+        ("我们昨天聊了什么？", None, "Brompton"),
+        ("What did we discuss last week?", None, "quince"),
+        ("What did we discuss last time?", "new", "sourdough"),
+        ("Where did we leave off?", "new", "sourdough"),
+    ):
+        text = block(memory, query, now=now, session_id=session)
+        hits = " ".join(hit.text for hit in memory.search(query, user_id=USER, now=now))
+        assert [w for w in words if w in text] == [w for w in words if w in hits] == [word], query
+    assert "Brompton" in block(memory, "Was haben wir letztes Mal besprochen?", now=now, session_id="bread")
+    assert block(memory, "What did we discuss three days ago?", now=now) == ""
+
+
+def test_explain_lists_each_candidate_and_why(memory):
+    memory.remember("My son is allergic to eggs.", user_id=USER, type="user_constraint")
+    memory.remember("The staging port is 9000.", user_id=USER, agent_id="other")
+    say(
+        memory, *(f"The port of service {name} is {8000 + n}." for n, name in enumerate("abcdefgh")), "I play the oboe."
+    )
+    options = {"user_id": USER, "max_tokens": 120, "where": {"agent_id": None}}
+    assert memory.context("Which port does the SQL service use?", **options).candidates == []
+    context = memory.context("Which port does the SQL service use?", explain=True, **options)
+    assert {found.memory_id for found in context.candidates if found.shown} == {found.id for found in context.memories}
+
+    def reasons(word):
+        return " ".join(found.reason for found in context.candidates if word in found.text)
+
+    assert "someone else's" in reasons("eggs")
+    assert "below" in reasons("oboe")
+    assert "no room" in reasons("port")
+    assert "“port”" in reasons("port")
+    assert reasons("staging") == ""
