@@ -8,13 +8,13 @@ from nightfold.query.finder import Search
 from nightfold.query.labels import type_label
 from nightfold.query.lineup import View
 from nightfold.query.mirror import Mirror
-from nightfold.query.topics import WORK, Topic, Topics
+from nightfold.query.topics import IN_PERSON, WORK, Topic, Topics
 from nightfold.query.urgency import Urgency, urgency_of
 from nightfold.schemas.memories import Memory
 
 # Cosines to a topic's samples: a text is clearly on it from the first, and has nothing to do with it below the second.
 CLEARLY, REMOTELY = 0.3, 0.2
-# Of food, health or an outing, where another person may be along.
+# Lower than that: to leave out a child's allergy costs far more than to show it.
 _BODILY = 0.25
 # A rule is for one kind of work if it is this much nearer to that than to any rule on how to answer.
 _MARGIN = 0.1
@@ -64,11 +64,11 @@ class Bearing:
         if self._terms.intersection(analyze(constraint.text)):
             return None
         if urgency == Urgency.OTHERS_NEED:
-            bears = max(self._request[topic] for topic in (Topic.FOOD, Topic.HEALTH, Topic.OUTINGS)) >= _BODILY
+            bears = max(self._request[topic] for topic in IN_PERSON) >= _BODILY
             return None if bears else "It is someone else's need, and the request does not bear on it."
         if max(self._request.values()) < CLEARLY or (work := self._work_of(mirror, row, constraint)) is None:
             return None
-        is_near = self._request[work] >= max(REMOTELY, max(self._request.values()) / 2)
+        is_near = self._request[work] >= max(REMOTELY, max(self._request.values()) / 3)
         return None if is_near else f"It is a rule on {work.name.lower()}, and the request is about something else."
 
     @cached_property

@@ -19,9 +19,12 @@ class Topic(Enum):
         "A recipe for a cake, a snack or a drink.",
     )
     HEALTH = ("Which medicine can I take for the pain?", "Plan some exercise or sport.")
-    OUTINGS = ("Plan a trip, with flights and a hotel.", "Ideas for a party, a gift or a day out with the family.")
+    TRAVEL = ("Plan a trip, with flights and a hotel.",)
+    OUTINGS = ("Ideas for a party, a gift or a day out with the family.",)
     CODE = (
         "Fix the bug in this Python function.",
+        "Write a script or a program that does this.",
+        "Refactor the class, and write unit tests for it.",
         "Commit to the main branch in git, run the tests and deploy.",
         "JavaScript and TypeScript modules, imports, exports and React components.",
         "A SQL query on the database, and an API endpoint.",
@@ -41,7 +44,9 @@ class Topic(Enum):
     REACTION = ("I am allergic to that food.", "If I eat nuts or shellfish, my throat swells up and I get a rash.")
 
 
-WORK = (Topic.FOOD, Topic.HEALTH, Topic.OUTINGS, Topic.CODE, Topic.WRITING, Topic.MONEY, Topic.CALENDAR)
+IN_PERSON = (Topic.FOOD, Topic.HEALTH, Topic.TRAVEL, Topic.OUTINGS)
+"""Where someone else may be along."""
+WORK = (*IN_PERSON, Topic.CODE, Topic.WRITING, Topic.MONEY, Topic.CALENDAR)
 
 
 class Topics:
