@@ -81,3 +81,9 @@ def test_the_command_refuses_it(flag, tmp_path):
     done = cli("ingest", file, flag, "acme")
     assert (done.returncode, done.stdout) == (1, "1 rejected.\n")
     assert flag in done.stderr
+
+
+def test_a_files_own_id_with_other_words_is_a_conflict(memory):
+    imported(memory, [{"event_id": "e1", "content": "I row."}])
+    counts, (reason,) = imported(memory, [{"event_id": "e1", "content": "I sail."}])
+    assert (counts, "Conflict" in reason) == ({"rejected": 1}, True)
