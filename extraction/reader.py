@@ -23,7 +23,7 @@ from nightfold.language.redaction import REDACTED, asks_for_secret
 from nightfold.language.wording import wording
 from nightfold.schemas.claims import Claim, MemoryType, Request
 
-VERSION = 1
+VERSION = 2
 """Raise it with new weights."""
 
 # Chosen on held-out examples: see `training/evaluate.py`. A constraint enters every prompt, and so needs the most.
