@@ -1,15 +1,25 @@
 """Publishes what an importer reads from a file, and counts what became of it."""
 
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from nightfold.client import Client
-from nightfold.producers.importers.items import BadRow, Imported, ImportedEvent, ImportedFact
-from nightfold.schemas.base import parse, utc_now
-from nightfold.schemas.edits import NewFact
+from nightfold.producers.exported import with_own_ids
+from nightfold.producers.importers.items import (
+    BadRow,
+    Belongings,
+    Imported,
+    ImportedEvent,
+    ImportedFact,
+    ImportedPart,
+    Place,
+)
+from nightfold.schemas.base import Scope, parse, utc_now
+from nightfold.schemas.edits import NewFact, WorkingValue
 from nightfold.schemas.errors import ConflictError, InvalidInputError, LostError, NotFoundError, WaitTimeoutError
 from nightfold.schemas.receipts import Outcome, Receipt
+from nightfold.schemas.reports import ExportedMemory
 
 _CALLS_AT_ONCE = 16
 _RECEIPTS_AHEAD = 4
@@ -34,6 +44,8 @@ class Import:
     def __init__(self, memory: Client, on_bad_row: Callable[[BadRow], None], wait: bool = True) -> None:
         self._memory, self._on_bad_row, self._wait = memory, on_bad_row, wait
         self._unsettled: deque[tuple[Receipt, list[ImportedEvent]]] = deque()
+        # An export is made whole in memory, and is put in order there too.
+        self._exports: defaultdict[Scope, list[tuple[Place, ExportedMemory]]] = defaultdict(list)
         self._started = utc_now()
         self.counts: Counter[str] = Counter(stored=0, duplicate=0, rejected=0)
 
@@ -43,8 +55,12 @@ class Import:
             for item in items:
                 if isinstance(item, BadRow):
                     self._reject(item)
-                    continue
-                batch.append(item)
+                elif isinstance(item.exported, Belongings):
+                    self._put_back(item.place, item.scope, item.exported)
+                elif item.exported:
+                    self._exports[item.scope].append((item.place, item.exported))
+                elif not isinstance(item, ImportedPart):
+                    batch.append(item)
                 if len(batch) >= self._memory.settings.batch_size:
                     self._send(batch)
         except InvalidInputError:
@@ -57,6 +73,8 @@ class Import:
         self._send(batch)
         while self._unsettled:
             self._settle(*self._unsettled.popleft())
+        while self._exports:
+            self._load_export(*self._exports.popitem())
 
     def _send(self, batch: list[ImportedEvent | ImportedFact]) -> None:
         events = [item for item in batch if isinstance(item, ImportedEvent)]
@@ -95,6 +113,42 @@ class Import:
         except (InvalidInputError, LostError) as error:
             return BadRow(item.place, str(error))
         return "duplicate" if fact.created_at < self._started else "stored"
+
+    def _put_back(self, place: Place, scope: Scope, belongings: Belongings) -> None:
+        """A working value that is set already is newer."""
+        service = self._memory.service
+        try:
+            for data in belongings.attachments.values():
+                service.upload(scope, data, None)
+            for session_id, values in belongings.working.items():
+                for name in values.keys() - service.working_items(scope, session_id).keys():
+                    fields = {"session_id": session_id, "name": name, "value": values[name]}
+                    service.working_set(scope, parse(WorkingValue, fields))
+        except InvalidInputError as error:
+            self._reject(BadRow(place, str(error)))
+
+    def _load_export(self, scope: Scope, parts: Sequence[tuple[Place, ExportedMemory]]) -> None:
+        places, memories = zip(*parts, strict=True)
+        parts, before = list(zip(places, with_own_ids(memories), strict=True)), self.counts.copy()
+        self._load(scope, [part for part in parts if part[1].kind == "episode"])
+        self._load(scope, [part for part in parts if part[1].kind == "fact"])
+        wholes = [part for part in parts if part[1].kind not in ("episode", "fact")]
+        if (self.counts - before).keys() <= {"stored"}:
+            self._load(scope, wholes)
+        else:
+            # They may quote what this store has changed or forgotten. Consolidation makes its own.
+            self.counts["duplicate"] += len(wholes)
+
+    def _load(self, scope: Scope, parts: Sequence[tuple[Place, ExportedMemory]], step: int = 0) -> None:
+        step = step or self._memory.settings.batch_size
+        for some in (parts[start : start + step] for start in range(0, len(parts), step)):
+            try:
+                self.counts.update(self._memory.service.load(scope, [memory for _, memory in some]))
+            except InvalidInputError as error:
+                if len(some) == 1:
+                    self._reject(BadRow(some[0][0], str(error)))
+                else:
+                    self._load(scope, some, step=(len(some) + 1) // 2)
 
     def _settle(self, receipt: Receipt, items: Sequence[ImportedEvent]) -> None:
         if not self._wait:

@@ -20,7 +20,7 @@ from nightfold.schemas.errors import NightfoldError, NotFoundError, WaitTimeoutE
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory, Page
 from nightfold.schemas.receipts import Outcome, Receipt
-from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Removal, Report, UserPage
+from nightfold.schemas.reports import DeadLetter, Export, ExportedMemory, PipelineStatus, Removal, Report, UserPage
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.settings.limits import Limits
@@ -182,6 +182,10 @@ class RemoteService:
 
     def export(self, scope: Scope) -> Export:
         return self._http.read(Export, "GET /v1/users/export", self._of(scope), patient=True)
+
+    def load(self, scope: Scope, memories: Sequence[ExportedMemory]) -> dict[str, int]:
+        body = _json(bodies.ExportedMemories(memories=list(memories)))
+        return self._http.read(bodies.Loaded, "POST /v1/users/import", self._of(scope), body).model_dump()
 
     def erase(self, scope: Scope) -> Removal:
         return self._http.read(Removal, "POST /v1/users/erase", self._of(scope))

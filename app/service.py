@@ -10,7 +10,7 @@ from nightfold.schemas.edits import Edit, NewFact, RunRequest, WorkingValue
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory, Page
 from nightfold.schemas.receipts import Outcome, Receipt
-from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Removal, Report, UserPage
+from nightfold.schemas.reports import DeadLetter, Export, ExportedMemory, PipelineStatus, Removal, Report, UserPage
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 
 
@@ -65,6 +65,9 @@ class Service(Protocol):
     def users(self, tenant: str, cursor: str | None, limit: int) -> UserPage: ...
 
     def export(self, scope: Scope) -> Export: ...
+
+    def load(self, scope: Scope, memories: Sequence[ExportedMemory]) -> dict[str, int]:
+        """Store an export's memories as they are. Counts those that were stored, and the duplicates."""
 
     def erase(self, scope: Scope) -> Removal: ...
 

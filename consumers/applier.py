@@ -12,6 +12,7 @@ from nightfold.consumers.draft import Draft
 from nightfold.consumers.episodes import place_turns, store_episodes
 from nightfold.consumers.indexing import index_rows
 from nightfold.consumers.judging import judge_and_settle
+from nightfold.consumers.loading import load
 from nightfold.consumers.perception import picture_vectors, stored_picture_vectors
 from nightfold.consumers.reading import Item, dead_letter
 from nightfold.consumers.toolkit import Toolkit
@@ -38,11 +39,12 @@ _HANDLERS: Mapping[type, Callable[[Toolkit, Draft, Item, Any], None]] = {
     commands.Undo: runs.undo,
     commands.Rebuild: rebuilding.rebuild,
     commands.Extracted: extracting.extracted,
+    commands.Load: load,
 }
 # These only add, so a run of them can be written as one. Any other command is written before the next is read.
 _ADDING = (Event, DeadLetter, commands.Remember)
 _CONFIRMED_SECONDS = 0.1
-_WHOLE_SCOPE = (commands.Consolidate, commands.Undo, commands.Repair)
+_WHOLE_SCOPE = (commands.Consolidate, commands.Undo, commands.Repair, commands.Load)
 
 
 class Applier:

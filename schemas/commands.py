@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt
 from nightfold.schemas.base import Id, Input, Scope, digest
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.edits import Edit, NewFact, WorkingValue
+from nightfold.schemas.reports import ExportedMemory
 from nightfold.schemas.stored import keyed_id
 from nightfold.schemas.times import Moment
 
@@ -102,6 +103,13 @@ class Extracted(BaseCommand):
     """Of the rebuild that asked for it."""
 
 
+class Load(BaseCommand):
+    """Store these memories of an export as they are."""
+
+    command: Literal["load"] = "load"
+    memories: list[ExportedMemory]
+
+
 class Repair(BaseCommand):
     """From a worker that lost its partition while writing: have the new owner set the scope right."""
 
@@ -121,6 +129,7 @@ Command = Annotated[
     | Undo
     | Rebuild
     | Extracted
+    | Load
     | Repair,
     Field(discriminator="command"),
 ]

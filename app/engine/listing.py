@@ -47,7 +47,8 @@ def export(backends: Backends, scope: Scope) -> Export:
     held = Export(**scope._asdict(), exported_at=utc_now(), memories=[])
     for row in backends.store.find(scope, Selection()):
         if row.kind != WORKING:
-            held.memories.append(ExportedMemory.model_construct(**vars(row.public()), history=row.history))
+            fields = {name: getattr(row, name) for name in ExportedMemory.model_fields}
+            held.memories.append(ExportedMemory.model_construct(**fields))
         elif row.text != "null":
             held.working.setdefault(row.session_id or "", {})[row.key or ""] = json.loads(row.text)
     held.dead_letters = list(backends.shelves.dead_letters.find(owner=scope.key))

@@ -13,6 +13,7 @@ from nightfold.engine.pipeline import Pipeline
 from nightfold.engine.runs import Runs
 from nightfold.language.priority import searching
 from nightfold.language.redaction import redact
+from nightfold.producers.exported import clean_memory
 from nightfold.producers.prepare import clean_fact, redact_json, redact_metadata, store_attachment
 from nightfold.schemas import commands
 from nightfold.schemas.base import Scope, digest, utc_now
@@ -21,7 +22,16 @@ from nightfold.schemas.errors import InvalidInputError, NotFoundError, no_such_m
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory, Page
 from nightfold.schemas.receipts import Outcome, Receipt
-from nightfold.schemas.reports import DeadLetter, Export, Incident, PipelineStatus, Removal, Report, UserPage
+from nightfold.schemas.reports import (
+    DeadLetter,
+    Export,
+    ExportedMemory,
+    Incident,
+    PipelineStatus,
+    Removal,
+    Report,
+    UserPage,
+)
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.stored import WORKING, StoredMemory, keyed_id, session_tag
@@ -176,6 +186,10 @@ class Engine(Backends):
 
     def export(self, scope: Scope) -> Export:
         return listing.export(self, scope)
+
+    def load(self, scope: Scope, memories: Sequence[ExportedMemory]) -> dict[str, int]:
+        cleaned = [clean_memory(memory, scope, self.settings) for memory in memories]
+        return self.pipeline.execute(commands.Load(**scope._asdict(), memories=cleaned))
 
     def upload(self, scope: Scope, data: bytes, name: str | None) -> Attachment:
         if self.settings.kafka_servers and not self.settings.blob_url:

@@ -9,7 +9,7 @@ from nightfold.schemas.edits import NewFact, WorkingValue
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory
 from nightfold.schemas.receipts import Outcome, Receipt
-from nightfold.schemas.reports import DeadLetter, Report
+from nightfold.schemas.reports import DeadLetter, ExportedMemory, Report
 from nightfold.schemas.search import Hit, SearchRequest
 from nightfold.schemas.times import Moment
 
@@ -62,6 +62,17 @@ class UserFact(NewFact):
 
 class UserWorkingValue(WorkingValue):
     user_id: Id
+
+
+class ExportedMemories(Input):
+    memories: list[ExportedMemory]
+    """Turns before their facts, and facts before what is made of them."""
+
+
+class Loaded(Output):
+    stored: int
+    duplicate: int
+    """Held already, or forgotten."""
 
 
 class Recalled(Input):

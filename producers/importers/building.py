@@ -4,18 +4,20 @@ import json
 import re
 import sqlite3
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 from nightfold.producers.importers.decoding import DAMAGED
-from nightfold.producers.importers.items import ImportedEvent, ImportedFact, Row
+from nightfold.producers.importers.items import Belongings, Imported, ImportedEvent, ImportedFact, ImportedPart, Row
 from nightfold.producers.importers.names import plain, role_named
 from nightfold.producers.importers.options import ImportOptions
 from nightfold.producers.importers.times import CLOCK_ONLY, TimeReader
 from nightfold.producers.importers.wording import tidied, wording
-from nightfold.schemas.base import digest, parse
+from nightfold.schemas.base import Scope, digest, parse
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Event
+from nightfold.schemas.reports import ExportedMemory
 
 NO_USER = "user_id is missing: add it, or pass --user"
 
@@ -58,14 +60,28 @@ class Builder:
         self._occurrences = occurrences
         self._assistants = {plain(name) for name in options.assistants}
 
-    def build(self, row: Row) -> ImportedEvent | ImportedFact | None:
+    def build(self, row: Row) -> Imported | None:
         """None for a notice. Raises InvalidInputError for a row that cannot be used."""
         if row.meant is not None:
             return self._app_message(row, row.meant)
+        return self._plain(row) if row.exported is None else self._exported(row, row.exported)
+
+    def _plain(self, row: Row) -> ImportedEvent | ImportedFact:
         if row.is_fact:
             return _fact(row, self._settled(row.fields | _last_change(row.fields))[0])
         event = self._event(row.fields)
         return ImportedEvent(row.place, event, id_is_given=row.fields.get("event_id") is not None)
+
+    def _exported(self, row: Row, exported: dict[str, Any]) -> Imported:
+        owner = _present({name: row.fields.get(name) for name in Scope._fields})
+        self._settle_scope(owner)
+        scope = parse(Event, owner | {"content": ""}).scope
+        if "kind" not in exported:
+            return ImportedPart(row.place, scope, parse(Belongings, exported))
+        memory = parse(ExportedMemory, exported | scope._asdict())
+        if "content" in row.fields:
+            return replace(self._plain(row), exported=memory)
+        return ImportedPart(row.place, scope, memory)
 
     def _app_message(self, row: Row, meant: dict[str, Any]) -> ImportedEvent | None:
         if not tidied(str(meant.get("content") or "")):

@@ -53,15 +53,24 @@ def claude_rows(place: Place, conversation: dict[str, Any]) -> Iterator[Row | Ba
 
 
 def own_rows(place: Place, memory: dict[str, Any]) -> Iterator[Row]:
-    """Turns, and current facts that no turn gave rise to. The pipeline makes all else from these again."""
-    fields = {name: memory.get(name) for name in ("tenant", "user_id", "metadata")}
-    fields |= {"content": memory.get("text"), "timestamp": memory["valid_from"]}
+    """Each row has the memory whole. A turn, or a current fact that no turn gave rise to, also has its plain form."""
+    fields = {name: memory.get(name) for name in ("tenant", "user_id", "project", "metadata")}
+    plain = fields | {"content": memory.get("text"), "timestamp": memory["valid_from"]}
     event_ids = memory.get("event_ids")
-    if memory["kind"] == "episode":
-        fields |= {name: memory.get(name) for name in ("session_id", "agent_id", "role", "speaker")}
-        yield Row(place, fields | {"event_id": event_ids[0] if event_ids and isinstance(event_ids, list) else None})
+    if memory["kind"] == "episode" and memory.get("text"):
+        plain |= {name: memory.get(name) for name in ("session_id", "agent_id", "role", "speaker")}
+        plain["event_id"] = event_ids[0] if event_ids and isinstance(event_ids, list) else None
+        yield Row(place, plain, exported=memory)
     elif memory["kind"] == "fact" and not event_ids and memory.get("status", "active") == "active":
-        yield Row(place, fields | {"id": memory.get("id")}, is_fact=True)
+        yield Row(place, plain | {"id": memory.get("id")}, is_fact=True, exported=memory)
+    else:
+        yield Row(place, fields, exported=memory)
+
+
+def own_belongings(place: Place, export: dict[str, Any]) -> Iterator[Row]:
+    """What stands beside the memories. Its dead letters were never stored."""
+    if belongings := {name: export[name] for name in ("working", "attachments") if export.get(name)}:
+        yield Row(place, {name: export.get(name) for name in ("tenant", "user_id")}, exported=belongings)
 
 
 def _turn(place: Place, fields: dict[str, Any], message_id: object, title: object) -> Iterator[Row]:

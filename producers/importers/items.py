@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from pydantic import JsonValue
+from pydantic import Base64Bytes, Field, JsonValue
 
-from nightfold.schemas.base import Scope
+from nightfold.schemas.base import Output, Scope
 from nightfold.schemas.events import Event
+from nightfold.schemas.reports import ExportedMemory
 
 
 class Place(NamedTuple):
@@ -34,6 +35,8 @@ class ImportedEvent:
     """The file names the id. Any other is made from the turn, so the same id is the same turn however it is spelled."""
     stored_as: str | None = None
     """Its id as the file spells it, if that is other than what was meant. It may have been imported in that form."""
+    exported: ExportedMemory | None = None
+    """The turn whole, if Nightfold exported it."""
 
     @property
     def scope(self) -> Scope:
@@ -52,6 +55,22 @@ class ImportedFact:
     at: datetime | None
     metadata: dict[str, JsonValue]
     project: str | None = None
+    exported: ExportedMemory | None = None
+    """The fact whole, if Nightfold exported it."""
+
+
+class Belongings(Output):
+    working: dict[str, dict[str, JsonValue]] = Field(default_factory=dict)
+    attachments: dict[str, Base64Bytes] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class ImportedPart:
+    """A part of Nightfold's own export that is neither a turn nor a fact to remember."""
+
+    place: Place
+    scope: Scope
+    exported: ExportedMemory | Belongings
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +95,8 @@ class Row:
 
     The id is made from `fields`, so that it stays the same as more is learnt about an app.
     """
+    exported: dict[str, Any] | None = None
+    """A memory or the belongings, as Nightfold exported them."""
 
 
-Imported = ImportedEvent | ImportedFact | BadRow
+Imported = ImportedEvent | ImportedFact | ImportedPart | BadRow

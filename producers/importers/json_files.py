@@ -5,6 +5,7 @@ from contextlib import closing
 from itertools import chain
 from typing import Any, TextIO
 
+from nightfold.producers.importers.exports import own_belongings
 from nightfold.producers.importers.items import BadRow, Place, Row
 from nightfold.producers.importers.json_text import BrokenJsonError, Cursor, Value, json_lines
 from nightfold.producers.importers.records import Records, is_list_name, wraps_records
@@ -56,6 +57,8 @@ def _outer_value(cursor: Cursor, records: Records) -> Iterator[Row | BadRow]:
                     if cursor.consumed - start > _LOOK_AHEAD:
                         ahead, held, streamed = held, [], True
                         yield from records.listed(header, chain(ahead, elements))
+            elif name == "attachments" and "exported_at" in header and cursor.peek() == "start_map":
+                header[name] = {digest: cursor.value() for digest in cursor.names()}  # Each is a row of its own.
             else:
                 header[name] = cursor.value()
     except BrokenJsonError:
@@ -64,6 +67,8 @@ def _outer_value(cursor: Cursor, records: Records) -> Iterator[Row | BadRow]:
     values = [value.data for value in held if isinstance(value, Value)]
     if streamed or (list_name and wraps_records(header, values)):
         yield from records.listed(header, held)
+        if list_name == "memories" and "exported_at" in header:
+            yield from own_belongings(place, header)
     else:
         yield from records.rows(place, header | ({list_name: values} if list_name else {}))
 

@@ -74,6 +74,7 @@ def calls(target):
         "upload_attachment": ("POST", "attachments", user, png()),
         "download_attachment": ("GET", f"attachments/{target.file}", user, None),
         "export_user": ("GET", "users/export", user, None),
+        "import_user": ("POST", "users/import", user, {"memories": []}),
         "consolidate": ("POST", "consolidations", {}, user),
         "get_consolidation": ("GET", f"consolidations/{target.run}", {}, None),
         "undo_consolidation": ("POST", f"consolidations/{target.run}/undo", {}, None),

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from nightfold.producers.importers.items import BadRow
+from nightfold.producers.importers.items import BadRow, ImportedEvent, ImportedFact
 from nightfold.schemas.errors import InvalidInputError
 from tests.importers.reading import events, ids, items, said
 
@@ -177,12 +177,12 @@ class TestMem0:
         assert later.at.month == 2
 
 
-def test_our_own_export_brings_back_turns_and_remembered_facts_and_nothing_derived(memory):
+def test_our_own_export_also_gives_its_turns_and_remembered_facts_in_plain_form(memory):
     turn = {"user_id": "jo", "session_id": "s", "content": "I live in Graz.", "timestamp": "2026-03-02T10:00:00Z"}
     memory.wait(memory.publish([turn | {"event_id": "e1"}]))
     memory.remember("I play the cello.", user_id="jo", metadata={"by": "hand"})
     found = items(memory.export(user_id="jo").model_dump_json())
-    (event,) = [item.event for item in found if hasattr(item, "event")]
-    (fact,) = [item for item in found if not hasattr(item, "event")]
+    (event,) = [item.event for item in found if isinstance(item, ImportedEvent)]
+    (fact,) = [item for item in found if isinstance(item, ImportedFact)]
     assert event.model_dump(mode="json", exclude_defaults=True) == turn | {"event_id": "e1"}
     assert (fact.text, fact.scope.user_id, fact.metadata) == ("I play the cello.", "jo", {"by": "hand"})

@@ -1,5 +1,6 @@
 """Whole users: who there is, all that is held about one, and erasure."""
 
+from nightfold.http.bodies import ExportedMemories, Loaded
 from nightfold.http.caller import Caller, Cursor, PageSize, UserId
 from nightfold.http.operations import Operations
 from nightfold.schemas.reports import Export, Removal, UserPage
@@ -19,6 +20,12 @@ def list_users(caller: Caller, cursor: Cursor = None, limit: PageSize = 100) -> 
 def export_user(caller: Caller, user_id: UserId) -> Export:
     """Everything held about one user: memories with their history, working memory, dead letters, attachments."""
     return caller.engine.export(caller.scope(user_id))
+
+
+@operation("POST /v1/users/import", "admin")
+def import_user(caller: Caller, user_id: UserId, body: ExportedMemories) -> Loaded:
+    """Store some memories of an export as they are. `nightfold ingest` does it for a whole file."""
+    return Loaded(**caller.engine.load(caller.scope(user_id), body.memories))
 
 
 @operation("POST /v1/users/erase", "admin")
