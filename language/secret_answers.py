@@ -56,7 +56,9 @@ def _evident(request: Request, answer: list[Piece], folded: str) -> Iterator[Spa
         if any(listed("innocent").search(other.folded) for other in before) or is_counted(piece, folded):
             continue
         last = role(before[-1].folded, request.label.language) if before else None
-        if (last == "places" and not before[-1].mark) or (is_year(piece) and not request.is_direct):
+        # "Do" names a place in Polish, but not in "let's do …".
+        is_place = last == "places" and not before[-1].mark and not listed("grammar").fullmatch(before[-1].folded)
+        if is_place or (is_year(piece) and not request.is_direct):
             continue
         is_stated = request.is_direct and (is_short or not place or last == "links")
         is_quoted = is_stated and piece.form == "quoted" and kind in WORDY and not piece.is_blanked

@@ -28,13 +28,16 @@ _REACH_WITHOUT_LINK = 7
 _NEAR = 50
 _REST_OF_NAME = re.compile(r"""(?:[_\d-][\w-]{0,30})?\\?["']?\]?\*{0,2}(?= {0,20}[:=])|\*\*| ?\r?\n""", re.ASCII)
 # The label is part of a longer name, or a string in a program.
-_IN_CODE = re.compile(r"""_|-[a-z]|["'](?:[,)\]>]| \w+=)""")
+_IN_CODE = re.compile(r"""[_}]|-[a-z]|["'](?:[,)\]>]| \w+=)""")
 _NEXT_WORD = re.compile(r" ([a-zа-я]{2,20})(?![!-~])")
 # In an environment variable, any word may be a secret.
 _SETTING = re.compile(r"[A-Z_]*(?:SECRET|PASS|TOKEN|_KEY)=")
+# No place has both a digit and such a sign in its name, so "in Otter!77" is a value.
+_NO_PLACE = re.compile(r"(?=.*\d).+[!#$%&*].")
 _PAIR = re.compile(r"(?<![^\s:])[\w.@-]{2,40}(?: ?/ ?|:| and | und | y | et | e )(?=\S)")
 _NEXT_ITEM = re.compile(r"[,;]?\s{1,8}(?:[-*•] |\d\d?[.)] )?")
 _LAST_WORD = re.compile(rf"""(?<![^\s{UNSPACED}:])["'“「]?[!-~]{{4,60}}["'”」]?[ ,—-]{{0,3}}$""")
+_UNSPACED_WORD = re.compile(f" ?([{UNSPACED}]{{2,6}})")
 _END_OF_SENTENCE = re.compile(r"[.!?] |[\n。！？]")
 
 
@@ -148,7 +151,11 @@ def _after(text: str, folded: str, label: Label) -> Iterator[Span]:
     for piece in islice(pieces(text, folded, name.end() if name else label.end), _REACH):
         if piece.is_blanked:
             return
-        if span := _evident(folded, walk, piece) or _plain(text, folded, walk, piece):
+        if (
+            span := _evident(folded, walk, piece)
+            or _plain(text, folded, walk, piece)
+            or _unspaced(folded, label, piece)
+        ):
             yield from [walk.old.span] if walk.old and walk.last == "targets" else []
             yield span
             yield from _further(text, folded, label, piece, span[1])
@@ -176,7 +183,9 @@ def _evident(folded: str, walk: _Walk, piece: Piece) -> Span | None:
         return None
     if walk.link is None:
         # "For server01" names a place, "from Otter77" is told by what follows, and 2021 is a year.
-        is_other = walk.has_strayed or walk.last in ("places", "sources") or (walk.steps and is_year(piece))
+        is_date = is_year(piece) and (walk.steps or _is_subject(folded, piece))
+        is_place = walk.last == "places" and not _NO_PLACE.match(piece.folded)
+        is_other = walk.has_strayed or is_place or walk.last == "sources" or is_date
         is_astray = walk.last != "targets" and (walk.is_after_article or walk.steps > _REACH_WITHOUT_LINK)
         if is_other or is_astray or kind == "vague_passwords":
             return None
@@ -238,8 +247,19 @@ def _plain(text: str, folded: str, walk: _Walk, piece: Piece) -> Span | None:
     elif link is None and listed("introducers").fullmatch(" ".join(before.split()[-2:])):
         link = ""
     elif link is None and len(following) == 1 and len(piece.text) >= 6:
-        link = "" if listed("guarded").search(before) and not listed("troubles", "about").search(before) else None
+        is_account = listed("guarded", "fields").search(before)
+        link = "" if is_account and not listed("troubles", "about").search(before) else None
     return None if link is None else plain_secret(following, label.kind, label.language, link)
+
+
+def _unspaced(folded: str, label: Label, piece: Piece) -> Span | None:
+    """As in "密码是我爱你1314": a few characters run into digits, where a sentence would go on to a unit."""
+    link = listed("links").match(folded[label.end : piece.start]) if label.kind == "passwords" else None
+    word = link and _UNSPACED_WORD.fullmatch(folded, label.end + link.end(), piece.start)
+    if not word or not is_number(piece) or len(piece.text) < 3 or is_counted(piece, folded):
+        return None
+    is_talk = listed("troubles", "changes", "places", "innocent", "about").search(folded, label.end, piece.start)
+    return None if is_talk else (word.start(1), piece.end)
 
 
 def _further(text: str, folded: str, label: Label, value: Piece, position: int) -> Iterator[Span]:
@@ -264,17 +284,19 @@ def _joins(piece: Piece, label: Label) -> bool:
         return False
     if piece.form == "run":
         return bool(role(piece.folded, label.language) == "targets" or listed("changes").search(piece.folded))
-    is_joining = listed("targets", "fillers", "links", "changes").fullmatch(piece.folded)
-    return bool(is_joining) or piece.folded in ("", "the", "one", "->", "→")
+    is_joining = listed("targets", "fillers", "links", "changes", "conjunctions").fullmatch(piece.folded)
+    return bool(is_joining) or piece.folded in ("", "the", "one", "want", "->", "→")
 
 
 def _before(text: str, folded: str, label: Label) -> Iterator[Span]:
     """As in "Otter77x is my wifi password"."""
-    start = max(label.start - 30, 0)
-    for link in listed("named_after").finditer(folded, start, label.start):
-        if _END_OF_SENTENCE.search(folded, link.end(), label.start) or "," in folded[link.end() : label.start]:
+    links = [link.span() for link in listed("named_after").finditer(folded, max(label.start - 30, 0), label.start)]
+    if listed("named_after").fullmatch(folded, label.start, label.end):
+        links.append((label.start, label.start))
+    for start, end in links:
+        if _END_OF_SENTENCE.search(folded, end, label.start) or "," in folded[end : label.start]:
             continue
-        if word := _LAST_WORD.search(folded, max(link.start() - 66, 0), link.start()):
+        if word := _LAST_WORD.search(folded, max(start - 66, 0), start):
             for piece in islice(pieces(text, folded, word.start()), 1):
                 if label.kind != "vague_codes" and fits(piece, label.kind, is_stated=False) and not is_year(piece):
                     yield piece.span

@@ -55,6 +55,7 @@ _FRAMES = tuple(
         rf"7z{_OPTIONS}-p{_ARGUMENT}",
         rf"-(?:-password|-passphrase|-pass|storepass|keypass)[ =](?![a-z]{{1,6}} [a-z]){_ARGUMENT}",
         r"""echo ["']?[\w.-]{1,32}:([^\s"']{1,128})["']? ?\| ?(?:sudo )?chpasswd""",
+        rf"echo {_ARGUMENT} ?\| ?(?:sudo -S|[^\n|;&]{{0,200}}?--password-stdin)",
         rf"htpasswd -\w{{0,4}}b\w{{0,4}} \S{{1,200}} \S{{1,64}} {_ARGUMENT}",
         rf"""(?:PASSWORD|SECRET|API_KEY|AUTH_KEY)["'], ?(?:{_QUOTED}) ?\)""",
         rf"ssh-keygen{_OPTIONS}-[NP] {_ARGUMENT}",

@@ -64,7 +64,8 @@ def listed(*names: List) -> re.Pattern[str]:
     """Matches a whole word or phrase of these lists, in any language."""
     words = {word for language in _tables() for name in names for word in _entries(language, name)}
     spaced = {word for word in words if not _UNSPACED.match(word)}
-    return re.compile(f"(?<!{_LETTER})(?:{_any_of(spaced)})|{_any_of(words - spaced)}")
+    # The look ahead spares other scripts a try of each Chinese, Japanese and Korean word at each place.
+    return re.compile(f"(?<!{_LETTER})(?:{_any_of(spaced)})|(?=[{UNSPACED}])(?:{_any_of(words - spaced)})")
 
 
 def role(word: str, language: str) -> Role | None:
