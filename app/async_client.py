@@ -79,6 +79,9 @@ class AsyncClient(_Threaded[Client]):
     restore = _awaitable(Client.restore)
     forget = _awaitable(Client.forget)
     memories = _iterable(Client.memories)
+    profile = _awaitable(Client.profile)
+    explain = _awaitable(Client.explain)
+    changes = _awaitable(Client.changes)
     users = _iterable(Client.users)
     export = _awaitable(Client.export)
     erase = _awaitable(Client.erase)
@@ -90,6 +93,7 @@ class AsyncClient(_Threaded[Client]):
     undo = _awaitable(Client.undo)
     status = _awaitable(Client.status)
     dead_letters = _awaitable(Client.dead_letters)
+    discard = _awaitable(Client.discard)
     retry = _awaitable(Client.retry)
 
     def __init__(self, opener: Callable[[], Client]) -> None:

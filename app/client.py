@@ -13,7 +13,7 @@ from nightfold.arguments import Media, checked_count, checked_id, listed, media_
 from nightfold.producers.history import recognise
 from nightfold.producers.messages import to_events
 from nightfold.schemas.base import Scope, parse
-from nightfold.schemas.edits import Edit, NewFact, RunRequest
+from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest
 from nightfold.schemas.errors import InvalidInputError, SetupError
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory
@@ -21,6 +21,7 @@ from nightfold.schemas.receipts import Outcome, Receipt, Ticket
 from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Removal, Report
 from nightfold.schemas.search import Context, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
+from nightfold.schemas.steering import ChangePage, Explanation, Listing, Profile, ProfileRequest
 from nightfold.service import Service
 from nightfold.working import Working
 
@@ -232,9 +233,11 @@ class Client:
         """One memory, of any status."""
         return self.service.get(self._scope(user_id), checked_id("memory_id", memory_id))
 
-    def get_by_key(self, key: str, *, user_id: str) -> Memory:
-        """The fact that was remembered under this key."""
-        return self.service.keyed(self._scope(user_id), checked_id("key", key))
+    def get_by_key(self, key: str, *, user_id: str, project: str | None = None) -> Memory:
+        """The fact that was remembered under this key. Each project has keys of its own."""
+        return self.service.keyed(
+            self._scope(user_id), checked_id("key", key), parse(Part, {"project": project}).project
+        )
 
     def history(self, memory_id: str, *, user_id: str) -> list[HistoryEntry]:
         """What happened to a memory, when and why, oldest first."""
@@ -258,16 +261,50 @@ class Client:
         """Make an archived, merged, superseded or withdrawn memory active, until there is new evidence."""
         return self.service.restore(self._scope(user_id), checked_id("memory_id", memory_id))
 
-    def forget(self, memory_id: str, *, user_id: str) -> Removal:
+    def forget(self, memory_id: str, *, user_id: str, dry_run: bool = False) -> Removal:
         """Delete a memory, with its copies, its history, what was made from it and its words in the episodes."""
-        return self.service.forget(self._scope(user_id), checked_id("memory_id", memory_id))
+        return self.service.forget(self._scope(user_id), checked_id("memory_id", memory_id), dry_run)
 
     def memories(
-        self, *, user_id: str, kinds: Sequence[str] | None = None, status: str | None = "active"
+        self,
+        *,
+        user_id: str,
+        kinds: Sequence[str] | None = None,
+        status: str | None = "active",
+        types: Sequence[str] | None = None,
+        project: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
+        now: datetime | None = None,
     ) -> Iterator[Memory]:
-        """All of a user's memories, oldest first. A status of None or "any" means any."""
-        scope, status = self._scope(user_id), None if status == "any" else status
-        return _paged(lambda cursor: self.service.page(scope, listed(kinds), status, cursor, _PAGE))
+        """All of a user's memories that match, oldest first. A status of None or "any" means any."""
+        sorts = {"kinds": listed(kinds), "types": listed(types), "status": None if status == "any" else status}
+        filters = {"project": project, "where": where, "since": since, "until": until, "now": now}
+        scope, wanted = self._scope(user_id), parse(Listing, {**sorts, **filters}, local_time=True)
+        return _paged(lambda cursor: self.service.page(scope, wanted, cursor, _PAGE))
+
+    def profile(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        where: Mapping[str, Any] | None = None,
+        limit: int = 40,
+        now: datetime | None = None,
+    ) -> Profile:
+        """Who this is now: the lasting facts, and a text with each one's date and source."""
+        request = parse(ProfileRequest, {"project": project, "where": where, "limit": limit, "now": now})
+        return self.service.profile(self._scope(user_id), request)
+
+    def explain(self, event_id: str, *, user_id: str) -> Explanation:
+        """What was made of each clause of that turn, and why."""
+        return self.service.explain(self._scope(user_id), checked_id("event_id", event_id))
+
+    def changes(self, cursor: str | None = None, user_id: str | None = None, wait: float = 0) -> ChangePage:
+        """The tenant's changes after the cursor, or from the oldest kept. If there are none, wait that many seconds."""
+        user = None if user_id is None else checked_id("user_id", user_id)
+        return self.service.changes(self.tenant, cursor, user, wait)
 
     def users(self) -> Iterator[str]:
         """The ids of the tenant's users who have memories."""
@@ -277,9 +314,18 @@ class Client:
         """Everything that is held about a user."""
         return self.service.export(self._scope(user_id))
 
-    def erase(self, *, user_id: str) -> Removal:
-        """Delete everything that is held about a user."""
-        return self.service.erase(self._scope(user_id))
+    def erase(
+        self,
+        *,
+        user_id: str,
+        project: str | None = None,
+        session_id: str | None = None,
+        before: datetime | str | None = None,
+        dry_run: bool = False,
+    ) -> Removal:
+        """Delete everything that is held about a user, or only what meets all of the conditions given."""
+        part = parse(Part, {"project": project, "session_id": session_id, "before": before}, local_time=True)
+        return self.service.erase(self._scope(user_id), part, dry_run)
 
     def attach(self, media: Media, *, user_id: str, caption: str | None = None) -> Attachment:
         """Store a picture or recording, from bytes or a path, for an event or fact to cite."""
@@ -319,6 +365,10 @@ class Client:
     def retry(self, letter_id: str, *, all_tenants: bool = False) -> Receipt:
         """Publish a dead letter again."""
         return self.service.retry(None if all_tenants else self.tenant, checked_id("letter_id", letter_id))
+
+    def discard(self, letter_id: str, *, all_tenants: bool = False) -> None:
+        """Delete a dead letter for good."""
+        self.service.discard(None if all_tenants else self.tenant, checked_id("letter_id", letter_id))
 
     def _scope(self, user_id: str) -> Scope:
         return Scope(self.tenant, checked_id("user_id", user_id))

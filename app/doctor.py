@@ -104,6 +104,7 @@ def _file_log(backends: Backends) -> Iterator[Finding]:
 
 
 def _kafka(backends: Backends) -> Iterator[Finding]:
+    from nightfold.storage.kafka.access import topic_commands
     from nightfold.storage.kafka.log import KafkaLog
 
     log, settings = backends.log, backends.settings
@@ -125,6 +126,13 @@ def _kafka(backends: Backends) -> Iterator[Finding]:
         "Kafka is shared but the store is this folder's: all workers must use it.": not settings.weaviate_url,
     }
     yield from (_warning("log", message) for message, applies in warnings.items() if applies)
+    try:
+        for right in "WRITE", "READ":
+            feed = log.feed.topic(right)
+        yield _ok("changes", f"The change feed is the topic {feed.name}.")
+    except SetupError as error:
+        missing = f"All else works, but there is no change feed. {error}"
+        yield Finding(subject="changes", status="warning", message=missing, commands=topic_commands(settings)[-1:])
 
 
 def _store(backends: Backends) -> Iterator[Finding]:

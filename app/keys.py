@@ -24,6 +24,8 @@ class ApiKey(Output):
     """The part of the secret after `nf_`. It may be shown and logged."""
     tenant: Id
     user_id: Id | None = None
+    project: Id | None = None
+    agent_id: Id | None = None
     rights: Rights
     name: Text | None = None
     created_at: datetime
@@ -55,10 +57,24 @@ class Keys:
         self._shelf = Shelf(ledger, SHELF, _StoredKey, _place)
 
     def create(
-        self, tenant: str, rights: str, user_id: str | None = None, name: str | None = None
+        self,
+        tenant: str,
+        rights: str,
+        user_id: str | None = None,
+        name: str | None = None,
+        *,
+        project: str | None = None,
+        agent_id: str | None = None,
     ) -> tuple[ApiKey, str]:
         """The key and its secret, which cannot be read again."""
-        fields = {"tenant": tenant, "rights": rights, "user_id": user_id, "name": name}
+        fields = {
+            "tenant": tenant,
+            "rights": rights,
+            "user_id": user_id,
+            "name": name,
+            "project": project,
+            "agent_id": agent_id,
+        }
         key = parse(ApiKey, fields | {"id": secrets.token_hex(6), "created_at": utc_now()}, "Bad API key")
         secret = f"nf_{key.id}_{secrets.token_hex(24)}"
         self._shelf.put(_StoredKey(key=key, sha256=fingerprint(secret)))

@@ -15,7 +15,7 @@ from nightfold.http import bodies
 from nightfold.http.transport import Transport
 from nightfold.producers.prepare import check_event
 from nightfold.schemas.base import Scope
-from nightfold.schemas.edits import Edit, NewFact, RunRequest, WorkingValue
+from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest, WorkingValue
 from nightfold.schemas.errors import NightfoldError, NotFoundError, WaitTimeoutError
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory, Page
@@ -24,6 +24,7 @@ from nightfold.schemas.reports import DeadLetter, Export, ExportedMemory, Pipeli
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.settings.limits import Limits
+from nightfold.schemas.steering import ChangePage, Explanation, Listing, Profile, ProfileRequest
 
 logger = logging.getLogger(__name__)
 Listed = TypeVar("Listed", bodies.ReportPage, bodies.DeadLetterPage)
@@ -47,6 +48,11 @@ def _json(model: BaseModel, **more: str) -> str:
     if not more:
         return model.model_dump_json(exclude_defaults=True)
     return json.dumps(model.model_dump(mode="json", exclude_defaults=True) | more)
+
+
+def _query(model: BaseModel) -> dict[str, Any]:
+    fields = model.model_dump(mode="json", exclude_defaults=True)
+    return {name: json.dumps(value) if isinstance(value, dict) else value for name, value in fields.items()}
 
 
 def _arrays(documents: Sequence[str], limits: Limits) -> Iterator[str]:
@@ -151,8 +157,8 @@ class RemoteService:
     def get(self, scope: Scope, memory_id: str) -> Memory:
         return self._http.read(Memory, f"GET /v1/memories/{_segment(memory_id, 'memory')}", self._of(scope))
 
-    def keyed(self, scope: Scope, key: str) -> Memory:
-        if found := self._http.read(Page, "GET /v1/memories", self._of(scope, key=key)).items:
+    def keyed(self, scope: Scope, key: str, project: str | None = None) -> Memory:
+        if found := self._http.read(Page, "GET /v1/memories", self._of(scope, key=key, project=project)).items:
             return found[0]
         raise NotFoundError("This user has no fact with this key.")
 
@@ -167,14 +173,34 @@ class RemoteService:
     def restore(self, scope: Scope, memory_id: str) -> Memory:
         return self._http.read(Memory, f"POST /v1/memories/{_segment(memory_id, 'memory')}/restore", self._of(scope))
 
-    def forget(self, scope: Scope, memory_id: str) -> Removal:
-        return self._http.read(Removal, f"DELETE /v1/memories/{_segment(memory_id, 'memory')}", self._of(scope))
+    def forget(self, scope: Scope, memory_id: str, dry_run: bool = False) -> Removal:
+        route = f"DELETE /v1/memories/{_segment(memory_id, 'memory')}"
+        return self._http.read(Removal, route, self._of(scope, dry_run=dry_run or None))
 
-    def page(
-        self, scope: Scope, kinds: Sequence[str] | None, status: str | None, cursor: str | None, limit: int
-    ) -> Page:
-        query = self._of(scope, kinds=list(kinds or ()), status=status or "any", cursor=cursor)
-        return self._http.read(Page, "GET /v1/memories", query | {"limit": min(limit, _LARGEST_PAGE)})
+    def page(self, scope: Scope, wanted: Listing, cursor: str | None, limit: int) -> Page:
+        query = _query(wanted) | {
+            "status": wanted.status or "any",
+            "cursor": cursor,
+            "limit": min(limit, _LARGEST_PAGE),
+        }
+        return self._http.read(Page, "GET /v1/memories", self._of(scope, **query))
+
+    def profile(self, scope: Scope, request: ProfileRequest) -> Profile:
+        return self._http.read(Profile, "GET /v1/profile", self._of(scope, **_query(request)))
+
+    def explain(self, scope: Scope, event_id: str) -> Explanation:
+        return self._http.read(Explanation, "GET /v1/events/explanation", self._of(scope, event_id=event_id))
+
+    def changes(self, tenant: str, cursor: str | None, user_id: str | None, wait: float) -> ChangePage:
+        deadline = time.monotonic() + wait
+        while True:
+            left = min(max(deadline - time.monotonic(), 0), _LONGEST_WAIT)
+            query = self._in(tenant, cursor=cursor, user_id=user_id, wait=left)
+            found = self._http.read(ChangePage, "GET /v1/changes", query)
+            if found.items or time.monotonic() >= deadline:
+                return found
+            cursor = found.cursor
+            time.sleep(_PAUSE)  # A service that is stopping answers at once.
 
     def users(self, tenant: str, cursor: str | None, limit: int) -> UserPage:
         query = self._in(tenant, cursor=cursor, limit=min(limit, _LARGEST_PAGE))
@@ -187,8 +213,9 @@ class RemoteService:
         body = _json(bodies.ExportedMemories(memories=list(memories)))
         return self._http.read(bodies.Loaded, "POST /v1/users/import", self._of(scope), body).model_dump()
 
-    def erase(self, scope: Scope) -> Removal:
-        return self._http.read(Removal, "POST /v1/users/erase", self._of(scope))
+    def erase(self, scope: Scope, part: Part, dry_run: bool = False) -> Removal:
+        query = self._of(scope, **_query(part), dry_run=dry_run or None)
+        return self._http.read(Removal, "POST /v1/users/erase", query)
 
     def upload(self, scope: Scope, data: bytes, name: str | None) -> Attachment:
         self._limits.check("max_attachment_bytes", len(data), "The file")
@@ -218,6 +245,9 @@ class RemoteService:
     def dead_letters(self, tenant: str | None, limit: int) -> list[DeadLetter]:
         pages = self._pages(bodies.DeadLetterPage, "GET /v1/dead-letters", self._in_or_all(tenant), limit)
         return [letter for page in pages for letter in page.items]
+
+    def discard(self, tenant: str | None, letter_id: str) -> None:
+        self._http.send(f"DELETE /v1/dead-letters/{_segment(letter_id, 'dead letter')}", self._in_or_all(tenant))
 
     def retry(self, tenant: str | None, letter_id: str) -> Receipt:
         route = f"POST /v1/dead-letters/{_segment(letter_id, 'dead letter')}/retry"

@@ -6,12 +6,13 @@ from typing import Protocol
 from pydantic import JsonValue
 
 from nightfold.schemas.base import Scope
-from nightfold.schemas.edits import Edit, NewFact, RunRequest, WorkingValue
+from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest, WorkingValue
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory, Page
 from nightfold.schemas.receipts import Outcome, Receipt
 from nightfold.schemas.reports import DeadLetter, Export, ExportedMemory, PipelineStatus, Removal, Report, UserPage
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
+from nightfold.schemas.steering import ChangePage, Explanation, Listing, Profile, ProfileRequest
 
 
 class Service(Protocol):
@@ -46,7 +47,7 @@ class Service(Protocol):
 
     def get(self, scope: Scope, memory_id: str) -> Memory: ...
 
-    def keyed(self, scope: Scope, key: str) -> Memory:
+    def keyed(self, scope: Scope, key: str, project: str | None = None) -> Memory:
         """The fact that was remembered under this key."""
 
     def history(self, scope: Scope, memory_id: str) -> list[HistoryEntry]: ...
@@ -55,12 +56,16 @@ class Service(Protocol):
 
     def restore(self, scope: Scope, memory_id: str) -> Memory: ...
 
-    def forget(self, scope: Scope, memory_id: str) -> Removal: ...
+    def forget(self, scope: Scope, memory_id: str, dry_run: bool = False) -> Removal: ...
 
-    def page(
-        self, scope: Scope, kinds: Sequence[str] | None, status: str | None, cursor: str | None, limit: int
-    ) -> Page:
-        """Oldest first. A status of None means any."""
+    def page(self, scope: Scope, wanted: Listing, cursor: str | None, limit: int) -> Page: ...
+
+    def profile(self, scope: Scope, request: ProfileRequest) -> Profile: ...
+
+    def explain(self, scope: Scope, event_id: str) -> Explanation: ...
+
+    def changes(self, tenant: str, cursor: str | None, user_id: str | None, wait: float) -> ChangePage:
+        """Returns as soon as there are any, or after `wait` seconds."""
 
     def users(self, tenant: str, cursor: str | None, limit: int) -> UserPage: ...
 
@@ -69,7 +74,7 @@ class Service(Protocol):
     def load(self, scope: Scope, memories: Sequence[ExportedMemory]) -> dict[str, int]:
         """Store an export's memories as they are. Counts those that were stored, and the duplicates."""
 
-    def erase(self, scope: Scope) -> Removal: ...
+    def erase(self, scope: Scope, part: Part, dry_run: bool = False) -> Removal: ...
 
     def upload(self, scope: Scope, data: bytes, name: str | None) -> Attachment: ...
 
@@ -89,6 +94,8 @@ class Service(Protocol):
 
     def dead_letters(self, tenant: str | None, limit: int) -> list[DeadLetter]:
         """Newest first. A tenant of None means all, and those too broken to name one."""
+
+    def discard(self, tenant: str | None, letter_id: str) -> None: ...
 
     def retry(self, tenant: str | None, letter_id: str) -> Receipt: ...
 

@@ -32,14 +32,15 @@ def composites(active_facts: Iterable[StoredMemory]) -> list[Derived]:
     people: defaultdict[tuple[str, ...], list[StoredMemory]] = defaultdict(list)
     topics: defaultdict[tuple[str, ...], list[StoredMemory]] = defaultdict(list)
     for fact in active_facts:
-        if fact.key:
+        if fact.key or fact.temporary:
             continue
+        project = [fact.project] if fact.project else []
         if fact.subject:
-            people["person", fact.subject].append(fact)
+            people["person", fact.subject, *project].append(fact)
         for term in set(fact.claim.terms if fact.claim else ()):
             # One Chinese character or a number is no topic.
             if len(term) > 1 and not term.isdigit():
-                topics["topic", fact.subject or "", term].append(fact)
+                topics["topic", fact.subject or "", term, *project].append(fact)
     made: dict[frozenset[str], Derived] = {}
     for groups in people, topics:
         large = [(name, facts) for name, facts in groups.items() if len(facts) >= _FEWEST_FACTS]

@@ -73,6 +73,8 @@ def _derived_row(plan: Plan, derived: Derived) -> StoredMemory:
         created_at=plan.at,
         stated_at=newest.valid_from,
         valid_from=newest.valid_from,
+        expires_at=min((memory.expires_at for memory in derived.evidence if memory.expires_at), default=None),
+        project=newest.project,
         language=newest.language,
         subject=derived.subject,
         attribute=derived.attribute,

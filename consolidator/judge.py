@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nightfold.consolidator import vetoes
-from nightfold.consolidator.kinship import add_up, are_kin
+from nightfold.consolidator.kinship import add_up, are_kin, kept_by_one_rule
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.trunk import Ids, Trunk
 from nightfold.language.encoders.tuned import Passage, tuned_layers
@@ -103,7 +103,12 @@ def _allowed(earlier: StoredMemory, later: StoredMemory) -> list[_Option]:
             [] if vetoes.names_another_value(earlier, later) else [_Option(Relation.FORGETS, Label.FORGETS, _FORGETS)]
         )
     allowed = [_Option(Relation.SAME, Label.SAME, _SAME)] if vetoes.may_be_same(earlier, later) else []
-    if strongest := vetoes.strongest_replacement(earlier, later):
+    strongest = vetoes.strongest_replacement(earlier, later)
+    # The operator has said whether a new value replaces, and the judge is only asked whether it is new.
+    if (kept := kept_by_one_rule(earlier, later)) and (earlier.value != later.value or not earlier.value):
+        by_rule = [_Option(strongest, Label.REPLACES, 0)] if strongest and kept == "one" else []
+        return by_rule if earlier.value and later.value else allowed + by_rule
+    if strongest:
         alike, kin = earlier.attribute is not None and earlier.attribute == later.attribute, are_kin(earlier, later)
         wordings = vetoes.wording_of(earlier), vetoes.wording_of(later)
         related = kin or alike or vetoes.share_most_words(*wordings)

@@ -15,12 +15,23 @@ _ONE_AT_A_TIME = [
     ("contact",),
     ("subscription",),
 ]
-KIN = {attribute: group for group in _ONE_AT_A_TIME for attribute in group}
+_KIN = {attribute: group for group in _ONE_AT_A_TIME for attribute in group}
 _ADDING_UP = ("language", "skill", "hobby")
 
 
+def kin_of(fact: StoredMemory) -> tuple[str, ...]:
+    """The attributes whose value this fact may be a new one of."""
+    attribute = fact.attribute or ""
+    return (attribute,) if fact.claim and fact.claim.kept == "one" else _KIN.get(attribute, ())
+
+
 def are_kin(one: StoredMemory, two: StoredMemory) -> bool:
-    return one.subject == two.subject and two.attribute in KIN.get(one.attribute or "", ())
+    return one.subject == two.subject and two.attribute in kin_of(one)
+
+
+def kept_by_one_rule(one: StoredMemory, two: StoredMemory) -> str | None:
+    """Whether a policy's rule made both: one for a single value, or for many."""
+    return one.claim.kept if one.claim and two.claim and two.claim.kept and one.attribute == two.attribute else None
 
 
 def add_up(one: StoredMemory, two: StoredMemory) -> bool:

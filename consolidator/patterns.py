@@ -21,13 +21,13 @@ _Days = dict[date, StoredMemory]
 
 def patterns(turns: Iterable[tuple[StoredMemory, Sequence[str]]]) -> list[Derived]:
     """`turns` are a user's active episodes with their terms."""
-    mentions: defaultdict[tuple[str, str], _Days] = defaultdict(dict)
+    mentions: defaultdict[tuple[str, str, str], _Days] = defaultdict(dict)
     for turn, terms in sorted(turns, key=lambda pair: (pair[0].stated_at, pair[0].id)):
         if turn.role == "user" and turn.spoken is None and len(turn.text) <= _LONGEST_TURN:
             for term in set(terms):
                 if len(term) > 1:
-                    mentions[turn.speaker or "user", term][_day_meant(turn)] = turn
-    habits = [(subject, term, days) for (subject, term), all_days in mentions.items() if (days := _weekly(all_days))]
+                    mentions[turn.speaker or "user", term, turn.project or ""][_day_meant(turn)] = turn
+    habits = [(subject, term, days) for (subject, term, _), all_days in mentions.items() if (days := _weekly(all_days))]
     made: list[Derived] = []
     explained: set[str] = set()
     for subject, term, days in sorted(habits, key=lambda habit: (-len(habit[2]), -len(habit[1]), habit[:2])):
@@ -66,4 +66,5 @@ def _pattern(subject: str, term: str, days: _Days) -> Derived:
         times=len(days),
         quotes=" ".join(wording["quote"].format(quote) for quote in quotes),
     )
-    return Derived("pattern", (subject, term, str(weekday)), text, evidence, subject, wording["weekdays"][weekday])
+    name = subject, term, str(weekday), *filter(None, [evidence[-1].project])
+    return Derived("pattern", name, text, evidence, subject, wording["weekdays"][weekday])

@@ -4,6 +4,7 @@ The result depends on those and on event times alone. So any arrival order, and 
 delivered again, ends in the same state, and a new judge changes nothing that it is not asked about.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -33,11 +34,12 @@ class _Cluster:
         return not (self.successor or self.forgotten_by)
 
 
-def worth(fact: StoredMemory) -> tuple[bool, bool, int, int, float, str]:
-    """The fact that is worth most survives a merge: the fuller wording, and of equal ones the first."""
+def worth(fact: StoredMemory) -> tuple[bool, bool, float, int, int, float, str]:
+    """The fact that is worth most survives a merge: the last to expire, the fuller, and of equal ones the first."""
     words = wording_of(fact).words
     fullness = sum(word.is_exact for word in words[1:]), len(words)
-    return fact.pinned, fact.type == "user_constraint", *fullness, -fact.stated_at.timestamp(), fact.id
+    lasts = fact.expires_at.timestamp() if fact.expires_at else math.inf
+    return fact.pinned, fact.type == "user_constraint", lasts, *fullness, -fact.stated_at.timestamp(), fact.id
 
 
 def is_fixed(fact: StoredMemory) -> bool:

@@ -25,6 +25,8 @@ def wording_of(fact: StoredMemory) -> Wording:
 def are_comparable(earlier: StoredMemory, later: StoredMemory) -> bool:
     if earlier.key or later.key or earlier.dropped or later.dropped or earlier.forgets:
         return False
+    if (earlier.temporary or later.temporary) and not later.forgets:
+        return False
     # A request to forget is the one thing that passes between a project and the facts of none.
     if earlier.project != later.project and not (later.forgets and None in (earlier.project, later.project)):
         return False
@@ -98,6 +100,8 @@ def is_personal(fact: StoredMemory) -> bool:
 
 
 def _same_circumstances(one: StoredMemory, two: StoredMemory) -> bool:
+    if one.project != two.project or one.temporary or two.temporary:
+        return False
     if (one.dates, one.attachments, one.role == "assistant") != (two.dates, two.attachments, two.role == "assistant"):
         return False
     happened = not one.dates and not {"user_event", "task_result"}.isdisjoint(map(_type_read, (one, two)))

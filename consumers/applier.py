@@ -8,6 +8,7 @@ from itertools import groupby, zip_longest
 from typing import Any
 
 from nightfold.consumers import edits, erasing, extracting, forgetting, rebuilding, runs
+from nightfold.consumers.changes import fill_outboxes, name_actors
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.episodes import place_turns, store_episodes
 from nightfold.consumers.indexing import index_rows
@@ -16,6 +17,7 @@ from nightfold.consumers.loading import load
 from nightfold.consumers.perception import picture_vectors, stored_picture_vectors
 from nightfold.consumers.reading import Item, dead_letter
 from nightfold.consumers.toolkit import Toolkit
+from nightfold.consumers.withholding import withhold_from_turns
 from nightfold.schemas import commands, metrics
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.errors import InvalidInputError, LimitError, NotFoundError
@@ -34,6 +36,7 @@ _HANDLERS: Mapping[type, Callable[[Toolkit, Draft, Item, Any], None]] = {
     commands.DeleteWorking: edits.delete_working,
     commands.Forget: forgetting.forget,
     commands.Erase: erasing.erase,
+    commands.ErasePart: erasing.erase_part,
     commands.Repair: erasing.repair,
     commands.Consolidate: runs.consolidate,
     commands.Undo: runs.undo,
@@ -85,7 +88,7 @@ class Applier:
             return []
         except LimitError as error:
             if len(strays) == 1:
-                return [dead_letter(strays[0].delivery, str(error))]
+                return [dead_letter(strays[0].delivery, str(error), self._kit.settings)]
             return [letter for item in strays for letter in self._forward([item])]
 
     def _apply_steps(self, store: Store, steps: Sequence[tuple[ScopeState, list[Item]]]) -> None:
@@ -93,10 +96,13 @@ class Applier:
         kit = self._kit
         work = [(Draft(store, state, kit.known.take(state)), items) for state, items in steps]
         episodes = [store_episodes(kit, draft, self._dispatch(draft, items)) for draft, items in work]
-        turns = zip(work, episodes, strict=True)
+        turns = list(zip(work, episodes, strict=True))
+        for (draft, items), made in turns:
+            withhold_from_turns(kit, draft, made, items[-1].at, items[-1].name)
         extracting.extract(kit, [(d, place_turns(d, made, fresh=True), items[-1].at) for (d, items), made in turns])
-        judge_and_settle(kit, [(draft, items[-1].at, draft.run_id or _name(items[-1])) for draft, items in work])
-        for draft, _ in work:
+        judge_and_settle(kit, [(draft, items[-1].at, draft.run_id or items[-1].name) for draft, items in work])
+        for draft, items in work:
+            name_actors(draft, items)
             if draft.run_id:
                 rebuilding.take_snapshots(draft)
         self._write(work, self._records([draft for draft, _ in work]))
@@ -142,6 +148,7 @@ class Applier:
         self.written.update(draft.scope for draft, _ in work)
         shelves = self._kit.shelves
         with work[0][0].store.atomic():
+            changes = fill_outboxes(shelves, work)
             for draft, items in work:
                 for action in _writes(draft, indexed):
                     self.confirm()
@@ -149,6 +156,8 @@ class Applier:
                 for item in items:
                     draft.state.advance(item.delivery.position, item.delivery.appended_at)
             self.confirm()
+            # Before the watermarks, which would have a redelivery skip it.
+            self._kit.feed.write(changes)
             shelves.verdicts.put(*(verdict for draft, _ in work for verdict in draft.verdicts.values()))
             shelves.scopes.put(*(draft.state.for_storing() for draft, _ in work))
             for action in (action for draft, _ in work for action in draft.last):
@@ -199,7 +208,3 @@ def _groups(steps: Sequence[tuple[ScopeState, list[Item]]]) -> Iterator[list[tup
     if small := [step for step, is_whole in zip(steps, whole, strict=True) if not is_whole]:
         yield small
     yield from ([step] for step, is_whole in zip(steps, whole, strict=True) if is_whole)
-
-
-def _name(item: Item) -> str:
-    return (item.body.event_id or "") if isinstance(item.body, Event) else item.body.id

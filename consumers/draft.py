@@ -127,7 +127,9 @@ class Draft:
     def adopt(self, plan: Plan) -> None:
         for row_id in plan.changed - plan.deleted.keys():
             self.save(plan.rows[row_id], reworded=row_id in plan.reworded)
-        self.deleted.update(plan.deleted)
+        for row in plan.deleted.values():
+            self.known.add(row)
+            self.deleted.add(row.id)
         self.new_epoch |= bool(plan.deleted)
 
     def set_aside(self, shelves: Shelves, item: Item, letter: DeadLetter, code: str) -> None:

@@ -12,12 +12,12 @@ from nightfold.consumers.extracting import extract
 from nightfold.consumers.facts import family, take_claim
 from nightfold.consumers.judging import discard_judgements
 from nightfold.consumers.perception import transcripts
+from nightfold.consumers.policy import refuse_forbidden
 from nightfold.consumers.reading import Item, no_later
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.consumers.withdrawing import restore_turn, turns_of
 from nightfold.language.cuts import same_words
-from nightfold.language.redaction import redact
-from nightfold.producers.prepare import clean_fact, redact_json, redact_metadata
+from nightfold.producers.prepare import clean_fact, clean_json, clean_metadata, clean_text
 from nightfold.schemas.claims import Claim, MemoryType
 from nightfold.schemas.commands import DeleteWorking, Recalled, Remember, Restore, SetWorking, Update
 from nightfold.schemas.errors import ConflictError, InvalidInputError
@@ -29,7 +29,7 @@ _MOST_KEYED_HISTORY = 100
 
 
 def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
-    new, memory_id = clean_fact(command.fact, kit.settings), command.memory_id
+    new, memory_id = clean_fact(command.fact, command.tenant, kit.settings), command.memory_id
     old = draft.get([memory_id]).get(memory_id)
     if old and _has_seen(old, command.id):
         if not new.attachments and not same_words(_text_given(old, command.id), new.text):
@@ -43,6 +43,8 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
         return
     said_at = no_later(new.timestamp, item.at)
     text = "\n".join([new.text, *transcripts(kit, draft.scope, new.attachments)])
+    refuse_forbidden(kit, command.tenant, text)
+    lives_until = item.at + timedelta(seconds=new.ttl) if new.ttl else None
     fact = StoredMemory(
         id=memory_id,
         tenant=command.tenant,
@@ -57,7 +59,10 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
         project=new.project,
         agent_id=new.agent_id,
         undated=new.undated,
-        expires_at=item.at + timedelta(seconds=new.ttl) if new.ttl else None,
+        expires_at=min(
+            filter(None, [lives_until, kit.settings.policies.of(command.tenant).expiry(said_at)]), default=None
+        ),
+        temporary=lives_until is not None,
         metadata=new.metadata,
         sources=[Source(fact_id=memory_id, at=said_at)],
         attachments=new.attachments,
@@ -85,10 +90,13 @@ def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
     draft.unsettle(row)
     if _has_seen(row, command.id):
         return
-    given = redact_metadata(edit.metadata or {})
+    policy = kit.settings.policies.of(command.tenant)
+    given = clean_metadata(edit.metadata or {}, policy)
     metadata = {name: value for name, value in (row.metadata | given).items() if given.get(name, name) is not None}
     kit.settings.check_metadata(metadata)
-    text = row.text if edit.text is None else redact(edit.text)
+    text = row.text if edit.text is None else clean_text(edit.text, policy)
+    if text != row.text:
+        refuse_forbidden(kit, command.tenant, text)
     row.note(item.at, "updated", "edited by a caller", command.id, row.text if text != row.text else None)
     if text != row.text:
         _reword(kit, draft, row, text, item.at, command.id)
@@ -146,7 +154,8 @@ def recalled(kit: Toolkit, draft: Draft, item: Item, command: Recalled) -> None:
 def set_working(kit: Toolkit, draft: Draft, item: Item, command: SetWorking) -> None:
     value = command.value
     expires_at = item.at + timedelta(seconds=value.ttl or kit.settings.working_ttl)
-    text = json.dumps(redact_json(value.value, value.name), ensure_ascii=False)
+    text = json.dumps(clean_json(value.value, kit.settings.policies.of(command.tenant), value.name), ensure_ascii=False)
+    refuse_forbidden(kit, command.tenant, text)
     _save_working(draft, item, value.session_id, value.name, text, expires_at)
 
 

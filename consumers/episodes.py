@@ -49,7 +49,9 @@ def store_episodes(kit: Toolkit, draft: Draft, events: Sequence[tuple[Item, Even
         row = known.get(row_id)
         if row_id in forgotten or (row and row.position != item.position):
             if row and not _is_same_turn(row, event):
-                draft.set_aside(kit.shelves, item, dead_letter(item.delivery, _CONFLICT), ConflictError.code)
+                draft.set_aside(
+                    kit.shelves, item, dead_letter(item.delivery, _CONFLICT, kit.settings), ConflictError.code
+                )
             else:
                 draft.set_outcome(item, "duplicate")
             continue
@@ -76,7 +78,7 @@ def _is_same_turn(stored: StoredMemory, event: Event) -> bool:
 
 def _new_episode(kit: Toolkit, item: Item, event: Event) -> StoredMemory:
     row = episode_of(event, item.at, transcripts(kit, event.scope, event.attachments))
-    row.position = item.position
+    row.position, row.expires_at = item.position, kit.settings.policies.of(row.tenant).expiry(row.valid_from)
     row.language = detect(row.text)
     row.dates = resolve_dates(row.text, row.valid_from.date())
     row.strength = strength(row, kit.settings.retention_of(row), item.at)

@@ -1,15 +1,21 @@
 """Erasing a user. The tombstone is written first, so that an erasure which was cut off is finished."""
 
+import json
 from collections import Counter
+from datetime import datetime
 from functools import partial
 
+from nightfold.consolidator.statuses import DERIVED
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.forgetting import carry_out
 from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
-from nightfold.schemas.base import digest
-from nightfold.schemas.commands import Erase, Repair
-from nightfold.storage.shelves import NEVER, Erasure, tenant_key
+from nightfold.consumers.traces import unshared_attachments
+from nightfold.schemas.base import Scope, digest
+from nightfold.schemas.commands import Erase, ErasePart, Repair
+from nightfold.schemas.edits import Part
+from nightfold.schemas.reports import DeadLetter
+from nightfold.storage.shelves import NEVER, Erasure, Shelves, Tombstone, tenant_key
 from nightfold.storage.store import Selection
 
 
@@ -44,6 +50,57 @@ def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
     draft.new_epoch, draft.state.empty, draft.state.due = True, True, NEVER
     draft.state.purged_at = item.at
     draft.set_outcome(item, "stored", counts=erasure.counts)
+
+
+def erase_part(kit: Toolkit, draft: Draft, item: Item, command: ErasePart) -> None:
+    name = digest(*draft.scope, "erase", command.id)
+    if (stone := kit.shelves.tombstones.get(name)) is None:
+        stone = tombstone_for_part(draft, command.part, name, item.at)
+        stone.counts |= +Counter(dead_letter=len(letters_in(kit.shelves, draft.scope, command.part)))
+        draft.before.append(partial(kit.shelves.tombstones.put, stone))
+    elif stone.at != item.at:
+        return draft.set_outcome(item, "duplicate")
+    carry_out(kit, draft, stone, command.id)
+    draft.after.append(partial(kit.shelves.dead_letters.remove, letters_in(kit.shelves, draft.scope, command.part)))
+    draft.state.purged_at = item.at
+    return draft.set_outcome(item, "stored", counts=stone.counts)
+
+
+def tombstone_for_part(draft: Draft, part: Part, name: str, at: datetime) -> Tombstone:
+    rows = draft.stored(Selection())
+    doomed = [
+        row for row in rows if row.kind not in DERIVED and _is_in(part, row.project, row.session_id, row.stated_at)
+    ]
+    ids = {row.id for row in doomed}
+    doomed += [row for row in rows if not ids.isdisjoint(row.quoted())]
+    attachments = unshared_attachments(draft, doomed, [])
+    return Tombstone(
+        scope_key=draft.scope.key,
+        memory_id=name,
+        at=at,
+        memory_ids=[row.id for row in doomed],
+        attachments=attachments,
+        counts=Counter(row.kind for row in doomed) + Counter(attachment=len(attachments)),
+    )
+
+
+def letters_in(shelves: Shelves, scope: Scope, part: Part) -> list[DeadLetter]:
+    """A broken record has no fields to go by, so it is enough that it quotes the project or session."""
+
+    def quoted(letter: DeadLetter, name: str | None) -> str | None:
+        spellings = (json.dumps(name, ensure_ascii=escaped) for escaped in (True, False))
+        return name if any(spelling in letter.payload for spelling in spellings) else None
+
+    return [
+        letter
+        for letter in shelves.dead_letters.find(owner=scope.key)
+        if _is_in(part, quoted(letter, part.project), quoted(letter, part.session_id), letter.at)
+    ]
+
+
+def _is_in(part: Part, project: str | None, session_id: str | None, said_at: datetime) -> bool:
+    is_early = part.before is None or said_at < part.before
+    return is_early and part.project in (None, project) and part.session_id in (None, session_id)
 
 
 def repair(kit: Toolkit, draft: Draft, item: Item, command: Repair) -> None:

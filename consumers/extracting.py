@@ -8,11 +8,13 @@ from nightfold.consumers.draft import Draft
 from nightfold.consumers.episodes import PlacedTurn, is_redacted
 from nightfold.consumers.facts import store_facts
 from nightfold.consumers.indexing import chunks_of
+from nightfold.consumers.policy import with_kept
 from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.consumers.withdrawing import withdraw_turn
 from nightfold.extraction.reader import VERSION
 from nightfold.extraction.turn import Reading
+from nightfold.language.cuts import WITHHELD
 from nightfold.language.redaction import redact_answer
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.commands import Extracted
@@ -40,7 +42,7 @@ def extract(kit: Toolkit, work: Sequence[tuple[Draft, Sequence[PlacedTurn], date
         for placed, reading in zip(turns, remaining, strict=False):
             for row in _heed(draft, placed, reading, at, by or placed.row.event_ids[0]):
                 claims[row.id] = row, []
-            claims[placed.row.id] = placed.row, _meant(placed, reading)
+            claims[placed.row.id] = placed.row, _meant(kit, placed, reading)
         if kit.settings.llm_url:
             for placed in filter(is_for_llm, turns):
                 job = Extraction(**draft.scope._asdict(), event_id=placed.row.event_ids[0], at=at, run_id=draft.run_id)
@@ -51,7 +53,7 @@ def extract(kit: Toolkit, work: Sequence[tuple[Draft, Sequence[PlacedTurn], date
 
 def is_for_llm(placed: PlacedTurn) -> bool:
     """The reader deals with a turn that asks for anything, and with what the assistant says."""
-    return placed.row.role == "user" and placed.row.request in (None, "earnest") and not _is_in_play(placed)
+    return placed.row.role == "user" and placed.row.request in (None, "earnest") and not is_in_play(placed)
 
 
 def extracted(kit: Toolkit, draft: Draft, item: Item, command: Extracted) -> None:
@@ -64,7 +66,7 @@ def extracted(kit: Toolkit, draft: Draft, item: Item, command: Extracted) -> Non
         if command.error:
             draft.after.append(partial(kit.shelves.failed_extractions.put, job))
         else:
-            store_facts(kit, draft, [(episode, command.claims)], item.at, command.run_id)
+            store_facts(kit, draft, [(episode, with_kept(kit, episode, command.claims))], item.at, command.run_id)
             draft.after.append(partial(kit.shelves.failed_extractions.remove, [job]))
     if episode is None or episode.position == command.position:
         draft.last.append(partial(kit.shelves.extractions.remove, [job]))
@@ -109,20 +111,20 @@ def _heed(draft: Draft, placed: PlacedTurn, reading: Reading, at: datetime, by: 
     return taken_back
 
 
-def _meant(placed: PlacedTurn, reading: Reading) -> list[Claim]:
+def _meant(kit: Toolkit, placed: PlacedTurn, reading: Reading) -> list[Claim]:
     row = placed.row
-    if row.request == "private" or _is_in_play(placed):
+    if row.request == "private" or is_in_play(placed):
         return []
     if placed.before and placed.before[-1].request in ("private", "forget"):
         # Nothing may quote that turn: not the reply, and not a fact that borrows a name from it.
         return [c for c in reading.claims if row.role == "user" and row.text[slice(*c.span)] == _words(c, row)]
-    return reading.claims
+    return with_kept(kit, row, [claim for claim in reading.claims if WITHHELD not in claim.text])
 
 
 def _words(claim: Claim, row: StoredMemory) -> str:
     return claim.text.removeprefix(f"{row.speaker}: ")
 
 
-def _is_in_play(placed: PlacedTurn) -> bool:
+def is_in_play(placed: PlacedTurn) -> bool:
     stances = [row.request for row in placed.before if row.request in ("play", "earnest")]
     return stances[-1:] == ["play"] and placed.row.request != "earnest"

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, time, timedelta
 
 from nightfold.consolidator import statuses
 from nightfold.consolidator.decay import strength
@@ -143,6 +143,10 @@ def facts_of(episode: StoredMemory, claims: Sequence[Claim]) -> list[StoredMemor
             sources=[Source(fact_id=fact_id, at=episode.valid_from, event_id=episode.event_ids[0], span=claim.span)],
         )
         take_claim(fact, claim)
+        fact.expires_at, fact.temporary = episode.expires_at, claim.for_today
+        if claim.for_today:
+            midnight = datetime.combine(episode.valid_from, time(), episode.valid_from.tzinfo) + timedelta(days=1)
+            fact.expires_at = min(midnight, episode.expires_at or midnight)
         facts.append(fact)
     return facts
 

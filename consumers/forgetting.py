@@ -11,6 +11,7 @@ from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.consumers.traces import facts_in, tombstone_for
 from nightfold.language.blocks import FORGOTTEN
+from nightfold.language.cuts import Span, cut, moved
 from nightfold.language.dates import resolve_dates
 from nightfold.schemas.commands import Forget
 from nightfold.schemas.stored import StoredMemory
@@ -38,8 +39,10 @@ def carry_out(kit: Toolkit, draft: Draft, stone: Tombstone, by: str) -> None:
         draft.save(episode, reworded=True)
         draft.same_pictures.add(episode.id)
         for fact in facts_in(draft, [episode]):
-            _move_span(fact, stone, episode.id)
-            _forget_earlier_readings(fact)
+            if not stone.padded and stone.memory_id not in fact.cuts:
+                move_span(fact, stone.spans[episode.id], FORGOTTEN)
+                fact.cuts.append(stone.memory_id)
+            forget_earlier_readings(fact)
             draft.save(fact)
     doomed = list(draft.get(stone.memory_ids).values())
     remove_facts(draft, [row for row in doomed if row.kind == "fact"], stone.at, by)
@@ -49,39 +52,32 @@ def carry_out(kit: Toolkit, draft: Draft, stone: Tombstone, by: str) -> None:
         draft.after.append(partial(kit.blobs().delete, draft.scope, stone.attachments))
 
 
-def _cut_turn(episode: StoredMemory, stone: Tombstone, by: str) -> None:
-    # A padded cut can be made twice, but only as long as no other has moved the text.
-    if stone.memory_id not in episode.cuts and not (stone.padded and episode.cuts):
-        spans = stone.spans[episode.id]
-        for start, end in sorted(spans, reverse=True):
-            fitting = FORGOTTEN if end - start >= len(FORGOTTEN) else "…"
-            mark = fitting.ljust(end - start) if stone.padded else FORGOTTEN
-            episode.text = episode.text[:start] + mark + episode.text[end:]
-        if not stone.padded:
-            episode.spoken = episode.spoken and _moved(episode.spoken, spans)
-            episode.cuts.append(stone.memory_id)
-    episode.dates = resolve_dates(episode.text, episode.valid_from.date())
-    episode.attachments = [item for item in episode.attachments if item.digest not in stone.attachments]
-    if not is_redacted(episode):
-        episode.note(stone.at, "redacted", "some of its words were forgotten", by)
+def move_span(fact: StoredMemory, cuts: Sequence[Span], mark: str) -> None:
+    for source in fact.own_sources():
+        if source.span:
+            source.span = moved(source.span[0], cuts, mark), moved(source.span[1], cuts, mark)
+            fact.claim = fact.claim and fact.claim.model_copy(update={"span": source.span})
 
 
-def _move_span(fact: StoredMemory, stone: Tombstone, turn_id: str) -> None:
-    if not stone.padded and stone.memory_id not in fact.cuts:
-        fact.cuts.append(stone.memory_id)
-        for source in fact.own_sources():
-            if source.span:
-                source.span = _moved(source.span[0], stone.spans[turn_id]), _moved(source.span[1], stone.spans[turn_id])
-                fact.claim = fact.claim and fact.claim.model_copy(update={"span": source.span})
-
-
-def _moved(place: int, cuts: Sequence[tuple[int, int]]) -> int:
-    return place + sum(len(FORGOTTEN) - (min(end, place) - start) for start, end in cuts if start < place)
-
-
-def _forget_earlier_readings(fact: StoredMemory) -> None:
-    """They may have reached into the forgotten words."""
+def forget_earlier_readings(fact: StoredMemory) -> None:
+    """They may have reached into the words that are cut."""
     if not fact.authored:
         for entry in fact.history:
             entry.previous_text = None
         fact.before_rebuild = None
+
+
+def _cut_turn(episode: StoredMemory, stone: Tombstone, by: str) -> None:
+    spans = stone.spans[episode.id]
+    if not stone.padded and stone.memory_id not in episode.cuts:
+        episode.text = cut(episode.text, spans, FORGOTTEN)
+        episode.spoken = episode.spoken and moved(episode.spoken, spans, FORGOTTEN)
+        episode.cuts.append(stone.memory_id)
+    # A padded cut can be made twice, but only as long as no other has moved the text.
+    for start, end in spans if stone.padded and not episode.cuts else ():
+        mark = FORGOTTEN if end - start >= len(FORGOTTEN) else "…"
+        episode.text = episode.text[:start] + mark.ljust(end - start) + episode.text[end:]
+    episode.dates = resolve_dates(episode.text, episode.valid_from.date())
+    episode.attachments = [item for item in episode.attachments if item.digest not in stone.attachments]
+    if not is_redacted(episode):
+        episode.note(stone.at, "redacted", "some of its words were forgotten", by)

@@ -10,6 +10,7 @@ from nightfold.consumers.draft import Draft
 from nightfold.consumers.facts import CLAIM_FIELDS
 from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
+from nightfold.consumers.withholding import withhold_facts, withhold_from_turns
 from nightfold.producers.exported import clean_memory, remembered_id
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.commands import Load
@@ -27,7 +28,7 @@ def load(kit: Toolkit, draft: Draft, item: Item, command: Load) -> None:
     known = {row.id for row in draft.get(ids).values() if row.position != item.position}
     forgotten = {i for i, stone in kit.shelves.tombstones.get_many(ids).items() if stone.scope_key == draft.scope.key}
     erasure = kit.shelves.erasures.get(draft.scope.key)
-    skipped, ties = [], Counter[datetime]()
+    rows, skipped, ties = [], [], Counter[datetime]()
     for memory in memories:
         names = {memory.id, remembered_id(memory)}
         if names & known or forgotten & {*names, *_turn_ids(memory)}:
@@ -42,6 +43,9 @@ def load(kit: Toolkit, draft: Draft, item: Item, command: Load) -> None:
         elif row.kind == "fact":
             _restore_fact(kit, draft, row)
         draft.save(row, reworded=True)
+        rows.append(row)
+    withhold_from_turns(kit, draft, [row for row in rows if row.kind == "episode"], item.at, command.id)
+    withhold_facts(kit, draft, [row for row in rows if row.kind != "episode"], item.at, command.id)
     _drop_attachments(kit, draft, skipped)
     draft.state.due = 0
     draft.set_outcome(item, "stored", counts={"stored": len(memories) - len(skipped), "duplicate": len(skipped)})

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from nightfold.consolidator.kinship import KIN, are_kin
+from nightfold.consolidator.kinship import are_kin, kin_of
 from nightfold.consolidator.vetoes import are_comparable
 from nightfold.consumers.draft import Draft
 from nightfold.language.encoders.base import Encoder, Vectors
@@ -52,7 +52,7 @@ def nominate(
     draft.get({row_id for cosines in found for row_id in cosines})
     for fact, stored in giving_way(zip(facts, found, strict=True)):
         tags, place = (
-            [attribute_tag(fact.subject, name) for name in KIN.get(fact.attribute or "", ())],
+            [attribute_tag(fact.subject, name) for name in kin_of(fact)],
             places[fact.id],
         )
         fresh = encoder.calibrated(np.vecdot(matrix, unwritten[fact.id]))

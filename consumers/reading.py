@@ -13,12 +13,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from nightfold.language.redaction import redact
 from nightfold.producers import wire
-from nightfold.producers.prepare import clean_event, redact_json
+from nightfold.producers.prepare import clean_event, clean_json, clean_text
 from nightfold.producers.signing import CommandKeys
 from nightfold.schemas.base import DEFAULT_TENANT, Id, Scope, digest, parse
-from nightfold.schemas.commands import COMMAND_VERSION, Command
+from nightfold.schemas.commands import COMMAND_VERSION, Command, Remember
 from nightfold.schemas.errors import IncompatibleError, InvalidInputError, invalid_input
 from nightfold.schemas.events import Event
+from nightfold.schemas.policy import Policy
 from nightfold.schemas.reports import DeadLetter
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.log import Delivery, Outgoing
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 _NAMED = re.compile(r'"(tenant|user_id|event_id)"\s*:\s*("(?:[^"\\]|\\.){1,1024}"|\d{1,40})')
 _ID = TypeAdapter(Id)
+_LONGEST_ACTOR = 200
 _CLOCK_SKEW = timedelta(minutes=5)
 
 
@@ -48,6 +50,21 @@ class Item:
     @property
     def position(self) -> str:
         return str(self.delivery.position)
+
+    @property
+    def name(self) -> str:
+        return (self.body.event_id or "") if isinstance(self.body, Event) else self.body.id
+
+    @property
+    def actor(self) -> str | None:
+        """The API key that sent it, and the agent."""
+        if isinstance(self.body, DeadLetter):
+            return None
+        if isinstance(self.body, Event):
+            key, agent = self.delivery.headers.get(wire.ACTOR_HEADER, "")[:_LONGEST_ACTOR], self.body.agent_id
+        else:
+            key, agent = self.body.actor or "", self.body.fact.agent_id if isinstance(self.body, Remember) else None
+        return ", ".join(filter(None, [key, agent and f"agent {agent}"])) or None
 
     def forwarded(self) -> Outgoing:
         assert self.scope
@@ -71,7 +88,7 @@ def read_record(delivery: Delivery, settings: Settings, keys: CommandKeys, blobs
             # The broker counts milliseconds; the offset keeps apart the records of one.
             body.timestamp = no_later(body.timestamp, at + timedelta(microseconds=delivery.position.offset % 1000))
     except InvalidInputError as error:
-        return reject(delivery, str(error))
+        return reject(delivery, str(error), settings)
     return Item(delivery, body, body.scope, origin, at)
 
 
@@ -82,13 +99,13 @@ def no_later(said_at: datetime | None, received_at: datetime) -> datetime:
     return said_at if said_at <= received_at + _CLOCK_SKEW else received_at.astimezone(said_at.tzinfo)
 
 
-def reject(delivery: Delivery, reason: str) -> Item:
-    letter = dead_letter(delivery, reason)
+def reject(delivery: Delivery, reason: str, settings: Settings) -> Item:
+    letter = dead_letter(delivery, reason, settings)
     scope = Scope(letter.tenant, letter.user_id) if letter.tenant and letter.user_id else None
     return Item(delivery, letter, scope, *_origin(delivery))
 
 
-def dead_letter(delivery: Delivery, reason: str) -> DeadLetter:
+def dead_letter(delivery: Delivery, reason: str, settings: Settings) -> DeadLetter:
     """Even a broken record is filed under the user whom it names, so that erasing them takes it too."""
     origin, at = _origin(delivery)
     text = _unframed(delivery.payload).decode(errors="replace")
@@ -101,7 +118,7 @@ def dead_letter(delivery: Delivery, reason: str) -> DeadLetter:
         id=digest(origin),
         at=at,
         reason=redact(reason),
-        payload=_without_secrets(text),
+        payload=_cleaned(text, settings.policies.of(names.get("tenant", DEFAULT_TENANT))),
         headers={k: v for k, v in delivery.headers.items() if k in (wire.COMMAND_HEADER, wire.SIGNATURE_HEADER)},
         tenant=scope and scope.tenant,
         user_id=scope and scope.user_id,
@@ -109,13 +126,13 @@ def dead_letter(delivery: Delivery, reason: str) -> DeadLetter:
     )
 
 
-def _without_secrets(text: str) -> str:
+def _cleaned(text: str, policy: Policy) -> str:
     """JSON is cleaned value by value, so that it is still JSON when it is retried."""
     try:
         data = json.loads(text)
-        cleaned = redact_json(data)
+        cleaned = clean_json(data, policy)
     except (ValueError, RecursionError):
-        return redact(text)
+        return clean_text(text, policy)
     return text if cleaned == data else json.dumps(cleaned)
 
 

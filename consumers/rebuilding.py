@@ -1,5 +1,6 @@
 """Gives stored turns and facts to the present reader and judge, and keeps what is needed to take that back."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 
@@ -12,13 +13,14 @@ from nightfold.consumers.facts import CLAIM_FIELDS, judge_again, remove_facts
 from nightfold.consumers.perception import read_again
 from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
+from nightfold.consumers.withholding import withhold_facts, withhold_from_turns
 from nightfold.schemas.commands import Rebuild
 from nightfold.schemas.reports import Change
 from nightfold.schemas.stored import Snapshot, StoredMemory
 from nightfold.storage.shelves import Extraction
 from nightfold.storage.store import Selection
 
-_JUDGED = {"judge", "judgements", "reader", "request"}
+_JUDGED = {"judge", "judgements", "reader", "request", "expires_at"}
 _STATE = {"status", "valid_until", "archived_at", "swept", "dropped", "links"}
 _READ = {"claim", *CLAIM_FIELDS}
 
@@ -39,10 +41,26 @@ def rebuild(kit: Toolkit, draft: Draft, item: Item, command: Rebuild) -> None:
 def read_and_judge(kit: Toolkit, draft: Draft, command: Rebuild, at: datetime) -> None:
     draft.run_id = command.run_id or command.id
     episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == "episode"]
+    withhold_from_turns(kit, draft, episodes, at, draft.run_id)
+    withhold_facts(kit, draft, list(draft.get(command.policed_ids).values()), at, draft.run_id)
+    _set_expiry(kit, draft, [*episodes, *draft.get(command.policed_ids).values()], at)
     extract(kit, [(draft, place_turns(draft, episodes, fresh=False), at)], draft.run_id)
     for fact in draft.get(command.fact_ids).values():
         if is_due(fact) or (fact.before_rebuild and fact.before_rebuild.run_id == draft.run_id):
             judge_again(draft, fact)
+
+
+def _set_expiry(kit: Toolkit, draft: Draft, rows: Iterable[StoredMemory], at: datetime) -> None:
+    policy = kit.settings.policies.of(draft.scope.tenant)
+    for row in rows:
+        ends = [
+            policy.expiry(row.stated_at if row.kind == "fact" else row.valid_from),
+            row.temporary and row.expires_at,
+        ]
+        if (expires_at := min((end for end in ends if end), default=None)) != row.expires_at:
+            row.expires_at, draft.state.due = expires_at, 0
+            draft.save(row)
+            draft.retire_wholes([row], at, draft.run_id or "")
 
 
 def is_due(fact: StoredMemory) -> bool:

@@ -13,6 +13,7 @@ from nightfold.language.encoders.load import load_encoder, load_trunk
 from nightfold.producers.signing import CommandKeys
 from nightfold.schemas.base import Scope
 from nightfold.schemas.settings.combined import Settings
+from nightfold.storage.feed import Feed
 from nightfold.storage.header import Editions
 from nightfold.storage.log import Log
 from nightfold.storage.shelves import Shelves
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 class Toolkit:
     settings: Settings
     log: Log
+    feed: Feed
     editions: Editions
     shelves: Shelves
     keys: CommandKeys

@@ -10,13 +10,14 @@ from nightfold.consumers.draft import Draft
 from nightfold.consumers.episodes import CONTEXT_TURNS
 from nightfold.consumers.facts import family
 from nightfold.language.analyzer import analyze
+from nightfold.language.cuts import Span, joined
 from nightfold.language.detect import HAN
 from nightfold.language.mentions import Subject
 from nightfold.schemas.stored import StoredMemory, attachment_tag, episode_id, event_tag, evidence_tag, session_tag
 from nightfold.storage.shelves import Tombstone
 from nightfold.storage.store import Selection
 
-Spans = dict[str, list[tuple[int, int]]]
+Spans = dict[str, list[Span]]
 """By episode id."""
 
 _WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
@@ -39,10 +40,10 @@ def tombstone_for(draft: Draft, target: StoredMemory, at: datetime) -> Tombstone
         for reply in takewhile(lambda row: row.role != "user", following) if turn.role == "user" else ():
             if echoes := subject.echoes_in(reply.text):
                 spans[reply.id] += echoes
-                doomed += [fact for fact in facts_in(draft, [reply]) if _touches(fact, echoes) and not fact.authored]
+                doomed += [fact for fact in facts_in(draft, [reply]) if touches(fact, echoes) and not fact.authored]
         gone = Subject(turn.text) if turn is target else subject
         doomed += [fact for row in (turn, *following) for fact in facts_in(draft, [row]) if _borrows(fact, row, gone)]
-    spans = {turn_id: _joined(found) for turn_id, found in spans.items() if found}
+    spans = {turn_id: joined(found) for turn_id, found in spans.items() if found}
     redacted = draft.get(spans).values()
     # An older reader may have cut the same words differently.
     doomed += [fact for fact in facts_in(draft, redacted) if fact.dropped]
@@ -94,13 +95,11 @@ def _has_any(fact: StoredMemory, names: set[str]) -> bool:
     return not names or not names.isdisjoint(analyze(fact.words))
 
 
-def _own_words(
-    draft: Draft, turn: StoredMemory, fact: StoredMemory, doomed: Sequence[StoredMemory]
-) -> list[tuple[int, int]]:
+def _own_words(draft: Draft, turn: StoredMemory, fact: StoredMemory, doomed: Sequence[StoredMemory]) -> list[Span]:
     """The rules made a fact of each item of a list, and gave all of them the one span."""
     spans = [source.span for source in fact.own_sources() if source.span]
     leaving = {row.id for row in doomed}
-    sharing = [f for f in facts_in(draft, [turn]) if f.id not in leaving and not f.dropped and _touches(f, spans)]
+    sharing = [f for f in facts_in(draft, [turn]) if f.id not in leaving and not f.dropped and touches(f, spans)]
     if not sharing:
         return spans
     own = set(analyze(fact.words)).difference(*(analyze(other.words) for other in sharing))
@@ -121,16 +120,6 @@ def _following(draft: Draft, turn: StoredMemory) -> list[StoredMemory]:
     return draft.stored(Selection(tags=tags, after=place, limit=CONTEXT_TURNS))
 
 
-def _touches(fact: StoredMemory, spans: Sequence[tuple[int, int]]) -> bool:
+def touches(fact: StoredMemory, spans: Sequence[Span]) -> bool:
     own = (source.span for source in fact.own_sources() if source.span)
     return any(start < last and first < end for first, last in own for start, end in spans)
-
-
-def _joined(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-    joined: list[tuple[int, int]] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1] + 1:
-            start, last = joined.pop()
-            end = max(end, last)
-        joined.append((start, end))
-    return joined

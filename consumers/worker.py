@@ -15,7 +15,7 @@ from nightfold.language.priority import giving_way
 from nightfold.producers.wire import encode_command
 from nightfold.schemas import metrics
 from nightfold.schemas.base import Scope, utc_now
-from nightfold.schemas.commands import Erase, Forget, Repair
+from nightfold.schemas.commands import Erase, ErasePart, Forget, Rebuild, Repair
 from nightfold.schemas.errors import InvalidInputError, NightfoldError, UnavailableError
 from nightfold.schemas.reports import OWN_FAULT, DeadLetter
 from nightfold.storage.log import Delivery, OwnershipLostError, Subscription
@@ -116,7 +116,7 @@ class Worker:
         if letters := [item.body.id for item in items if isinstance(item.body, DeadLetter)]:
             # The reason can quote the record, so it stays in the dead letter.
             logger.info("Malformed records were set aside", extra={"count": len(letters), "first": letters[0]})
-        if any(isinstance(item.body, Forget | Erase) for item in items):
+        if any(isinstance(item.body, Forget | Erase | ErasePart | Rebuild) for item in items):
             self._kit.editions.for_reading().scrub()
             self._kit.log.scrub()
         self._on_progress()
@@ -160,7 +160,9 @@ class Worker:
                 raise
             if len(items) == 1:
                 record, refused = items[0].delivery, isinstance(error, InvalidInputError)
-                applier.apply([reject(record, str(error)) if refused else self._fault(record, error)])
+                applier.apply(
+                    [reject(record, str(error), self._kit.settings) if refused else self._fault(record, error)]
+                )
             else:
                 self._apply(applier, items[: len(items) // 2])
                 self._apply(applier, items[len(items) // 2 :])
@@ -175,7 +177,7 @@ class Worker:
             raise NightfoldError(
                 f"The worker fails on record after record ({fault}) and has stopped. The log keeps them."
             )
-        return reject(delivery, f"{OWN_FAULT} ({fault}). Report it, and retry after an upgrade.")
+        return reject(delivery, f"{OWN_FAULT} ({fault}). Report it, and retry after an upgrade.", self._kit.settings)
 
     def _request_repairs(self) -> None:
         if self._to_repair:
@@ -189,6 +191,7 @@ class Worker:
         self._next_tidy = time.monotonic() + _TIDY_SECONDS
         settings, shelves = self._kit.settings, self._kit.shelves
         shelves.verdicts.remove_up_to(seconds(utc_now() - timedelta(days=settings.outcome_days)))
+        self._kit.feed.tidy()
         shelves.dead_letters.remove_up_to(seconds(utc_now() - timedelta(days=settings.dead_letter_days)))
 
 

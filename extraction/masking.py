@@ -34,9 +34,14 @@ _AI_LINE = re.compile(r"^[ \t*]*(?:assistant|ai|bot|chatgpt|claude|gemini)\**[:�
 _USER_LINE = re.compile(r"^[ \t*]*(?:user|human|me|you)\**[:：]", re.IGNORECASE | re.MULTILINE)
 _QUOTATION = re.compile(r'(?<![\w"])"[^"]{1,4000}"|[“„][^“”„]{1,4000}[”“]|[「『«»][^「」『』«»]{1,4000}[」』»«]')
 
+_OURS = r"\[(?:withheld|private)\]"
+_MARK = re.compile(rf"(?P<alone>(?:^|(?<=[.!?]\s)|(?<=[。！？])){_OURS}(?![.,。]))|{_OURS}", re.MULTILINE)
+
 
 def without_envelopes(text: str) -> str:
     """Blanks what a program put around the speaker's words, which the reader would take for more of the same."""
+    # Read as words, our own marks would pass for a request not to remember.
+    text = _MARK.sub(lambda mark: (" " if mark["alone"] else "X") * len(mark[0]), text)
     return _blanked(text, _envelopes(text), " ")
 
 

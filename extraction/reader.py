@@ -21,7 +21,7 @@ from nightfold.language.encoders.trunk import Trunk
 from nightfold.language.priority import giving_way
 from nightfold.language.redaction import REDACTED, asks_for_secret
 from nightfold.language.wording import wording
-from nightfold.schemas.claims import Claim, MemoryType, Request
+from nightfold.schemas.claims import Claim, DateRange, MemoryType, Request
 
 VERSION = 2
 """Raise it with new weights."""
@@ -112,8 +112,10 @@ def reading_of(turn: Turn, tagged: Tagged) -> Reading:
     spans = (span for span in spans if not _touches(span.place, [claim.span for claim in forgets]))
     if "play" in requests:
         spans = (span for span in spans if span.place[1] <= requests["play"][0].place[0])
-    claims = [claim for span in spans if (claim := _fact(turn, tagged, span))]
-    return Reading(within_limit([*claims, *forgets], turn), next(iter(requests), None))
+    made = [(span.place, _fact(turn, tagged, span)) for span in spans]
+    claims = [claim for _, claim in made if isinstance(claim, Claim)]
+    refused = [(place, reason) for place, reason in made if isinstance(reason, str)]
+    return Reading(within_limit([*claims, *forgets], turn), next(iter(requests), None), refused)
 
 
 def within_limit(claims: list[Claim], turn: Turn) -> list[Claim]:
@@ -156,16 +158,19 @@ def _forgetting(turn: Turn, span: Span) -> Claim:
     return _claim(turn, words, None).model_copy(update={"text": text, "span": span.place, "forgets": True})
 
 
-def _fact(turn: Turn, tagged: Tagged, span: Span) -> Claim | None:
+def _fact(turn: Turn, tagged: Tagged, span: Span) -> Claim | str:
+    """Or why it is none."""
     place = phrasing.completed(turn.text, span.place)
     words, is_bare = turn.text[slice(*place)], span.means[labels.BARE] > 0
-    if span.chance < LEAST_CHANCE or span.means[labels.TODAY] > 0 or len(words) > _LONGEST_FACT:
-        return None
+    if span.chance < LEAST_CHANCE:
+        return f"The reader is too unsure that it is worth keeping ({span.chance:.2f})."
+    if len(words) > _LONGEST_FACT:
+        return "It is too long for one fact."
     if _is_asked_or_supposed(turn, place):
-        return None
+        return "It is asked or supposed, not stated."
     # What is left of a secret is worth nothing, but for the address around a URL's password.
     if REDACTED in words.replace(f":{REDACTED}@", ""):
-        return None
+        return "It held a secret."
     language = detect(words)
     said, named, lead = wording(words, language), None, None
     refers = _about(span) is not About.SPEAKER or said.opens_with_pronoun
@@ -175,15 +180,18 @@ def _fact(turn: Turn, tagged: Tagged, span: Span) -> Claim | None:
         lead = None if is_inside else named
     if is_bare:
         if not (lead := phrasing.question_before(turn)) or asks_for_secret(lead):
-            return None
+            return "It is a bare answer, with no question that could be kept with it."
     elif refers and not named and (said.opens_with_pronoun or not said.is_personal):
-        return None  # Its "she" or "it" would be anyone's guess.
+        return "Whom or what it is about is named nowhere near."
     claim = _claim(turn, f"{lead or ''} {words}", span, named)
     is_instruction = claim.attribute == "instruction" and _types(turn, span).argmax() == _CONSTRAINT
     if is_instruction and (claim.type != "user_constraint" or (words.isascii() and " " not in words)):
-        return None  # One that may be meant for once is no other kind of fact either.
+        return "It is an instruction that may be meant for this once."
     if not (is_bare or is_instruction) and _is_fragment(turn, claim, span, words, said.is_personal):
-        return None
+        return "It would not be clear on its own."
+    claim.for_today = bool(span.means[labels.TODAY] > 0)
+    if claim.for_today and DateRange(turn.at.date(), turn.at.date()) not in claim.dates:
+        return "It holds for this conversation only."
     claim.text, claim.span = phrasing.standing_alone(words, lead, turn.speaker), place
     return claim
 

@@ -1,5 +1,6 @@
 """What the reader is given, and what it gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -21,3 +22,5 @@ class Reading:
     claims: list[Claim] = field(default_factory=list)
     """What it states, if it is meant in earnest and may be remembered."""
     request: Request | None = None
+    refused: Sequence[tuple[tuple[int, int], str]] = ()
+    """What looked like a statement and gave no fact, with the reason."""

@@ -1,8 +1,33 @@
-"""Compares texts from which words may have been cut: secrets, private parts, and what was forgotten."""
+"""Cuts words from a text, and compares texts that have such gaps."""
 
 import re
+from collections.abc import Iterable, Sequence
 
+Span = tuple[int, int]
+WITHHELD = "[withheld]"
+"""Stands for what a policy does not keep."""
 _CUT = re.compile(r"\[(?:redacted|private|forgotten|withheld)\]", re.IGNORECASE)
+
+
+def joined(spans: Iterable[Span]) -> list[Span]:
+    """In order, and with those that touch or are a space apart as one."""
+    found: list[Span] = []
+    for start, end in sorted(spans):
+        if found and start <= found[-1][1] + 1:
+            start, last = found.pop()
+            end = max(end, last)
+        found.append((start, end))
+    return found
+
+
+def cut(text: str, spans: Sequence[Span], mark: str) -> str:
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    return mark.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def moved(place: int, spans: Sequence[Span], mark: str) -> int:
+    """Where a character stands after that cut."""
+    return place + sum(len(mark) - (min(end, place) - start) for start, end in spans if start < place)
 
 
 def same_words(stored: str, sent: str) -> bool:

@@ -4,14 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import get_args
 
-from nightfold.language.redaction import redact
 from nightfold.producers.importers.wording import wording
-from nightfold.producers.prepare import redact_attachments, redact_metadata
+from nightfold.producers.prepare import clean_labels, clean_metadata, clean_text
 from nightfold.schemas.base import Input, Scope, digest, parse
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.memories import Kind, Status
 from nightfold.schemas.reports import ExportedMemory
-from nightfold.schemas.settings.limits import Limits
+from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.stored import episode_id, keyed_id
 from nightfold.schemas.times import AwareMoment
 
@@ -22,24 +21,27 @@ class _Times(Input):
     times: list[AwareMoment | None]
 
 
-def clean_memory(memory: ExportedMemory, scope: Scope, limits: Limits) -> ExportedMemory:
+def clean_memory(memory: ExportedMemory, scope: Scope, settings: Settings) -> ExportedMemory:
     """A file may have been edited, or written when fewer secrets were known. Cleaning twice changes nothing."""
     fits = memory.scope == scope and _ID.fullmatch(memory.id) and _own_id(memory) in (None, memory.id)
     if not (fits and memory.kind in get_args(Kind) and memory.status in get_args(Status)):
         raise InvalidInputError("The memory's id, owner, kind or status is not as an export writes it.")
     times = [memory.created_at, memory.valid_from, memory.valid_until, memory.expires_at, memory.last_accessed_at]
     parse(_Times, {"times": [*times, *(source.at for source in memory.sources), *(e.at for e in memory.history)]})
-    limits.check_ids(key=memory.key, session_id=memory.session_id, agent_id=memory.agent_id, project=memory.project)
-    limits.check_metadata(memory.metadata)
-    text = redact(memory.text)
+    settings.check_ids(key=memory.key, session_id=memory.session_id, agent_id=memory.agent_id, project=memory.project)
+    settings.check_metadata(memory.metadata)
+    policy = settings.policies.of(scope.tenant)
+    text = clean_text(memory.text, policy)
     return memory.model_copy(
         update={
             "text": text,
             "value": memory.value if text == memory.text or (memory.value or "") in text else None,
-            "metadata": redact_metadata(memory.metadata),
-            "attachments": redact_attachments(memory.attachments),
+            "metadata": clean_metadata(memory.metadata, policy),
+            "attachments": clean_labels(memory.attachments, policy),
             "history": [
-                entry.model_copy(update={"previous_text": entry.previous_text and redact(entry.previous_text)})
+                entry.model_copy(
+                    update={"previous_text": entry.previous_text and clean_text(entry.previous_text, policy)}
+                )
                 for entry in memory.history
             ],
         }
@@ -64,4 +66,4 @@ def _own_id(memory: ExportedMemory) -> str | None:
     """Only a turn's and a keyed fact's can be worked out."""
     if memory.kind == "episode":
         return episode_id(memory.scope, "".join(memory.event_ids[:1]))
-    return keyed_id(memory.scope, memory.key) if memory.key else None
+    return keyed_id(memory.scope, memory.key, memory.project) if memory.key else None

@@ -1,6 +1,7 @@
 """Makes input fit to be stored: within the limits, free of secrets, with its media in the blob store."""
 
 import binascii
+import re
 import threading
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
+from nightfold.language.cuts import WITHHELD, Span, cut, joined
 from nightfold.language.media.sniff import media_type
 from nightfold.language.redaction import REDACTED, redact
 from nightfold.language.secret_labels import is_secret_field
@@ -16,6 +18,8 @@ from nightfold.schemas.content import Parts, read_content
 from nightfold.schemas.edits import NewFact
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Attachment, Event
+from nightfold.schemas.policy import Policy
+from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.settings.limits import Limits
 
 if TYPE_CHECKING:
@@ -36,21 +40,37 @@ class Stamps:
             return self._last
 
 
-def redact_json(value: JsonValue, name: str = "") -> JsonValue:
+def clean_text(text: str, policy: Policy) -> str:
+    return _without_matches(redact(text), policy)
+
+
+def clean_json(value: JsonValue, policy: Policy, name: str = "") -> JsonValue:
     """A value is read with its name, since `{"password": "tulip"}` is a secret only by that."""
     if isinstance(value, dict):
-        return {key: redact_json(item, key) for key, item in value.items()}
+        return clean_metadata(value, policy)
     if isinstance(value, list):
-        return [redact_json(item, name) for item in value]
+        return [clean_json(item, policy, name) for item in value]
     if isinstance(value, str):
-        return REDACTED if is_secret_field(name, value) else redact(value)
+        return REDACTED if is_secret_field(name, value) else clean_text(value, policy)
     # A number is no secret by its digits alone: one id in ten would pass for a card.
-    is_secret = type(value) is int and is_secret_field(name, str(value))
-    return REDACTED if is_secret else value
+    if type(value) is int and is_secret_field(name, str(value)):
+        return REDACTED
+    return WITHHELD if type(value) is int and _without_matches(str(value), policy) != str(value) else value
 
 
-def redact_metadata(metadata: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    return {name: redact_json(value, name) for name, value in metadata.items()}
+def clean_metadata(metadata: dict[str, JsonValue], policy: Policy) -> dict[str, JsonValue]:
+    return {name: clean_json(value, policy, name) for name, value in metadata.items()}
+
+
+def _without_matches(text: str, policy: Policy) -> str:
+    return cut(text, forbidden_matches(text, policy), WITHHELD)
+
+
+def forbidden_matches(text: str, policy: Policy) -> list[Span]:
+    found = (match.span() for pattern in policy.never.patterns for match in pattern.finditer(text))
+    # The mark itself must not match again, since a text is cleaned by the publisher and by the worker.
+    marks = {place for mark in re.finditer(re.escape(WITHHELD), text) for place in range(*mark.span())}
+    return joined((start, end) for start, end in found if start < end and not marks.issuperset(range(start, end)))
 
 
 def store_attachment(blobs: "Blobs", limits: Limits, scope: Scope, data: bytes, name: str | None) -> Attachment:
@@ -70,6 +90,7 @@ def check_event(event: Event, limits: Limits) -> Parts:
         user_id=event.user_id,
         session_id=event.session_id,
         agent_id=event.agent_id,
+        project=event.project,
         speaker=event.speaker,
     )
     limits.check_metadata(event.metadata)
@@ -78,37 +99,41 @@ def check_event(event: Event, limits: Limits) -> Parts:
     return parts
 
 
-def clean_event(event: Event, limits: Limits, blobs: Callable[[], "Blobs"]) -> Event:
+def clean_event(event: Event, settings: Settings, blobs: Callable[[], "Blobs"]) -> Event:
     """The content becomes a string, or speech and then a `tool_result`. Cleaning twice changes nothing."""
-    parts = check_event(event, limits)
-    speech, other = redact("\n".join(filter(None, parts.speech))), "\n".join(filter(None, parts.other))
-    attachments = event.attachments + [_inline(data, event.scope, limits, blobs) for data in parts.inline_media]
+    parts, policy = check_event(event, settings), settings.policies.of(event.tenant)
+    speech, other = (clean_text("\n".join(filter(None, texts)), policy) for texts in (parts.speech, parts.other))
+    attachments = event.attachments + [_inline(data, event.scope, settings, blobs) for data in parts.inline_media]
     return event.model_copy(
         update={
-            "content": [speech, {"type": "tool_result", "content": redact(other)}] if other else speech,
-            "metadata": redact_metadata(event.metadata),
-            "attachments": redact_attachments(attachments),
+            "content": [speech, {"type": "tool_result", "content": other}] if other else speech,
+            "metadata": clean_metadata(event.metadata, policy),
+            "attachments": clean_labels(attachments, policy),
         }
     )
 
 
-def clean_fact(fact: NewFact, limits: Limits) -> NewFact:
-    limits.check_ids(key=fact.key)
-    limits.check_metadata(fact.metadata)
-    limits.check("max_event_bytes", len(fact.text.encode()), "The text")
+def clean_fact(fact: NewFact, tenant: str, settings: Settings) -> NewFact:
+    settings.check_ids(key=fact.key, project=fact.project, agent_id=fact.agent_id)
+    settings.check_metadata(fact.metadata)
+    settings.check("max_event_bytes", len(fact.text.encode()), "The text")
+    policy = settings.policies.of(tenant)
     return fact.model_copy(
         update={
-            "text": redact(fact.text),
-            "metadata": redact_metadata(fact.metadata),
-            "attachments": redact_attachments(fact.attachments),
+            "text": clean_text(fact.text, policy),
+            "metadata": clean_metadata(fact.metadata, policy),
+            "attachments": clean_labels(fact.attachments, policy),
         }
     )
 
 
-def redact_attachments(attachments: list[Attachment]) -> list[Attachment]:
+def clean_labels(attachments: list[Attachment], policy: Policy) -> list[Attachment]:
     return [
         item.model_copy(
-            update={"caption": item.caption and redact(item.caption), "name": item.name and redact(item.name)}
+            update={
+                "caption": item.caption and clean_text(item.caption, policy),
+                "name": item.name and clean_text(item.name, policy),
+            }
         )
         for item in attachments
     ]

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
@@ -13,7 +14,7 @@ from nightfold.language.priority import giving_way
 from nightfold.language.redaction import asks_for_secret, redact_answer
 from nightfold.producers.prepare import Stamps, clean_event
 from nightfold.producers.signing import CommandKeys
-from nightfold.producers.wire import encode_command
+from nightfold.producers.wire import ACTOR_HEADER, encode_command
 from nightfold.schemas.base import Clock, Scope
 from nightfold.schemas.commands import BaseCommand
 from nightfold.schemas.errors import InvalidInputError
@@ -24,6 +25,9 @@ from nightfold.storage.log import Appended, Log, Outgoing
 
 if TYPE_CHECKING:
     from nightfold.storage.blobs import Blobs
+
+ACTOR = ContextVar[str | None]("actor", default=None)
+"""Who is behind what this thread publishes. The HTTP service sets it to the caller's key."""
 
 # Bulk publishing stays this many batches ahead of the workers, so that live turns wait seconds at most.
 _BATCHES_AHEAD = 3
@@ -66,13 +70,15 @@ class Publisher:
         return prepared
 
     def publish(self, prepared: Sequence[Event]) -> Receipt:
-        records = [Outgoing(event.user_id, _payload(event)) for event in prepared]
+        headers = {ACTOR_HEADER: actor} if (actor := ACTOR.get()) else {}
+        records = [Outgoing(event.user_id, _payload(event), headers) for event in prepared]
         return self.append(records, [(event.scope, event.event_id or "") for event in prepared])
 
     def send(self, commands: Sequence[BaseCommand]) -> Receipt:
         records = []
         for command in commands:
             self._settings.check_ids(tenant=command.tenant, user_id=command.user_id)
+            command.actor = ACTOR.get()
             records.append(encode_command(command, self._keys.for_signing()))
             self._settings.check("max_event_bytes", len(records[-1].payload), "The request")
         return self.append(records, [(command.scope, command.id) for command in commands])

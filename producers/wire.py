@@ -9,6 +9,7 @@ from nightfold.storage.log import Outgoing
 
 COMMAND_HEADER = "nightfold-command"
 SIGNATURE_HEADER = "nightfold-signature"
+ACTOR_HEADER = "nightfold-actor"
 ORIGIN_HEADER = "nightfold-origin"
 ORIGIN_TIME_HEADER = "nightfold-origin-time"
 

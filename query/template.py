@@ -103,4 +103,8 @@ def turn_line(turn: Memory) -> str:
 
 def _line(label: str | None, text: str, colon: bool = True) -> str:
     line = f"- {label}{':' * colon} {text}" if label else f"- {text}"
-    return _ANGLE.sub("&lt;", " ".join(_INVISIBLE.sub("", line).split()))
+    return one_line(line)
+
+
+def one_line(text: str) -> str:
+    return _ANGLE.sub("&lt;", " ".join(_INVISIBLE.sub("", text).split()))

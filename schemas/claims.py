@@ -41,6 +41,10 @@ class Claim(Output):
     topics: list[Topic] = Field(default_factory=list)
     forgets: bool = False
     """It states nothing, and asks that earlier facts be forgotten."""
+    for_today: bool = False
+    """It is said to hold for that day only."""
+    kept: Literal["one", "many"] | None = None
+    """A policy's rule, named in `attribute`, made it. Whether that holds one value at a time."""
     reader: int = 0
     """The version of the reader that made it. 0 is the rules, whose claims format 1 may hold."""
 

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveInt
 
 from nightfold.schemas.base import Id, Input, Scope, digest
 from nightfold.schemas.claims import Claim
-from nightfold.schemas.edits import Edit, NewFact, WorkingValue
+from nightfold.schemas.edits import Edit, NewFact, Part, WorkingValue
 from nightfold.schemas.reports import ExportedMemory
 from nightfold.schemas.stored import keyed_id
 from nightfold.schemas.times import Moment
@@ -20,6 +20,8 @@ class BaseCommand(Input):
     id: Id = Field(default_factory=lambda: uuid4().hex)
     tenant: Id
     user_id: Id
+    actor: str | None = None
+    """Who sent it, for the history."""
 
     @property
     def scope(self) -> Scope:
@@ -32,7 +34,9 @@ class Remember(BaseCommand):
 
     @property
     def memory_id(self) -> str:
-        return keyed_id(self.scope, self.fact.key) if self.fact.key else digest(*self.scope, "remember", self.id)
+        if self.fact.key:
+            return keyed_id(self.scope, self.fact.key, self.fact.project)
+        return digest(*self.scope, "remember", self.id)
 
 
 class Update(BaseCommand):
@@ -53,6 +57,11 @@ class Forget(BaseCommand):
 
 class Erase(BaseCommand):
     command: Literal["erase"] = "erase"
+
+
+class ErasePart(BaseCommand):
+    command: Literal["erase_part"] = "erase_part"
+    part: Part
 
 
 class Recalled(BaseCommand):
@@ -88,6 +97,8 @@ class Rebuild(BaseCommand):
     command: Literal["rebuild"] = "rebuild"
     episode_ids: list[str] = Field(default_factory=list)
     fact_ids: list[str] = Field(default_factory=list)
+    policed_ids: list[str] = Field(default_factory=list)
+    """Facts to which the policy is applied."""
     run_id: Id | None = None
 
 
@@ -122,6 +133,7 @@ Command = Annotated[
     | Restore
     | Forget
     | Erase
+    | ErasePart
     | Recalled
     | SetWorking
     | DeleteWorking

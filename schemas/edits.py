@@ -51,6 +51,19 @@ class Edit(Input):
     pinned: bool | None = None
 
 
+class Part(Input):
+    """Some of a user's memories: those that meet all that is given."""
+
+    project: Id | None = None
+    session_id: Id | None = None
+    before: Moment | None = None
+    """Said before this time."""
+
+    @property
+    def is_everything(self) -> bool:
+        return self.project is None and self.session_id is None and self.before is None
+
+
 class WorkingValue(Input):
     session_id: Id
     name: Id

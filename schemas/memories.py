@@ -91,6 +91,9 @@ class Memory(Output):
     def scope(self) -> Scope:
         return Scope(self.tenant, self.user_id)
 
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
     def own_sources(self) -> list[Source]:
         """Without those of the facts that were merged into it."""
         return [source for source in self.sources if source.fact_id == self.id]

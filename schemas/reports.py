@@ -13,6 +13,7 @@ COUNTS = (
     "added",
     "reworded",
     "withdrawn",
+    "withheld",
     "merged",
     "superseded",
     "decayed",
@@ -27,7 +28,7 @@ class Change(Output):
     user_id: str
     memory_id: str
     action: str
-    """merged, superseded, conflicted, archived, purged, composed or restored; also added, reworded or withdrawn."""
+    """One of the names of a report's counts, or conflicted."""
     reason: str
     kind: str | None = None
     """Of the memory: an archived episode leaves its facts standing."""
@@ -60,6 +61,8 @@ class Report(Output):
     added: int = 0
     reworded: int = 0
     withdrawn: int = 0
+    withheld: int = 0
+    """Facts that the policy deleted, and turns that it cut. No undo brings those back."""
     changes: list[Change] = Field(default_factory=list)
     """The first thousand. The counts cover all."""
 
@@ -69,6 +72,13 @@ class Removal(Output):
 
     counts: dict[str, int] = Field(default_factory=dict)
     """By kind of memory, and `attachment`, `dead_letter` and `redacted_episode`."""
+    dry_run: bool = False
+    deleted: list[Memory] = Field(default_factory=list)
+    """Of a dry run: the first thousand memories that would go."""
+    redacted: list[Memory] = Field(default_factory=list)
+    """Of a dry run: the turns that would lose words, as they would then read."""
+    restored: list[Memory] = Field(default_factory=list)
+    """Of a dry run: the facts that would be current again."""
     mentions: list[Memory] = Field(default_factory=list)
     """Other turns and facts that speak of what was forgotten. They are kept: forget them too if they must go."""
     remains: str = ""

@@ -72,6 +72,8 @@ class StoredMemory(Memory):
     archived_at: datetime | None = None
     cuts: list[str] = Field(default_factory=list)
     """The forgotten memories whose words are cut from this turn, or that this fact's span allows for."""
+    temporary: bool = False
+    """It has a time to live of its own, and so neither replaces a lasting fact nor takes one in."""
     undated: bool = False
     """Nobody knows when it was said: its time is that of its import."""
 
@@ -153,8 +155,8 @@ def attachment_tag(attachment_digest: str) -> str:
     return digest("attachment", attachment_digest)
 
 
-def keyed_id(scope: Scope, key: str) -> str:
-    return digest(*scope, "key", key)
+def keyed_id(scope: Scope, key: str, project: str | None = None) -> str:
+    return digest(*scope, "key", key, *([project] if project else []))
 
 
 def working_id(scope: Scope, session_id: str, name: str) -> str:

@@ -10,6 +10,7 @@ from pydantic import Field
 from nightfold.schemas.base import ModelT, Output, Scope, digest
 from nightfold.schemas.receipts import Position
 from nightfold.schemas.reports import DeadLetter, Incident, Report
+from nightfold.schemas.steering import ChangeItem
 from nightfold.schemas.stored import episode_id
 from nightfold.storage.checkpoints import Checkpoint
 from nightfold.storage.store import Document, Ledger, Revision
@@ -180,6 +181,15 @@ class Extraction(Output):
         return Scope(self.tenant, self.user_id)
 
 
+class Outbox(Output):
+    """The changes that a batch is about to make. If it is cut off, its rows no longer tell which those were."""
+
+    scope_key: str
+    version: int
+    """Of the scope's state before the batch. Once that has moved on, they are in the feed."""
+    items: list[ChangeItem]
+
+
 class CommandKey(Output):
     secret: str = Field(repr=False)
 
@@ -264,6 +274,7 @@ class Shelves:
         )
         self.checkpoints = Shelf(ledger, "checkpoint", Checkpoint, lambda c: (str(c.partition), "", c.partition))
         self.incidents = Shelf(ledger, "incident", Incident, lambda i: (i.id, "", seconds(i.at)))
+        self.outboxes = Shelf(ledger, "outbox", Outbox, lambda o: (o.scope_key, o.scope_key, 0))
         self.command_keys = Shelf(ledger, "command_key", CommandKey, lambda k: (digest(k.secret), "", 0))
         self.extractions = Shelf(ledger, "extraction", Extraction, _extraction_place)
         self.failed_extractions = Shelf(ledger, "failed_extraction", Extraction, _extraction_place)

@@ -14,10 +14,11 @@ import numpy as np
 from nightfold.consolidator.judge import Judge, Label
 from nightfold.consumers.facts import take_claim
 from nightfold.consumers.nomination import is_near
-from nightfold.extraction import labels, reader
+from nightfold.extraction import labels, reader, topics
 from nightfold.extraction.spans import marked
 from nightfold.extraction.turn import Turn
 from nightfold.language.encoders.load import load_encoder, load_trunk
+from nightfold.language.mentions import sentences
 from nightfold.schemas.settings.models import ModelSettings
 from nightfold.schemas.stored import StoredMemory
 from training import corpus
@@ -81,10 +82,26 @@ def score_reader(errors: bool) -> None:
             for e, t in zip(examples, tagged, strict=True)
         ]
         print(f"{name}:", _score(zip(runs, (_places(example, name) for example in examples), strict=True)))
+    _score_topics(examples + corpus.turns("late_turns")[1])
     for example, made, meant in zip(examples, found, wanted, strict=True) if errors else ():
         for kind, these, those in ("junk", made, meant), ("missed", meant, made):
             for start, end in (place for place in these if not _overlaps(place, those)):
                 print(f"{kind}: {example.text[max(start - 60, 0) : start]}[[{example.text[start:end]}]]")
+
+
+def _score_topics(examples: list[Example]) -> None:
+    """By sentence, as a policy's `never` cuts them."""
+    said = [(example, span) for example in examples for span in sentences(example.text)]
+    texts = [example.text[slice(*span)] for example, span in said]
+    chances = np.stack(topics.topic_chances(reader.Reader(load_trunk(_SETTINGS)).tagger, texts))
+    for column, name in enumerate(labels.TOPICS):
+        meant = np.array(
+            [_overlaps(span, ((s.start, s.end) for s in example.spans if name in s.tags)) for example, span in said]
+        )
+        for least in sorted({0.02, 0.05, 0.1, 0.3, 0.5, topics.LEAST_CHANCE}):
+            taken = chances[:, column] >= least
+            found, others = taken[meant].mean(), taken[~meant].mean()
+            print(f"never {name}, at {least}: {found:.3f} of {meant.sum()}, and {others:.3f} of the others")
 
 
 def _fact(read: reader.Reader, text: str, day: int, *, forgets: bool = False) -> StoredMemory:

@@ -11,7 +11,17 @@ from nightfold.cli.tree import app
 from nightfold.schemas.errors import NightfoldError
 
 # In the order of the help page.
-for _module in "demo", "writing", "ingest", "reading", "consolidating", "daemons", "operating", "maintaining":
+for _module in (
+    "demo",
+    "writing",
+    "removing",
+    "ingest",
+    "reading",
+    "consolidating",
+    "daemons",
+    "operating",
+    "maintaining",
+):
     import_module(f"nightfold.cli.{_module}")
 
 

@@ -51,15 +51,20 @@ def create_key(
     session: Session,
     rights: Annotated[str, typer.Option(help="read, write or admin.")] = "write",
     user: Annotated[str | None, typer.Option("--user", "-u", help="Bind it to one user.")] = None,
+    project: Annotated[str | None, typer.Option(help="Bind it to one project.")] = None,
+    agent: Annotated[str | None, typer.Option(help="Bind it to one agent's memories.")] = None,
     name: Annotated[str | None, typer.Option(help="What it is for.")] = None,
 ) -> None:
     """Make a key. It is shown once; from then on the service asks for one."""
     from nightfold.keys import Keys
 
-    key, secret = Keys(session.engine.base_store.ledger).create(session.settings.tenant, rights, user, name)
+    key, secret = Keys(session.engine.base_store.ledger).create(
+        session.settings.tenant, rights, user, name, project=project, agent_id=agent
+    )
     if session.json:
         return output.print_json(key.model_dump() | {"key": secret})
-    whose = f"tenant {key.tenant}" + (f", user {key.user_id}" if key.user_id else "")
+    bounds = {"tenant": key.tenant, "user": key.user_id, "project": key.project, "agent": key.agent_id}
+    whose = ", ".join(f"{bound} {value}" for bound, value in bounds.items() if value)
     output.errors.print(output.plain(f"Key {key.id}: {key.rights} on {whose}. It is not shown again."))
     return typer.echo(secret)
 
@@ -70,8 +75,10 @@ def list_keys(session: Session) -> None:
     from nightfold.keys import Keys
 
     found = Keys(session.engine.base_store.ledger).list()
-    rows = [(k.id, k.tenant, k.user_id, k.rights, k.name, k.created_at, k.revoked_at) for k in found]
-    headings = ["Id", "Tenant", "User", "Rights", "Name", "Made", "Revoked"]
+    rows = [
+        (k.id, k.tenant, k.user_id, k.project, k.agent_id, k.rights, k.name, k.created_at, k.revoked_at) for k in found
+    ]
+    headings = ["Id", "Tenant", "User", "Project", "Agent", "Rights", "Name", "Made", "Revoked"]
     session.show(
         found, lambda _: output.table(headings, rows, "No keys: the service takes only its own, and on loopback only.")
     )
@@ -115,11 +122,13 @@ def retry_letters(
     raise typer.Exit(bool(counts["rejected"]))
 
 
-@command(dead_letters, "discard", example="dead-letters discard 3f9a1c20", without="url")
+@command(dead_letters, "discard", example="dead-letters discard 3f9a1c20")
 def discard_letters(session: Session, ids: LetterIds = None, everything: Everything = False) -> None:
     """Delete them for good."""
-    count = session.engine.shelves.dead_letters.remove(_chosen(session, ids, everything))
-    session.show({"discarded": count}, lambda _: f"{count:,} discarded.")
+    chosen = _chosen(session, ids, everything)
+    for letter in chosen:
+        session.memory.discard(letter.id, all_tenants=_sees_all(session))
+    session.show({"discarded": len(chosen)}, lambda _: f"{len(chosen):,} discarded.")
 
 
 def _chosen(session: Session, ids: list[str] | None, everything: bool) -> list["DeadLetter"]:

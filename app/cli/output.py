@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from nightfold.schemas.memories import HistoryEntry, Memory
     from nightfold.schemas.reports import Removal, Report
     from nightfold.schemas.search import Hit
+    from nightfold.schemas.steering import ChangePage, Explanation
 
 console = Console(markup=False, highlight=False, emoji=False)
 errors = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SHORT_ID, _SHORT_TEXT, _CHANGES_SHOWN = 8, 300, 30
-_WRAPPING = {"Text", "Reason", "Value", "Memory", "Finding", "Record", "Changes"}
+_WRAPPING = {"Who", "Text", "Reason", "Value", "Memory", "Finding", "Record", "Changes"}
 
 
 def plain(value: object, style: str = "") -> Text:
@@ -72,6 +73,7 @@ def _text(memory: "Memory", outdated: bool = False) -> Text:
     who = memory.speaker or (memory.role if memory.role not in (None, "user") else None)
     who = None if memory.text.startswith(f"{who}: ") else who
     marks = [memory.status] * (memory.status != "active") + ["outdated"] * outdated + ["pinned"] * memory.pinned
+    marks += [f"project {memory.project}"] * bool(memory.project)
     marks += [f"said {len(memory.sources)} times"] * (len(memory.sources) > 1)
     marks += ["in conflict"] * bool(memory.linked("conflicts_with"))
     marks += [item.error or item.name or item.media_type for item in memory.attachments]
@@ -105,7 +107,9 @@ def history(entries: Iterable["HistoryEntry"]) -> RenderableType:
     def reason(entry: "HistoryEntry") -> str:
         return entry.reason + (f"\nwas: {shortened(entry.previous_text)}" if entry.previous_text else "")
 
-    return table(["When", "What", "By", "Reason"], ((e.at, e.action, e.by[:16], reason(e)) for e in entries))
+    return table(
+        ["When", "What", "By", "Who", "Reason"], ((e.at, e.action, e.by[:16], e.actor, reason(e)) for e in entries)
+    )
 
 
 def counted(counts: Mapping[str, int]) -> str:
@@ -137,10 +141,30 @@ def report(run: "Report") -> RenderableType:
     return Group(table(["Change", "User", "Memory", "Reason"], rows), *more, "", summary) if rows else summary
 
 
+def counted_kinds(counts: Mapping[str, int]) -> str:
+    return counted({f"{name}{'s' * (count != 1)}": count for name, count in counts.items()})
+
+
 def removal(removed: "Removal") -> RenderableType:
-    counts = {f"{name}{'s' * (count != 1)}": count for name, count in removed.counts.items()}
-    summary = f"Removed: {counted(counts) or 'nothing was held'}. {removed.remains}"
-    return Group(summary, "", memories(removed.mentions)) if removed.mentions else summary
+    verb, counts = "Would remove" if removed.dry_run else "Removed", counted_kinds(removed.counts)
+    lists = {
+        "Deleted:": removed.deleted[:_CHANGES_SHOWN],
+        "These turns would then read:": removed.redacted,
+        "Current again:": removed.restored,
+        "These seem to mention it, and stay:": removed.mentions,
+    }
+    parts = [part for title, rows in lists.items() if rows for part in (title, memories(rows), "")]
+    return Group(*parts, f"{verb}: {counts or 'nothing was held'}. {removed.remains}".strip())
+
+
+def explanation(found: "Explanation") -> RenderableType:
+    rows = [(shortened(c.text), c.fact.id[:_SHORT_ID] if c.fact else "", c.reason) for c in found.clauses]
+    return table(["Text", "Fact", "Reason"], rows) if rows else plain(f"{found.status}: {found.reason}")
+
+
+def changes(page: "ChangePage") -> RenderableType:
+    rows = ((c.at, c.action, c.kind, (c.memory_id or "")[:_SHORT_ID], c.user_id or c.scope) for c in page.items)
+    return Group(table(["When", "What", "Kind", "Id", "User"], rows, "No changes."), f"Next: --cursor {page.cursor}")
 
 
 @contextmanager

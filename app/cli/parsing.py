@@ -1,6 +1,7 @@
 """Reads the values of flags."""
 
 import json
+import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -9,6 +10,9 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+_OPERATORS = {"!=": "$ne", ">=": "$gte", "<=": "$lte", ">": "$gt", "<": "$lt"}
+_CONDITION = re.compile(r"(.+?)(!=|>=|<=|>|<|=)(.*)", re.DOTALL)
 
 
 def moment(text: str) -> datetime:
@@ -61,6 +65,21 @@ def pairs(given: Sequence[str] | None) -> dict[str, Any] | None:
     return {name: json_or_text(value) for name, _, value in (item.partition("=") for item in given)} if given else None
 
 
+def conditions(given: Sequence[str] | None) -> dict[str, Any] | None:
+    """`stars>=3` is `{"stars": {"$gte": 3}}`. Several on one name must all hold."""
+    found: dict[str, Any] = {}
+    for item in given or ():
+        if not (parts := _CONDITION.fullmatch(item)):
+            raise typer.BadParameter(f"{item!r} is not NAME=VALUE, nor a comparison such as 'stars>=3'")
+        name, sign, value = parts[1], parts[2], json_or_text(parts[3])
+        if name in found and (sign == "=" or not isinstance(found[name], dict)):
+            raise typer.BadParameter(f"""{name} is given twice. For any of several values, write '{name}=["a","b"]'""")
+        found[name] = value if sign == "=" else found.get(name, {}) | {_OPERATORS[sign]: value}
+    return found or None
+
+
+Project = Annotated[str | None, typer.Option("--project", "-p", help="The project.")]
+Agent = Annotated[str | None, typer.Option("--agent", help="The agent.")]
 Metadata = Annotated[list[str] | None, typer.Option("--meta", metavar="NAME=VALUE", help="Metadata. Repeatable.")]
 SessionId = Annotated[str | None, typer.Option("--session", "-s", help="The conversation.")]
 Kinds = Annotated[list[str] | None, typer.Option("--kind", help="episode, fact, composite or pattern. Repeatable.")]

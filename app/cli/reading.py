@@ -1,6 +1,7 @@
 """Commands that read memories."""
 
 import sys
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -8,14 +9,22 @@ from typing import Annotated
 import typer
 
 from nightfold.cli import output
-from nightfold.cli.parsing import Kinds, SessionId, last_moment, or_stdin, pairs, time_option
+from nightfold.cli.parsing import Kinds, Project, SessionId, conditions, last_moment, or_stdin, time_option
 from nightfold.cli.session import MemoryId, Session, User, command
 from nightfold.cli.tree import READ, app
+from nightfold.schemas.errors import InvalidInputError, NotFoundError
 
+_FOLLOW_SECONDS = 30
 Users = Annotated[list[str], typer.Option("--user", "-u", help="Whose memories. Repeatable.", envvar="NIGHTFOLD_USER")]
 Where = Annotated[
-    list[str] | None, typer.Option(metavar="NAME=VALUE", help="Match metadata, agent_id or session_id. Repeatable.")
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=VALUE", help="Match metadata, agent_id or session_id; also !=, <, <=, >, >=. Repeatable."
+    ),
 ]
+Types = Annotated[list[str] | None, typer.Option("--type", help="Such as user_preference. Repeatable.")]
+Since = Annotated[datetime | None, time_option("Only what was said from then on.")]
+Until = Annotated[datetime | None, time_option("Only what was said up to then. A date covers its day.", last_moment)]
 Rerank = Annotated[bool, typer.Option("--rerank", help="Have a cross-encoder reread the best hits.")]
 
 
@@ -24,14 +33,13 @@ def search(
     session: Session,
     user: Users,
     query: Annotated[str, typer.Argument(help="A question or keywords, or - for standard input.")] = "",
+    project: Project = None,
     limit: Annotated[int, typer.Option("--limit", "-n", help="The most hits.")] = 10,
     kind: Kinds = None,
-    types: Annotated[list[str] | None, typer.Option("--type", help="Such as user_preference. Repeatable.")] = None,
+    types: Types = None,
     where: Where = None,
-    since: Annotated[datetime | None, time_option("Only what was said from then on.")] = None,
-    until: Annotated[
-        datetime | None, time_option("Only what was said up to then. A date covers its day.", last_moment)
-    ] = None,
+    since: Since = None,
+    until: Until = None,
     as_of: Annotated[
         datetime | None, time_option("Answer with what was current then, or as that day ended.", last_moment)
     ] = None,
@@ -49,10 +57,11 @@ def search(
     hits = session.memory.search(
         query,
         user_id=user,
+        project=project,
         limit=limit,
         kinds=kind,
         types=types,
-        where=pairs(where),
+        where=conditions(where),
         since=since,
         until=until,
         as_of=as_of,
@@ -72,13 +81,20 @@ def context(
     query: Annotated[str, typer.Argument(help="What the user has just asked, or - for standard input.")],
     user: Users,
     session_id: SessionId = None,
+    project: Project = None,
     max_tokens: Annotated[int, typer.Option(help="The size of the block.")] = 800,
     where: Where = None,
     rerank: Rerank = False,
 ) -> None:
     """Print a block of memories that is ready for a prompt."""
     block = session.memory.context(
-        or_stdin(query), user_id=user, session_id=session_id, max_tokens=max_tokens, where=pairs(where), rerank=rerank
+        or_stdin(query),
+        user_id=user,
+        session_id=session_id,
+        project=project,
+        max_tokens=max_tokens,
+        where=conditions(where),
+        rerank=rerank,
     )
     if session.json:
         output.print_json(block)
@@ -92,10 +108,70 @@ def list_memories(
     user: User,
     kind: Kinds = None,
     status: Annotated[str, typer.Option(help="active, merged, superseded, archived, withdrawn or any.")] = "active",
+    types: Types = None,
+    project: Project = None,
+    where: Where = None,
+    since: Since = None,
+    until: Until = None,
 ) -> None:
     """List a user's memories, oldest first."""
-    rows = session.memory.memories(user_id=user, kinds=kind, status=status)
+    rows = session.memory.memories(
+        user_id=user,
+        kinds=kind,
+        status=status,
+        types=types,
+        project=project,
+        where=conditions(where),
+        since=since,
+        until=until,
+    )
     session.show(list(rows), output.memories)
+
+
+@command(app, "profile", panel=READ, example="profile --user emma")
+def profile(
+    session: Session,
+    user: User,
+    project: Project = None,
+    where: Where = None,
+    limit: Annotated[int, typer.Option("--limit", "-n", help="The most facts, beside the constraints.")] = 40,
+) -> None:
+    """Print who a user is now, each line with its date and source."""
+    found = session.memory.profile(user_id=user, project=project, where=conditions(where), limit=limit)
+    session.show(found, lambda _: output.plain(found.text or "Nothing lasting is known about this user."))
+
+
+@command(app, "explain", panel=READ, example="explain e1 --user emma")
+def explain(
+    session: Session,
+    name: Annotated[str, typer.Argument(metavar="ID", help="An event's id, or that of a turn or fact.")],
+    user: User,
+) -> None:
+    """Say what was made of each clause of a turn, and why."""
+    found = session.memory.explain(name, user_id=user)
+    if found.status == "pending":
+        with suppress(NotFoundError, InvalidInputError):
+            for event_id in session.memory.get(session.full_id(name, user), user_id=user).event_ids[:1]:
+                found = session.memory.explain(event_id, user_id=user)
+    session.show(found, output.explanation)
+
+
+@command(app, "changes", panel=READ, example="changes --follow --json")
+def changes(
+    session: Session,
+    cursor: Annotated[str | None, typer.Option(help="From the call before. Left out, from the oldest kept.")] = None,
+    user: Annotated[str | None, typer.Option("--user", "-u", help="Left out, every user.")] = None,
+    wait: Annotated[float, typer.Option(help="Seconds to wait while there is none.")] = 0,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until interrupted.")] = False,
+) -> None:
+    """List what happened to which memory, oldest first."""
+    while True:
+        page = session.memory.changes(cursor, user, _FOLLOW_SECONDS if follow else wait)
+        if page.items or not follow:
+            session.show(page, output.changes)
+        if not follow:
+            return
+        cursor = page.cursor
 
 
 @command(app, "get", panel=READ, example="get 3f9a1c20 --user emma")

@@ -37,7 +37,7 @@ _MAKE_A_STORE = {
     "mcp",
     "hook",
 }
-_NAME_ONE = {"--user", "--tenant", "--session", "--data", "--url"}
+_NAME_ONE = {"--user", "--tenant", "--session", "--project", "--data", "--url"}
 _SHORTEST_ID = 4
 _WHERE = "Connection"
 _SHARED = {

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nightfold.cli import output
-from nightfold.cli.parsing import Metadata, SessionId, json_or_text, or_stdin, pairs, time_option
-from nightfold.cli.session import MemoryId, Session, User, Yes, command
+from nightfold.cli.parsing import Agent, Metadata, Project, SessionId, json_or_text, or_stdin, pairs, time_option
+from nightfold.cli.session import MemoryId, Session, User, command
 from nightfold.cli.tree import WRITE, app, working
 from nightfold.schemas.errors import InvalidInputError, NotFoundError
 
@@ -31,6 +31,8 @@ def add(
     text: Annotated[str, typer.Argument(help="What was said, or - for standard input.")],
     user: User,
     session_id: SessionId = None,
+    project: Project = None,
+    agent: Agent = None,
     role: Annotated[str, typer.Option(help="user, assistant, system or tool.")] = "user",
     speaker: Annotated[str | None, typer.Option(help="Who said it, where several people talk.")] = None,
     at: Annotated[datetime | None, time_option("When it was said.")] = None,
@@ -41,7 +43,14 @@ def add(
     """Publish one turn, and show the facts that it gave."""
     memory, message = session.memory, {"role": role, "speaker": speaker, "content": or_stdin(text)}
     receipt = memory.add(
-        message, user_id=user, session_id=session_id, timestamp=at, metadata=pairs(meta), attachments=attach or ()
+        message,
+        user_id=user,
+        session_id=session_id,
+        project=project,
+        agent_id=agent,
+        timestamp=at,
+        metadata=pairs(meta),
+        attachments=attach or (),
     )
     if not receipt.tickets:
         raise InvalidInputError("The turn is empty. Give a text, or --attach a file.")
@@ -82,6 +91,9 @@ def remember(
     memory_type: Type = None,
     key: Annotated[str | None, typer.Option(help="A later fact with this key overwrites it.")] = None,
     pin: Annotated[bool, typer.Option("--pin", help="Never archive it.")] = False,
+    project: Project = None,
+    agent: Agent = None,
+    ttl: Annotated[float | None, typer.Option(help="Seconds until it expires.")] = None,
     meta: Metadata = None,
     attach: Attachments = None,
 ) -> None:
@@ -91,7 +103,10 @@ def remember(
         user_id=user,
         type=memory_type,
         key=key,
-        pinned=pin,
+        pinned=pin or None,
+        project=project,
+        agent_id=agent,
+        ttl=ttl,
         metadata=pairs(meta),
         attachments=attach or (),
     )
@@ -123,23 +138,6 @@ def update(
 def reactivate(session: Session, memory_id: MemoryId, user: User) -> None:
     """Bring back an archived, merged, superseded or withdrawn memory."""
     session.show(session.memory.restore(session.full_id(memory_id, user), user_id=user), output.memory)
-
-
-@command(app, "forget", panel=WRITE, example="forget 3f9a1c20 --user emma")
-def forget(session: Session, memory_id: MemoryId, user: User) -> None:
-    """Delete a memory, its copies and its words in the conversation."""
-    session.show(session.memory.forget(session.full_id(memory_id, user), user_id=user), output.removal)
-
-
-@command(app, "erase", panel=WRITE, example="erase --user emma --yes")
-def erase(session: Session, user: User, yes: Yes = False) -> None:
-    """Delete everything about a user. It asks first, unless given --yes."""
-    session.require_folder()
-    if not yes:
-        typer.confirm(
-            f"Erase everything about {user!r}? This cannot be undone. (--yes skips this.)", abort=True, err=True
-        )
-    session.show(session.memory.erase(user_id=user), output.removal)
 
 
 @command(working, "set", example="working set destination Lisbon --user emma --session trip --ttl 3600")

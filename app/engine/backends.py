@@ -2,10 +2,11 @@
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from nightfold.producers.signing import CommandKeys
 from nightfold.schemas.settings.combined import Settings
+from nightfold.storage.feed import Feed, LedgerFeed
 from nightfold.storage.header import Editions
 from nightfold.storage.log import Log
 from nightfold.storage.shelves import Shelves
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from nightfold.language.media.senses import Senses
     from nightfold.query.searcher import Searcher
     from nightfold.storage.blobs import Blobs
+    from nightfold.storage.kafka.log import KafkaLog
 
 Made = TypeVar("Made")
 
@@ -38,6 +40,7 @@ class _Once(Generic[Made]):
 class Backends:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.lock = settings, threading.RLock()
+        _ = settings.policies  # A mistake in the file shows at once.
         self.folder = settings.data.expanduser().absolute()
 
     @_Once
@@ -64,6 +67,12 @@ class Backends:
     @_Once
     def shelves(self) -> Shelves:
         return Shelves(self.base_store.ledger)
+
+    @_Once
+    def feed(self) -> Feed:
+        if self.settings.kafka_servers:
+            return cast("KafkaLog", self.log).feed
+        return LedgerFeed(self.base_store.ledger, self.settings.changes_days)
 
     @_Once
     def command_keys(self) -> CommandKeys:
@@ -122,6 +131,7 @@ class Backends:
         return Toolkit(
             self.settings,
             self.log,
+            self.feed,
             self.editions,
             self.shelves,
             self.command_keys,

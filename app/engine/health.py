@@ -99,11 +99,20 @@ def dead_letters(backends: Backends, tenant: str | None, limit: int) -> list[Dea
     return list(islice((letter for letter in letters if tenant in (None, letter.tenant)), limit))
 
 
-def retry(backends: Backends, pipeline: Pipeline, tenant: str | None, letter_id: str) -> Receipt:
-    """Publish it again as it is. If it still fails, it becomes a new dead letter."""
+def discard(backends: Backends, tenant: str | None, letter_id: str) -> None:
+    backends.shelves.dead_letters.remove([_letter(backends, tenant, letter_id)])
+
+
+def _letter(backends: Backends, tenant: str | None, letter_id: str) -> DeadLetter:
     letter = backends.shelves.dead_letters.get(letter_id)
     if letter is None or tenant not in (None, letter.tenant):
         raise NotFoundError(f"There is no dead letter {letter_id!r}. `nightfold dead-letters list` shows them.")
+    return letter
+
+
+def retry(backends: Backends, pipeline: Pipeline, tenant: str | None, letter_id: str) -> Receipt:
+    """Publish it again as it is. If it still fails, it becomes a new dead letter."""
+    letter = _letter(backends, tenant, letter_id)
     scope = Scope(letter.tenant or "", letter.user_id or letter.id)
     record = Outgoing(scope.user_id, letter.payload.encode(), letter.headers)
     receipt = pipeline.publisher.append([record], [(scope, letter.event_id or letter.id)])

@@ -3,35 +3,53 @@
 import base64
 import heapq
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import datetime
+from itertools import islice
 from typing import Self, get_args
 
 from nightfold.engine.backends import Backends
+from nightfold.query.filters import matcher
+from nightfold.query.profile import profile_of
 from nightfold.schemas.base import Input, Scope, utc_now
 from nightfold.schemas.errors import InvalidInputError
-from nightfold.schemas.memories import Kind, Page, Status
+from nightfold.schemas.memories import Kind, Page
 from nightfold.schemas.reports import Export, ExportedMemory, UserPage
-from nightfold.schemas.stored import WORKING
+from nightfold.schemas.steering import ChangeItem, ChangePage, Listing, Profile, ProfileRequest
+from nightfold.schemas.stored import WORKING, StoredMemory
 from nightfold.schemas.times import Moment
+from nightfold.storage.feed import Feed
+from nightfold.storage.paging import PAGE
 from nightfold.storage.shelves import Shelves, tenant_key
 from nightfold.storage.store import Selection, Store
 
+_CHANGES_AT_ONCE, _PAGES_PASSED = 1000, 50
 
-def page(
-    store: Store, scope: Scope, kinds: Sequence[str] | None, status: str | None, cursor: str | None, limit: int
-) -> Page:
-    _check_among("kind", kinds or (), get_args(Kind))
-    _check_among("status", [status] if status else (), get_args(Status))
+
+def page(store: Store, scope: Scope, listing: Listing, cursor: str | None, limit: int) -> Page:
     last = _Cursor.load(cursor) if cursor else None
-    selection = Selection(
-        kinds=kinds or get_args(Kind),
-        statuses=[status] if status else None,
-        after=(last.at, last.name) if last and last.at else None,
-        limit=limit + 1,
+    rows = list(
+        islice(_listed(store, scope, listing, (last.at, last.name) if last and last.at else None, limit + 1), limit + 1)
     )
-    rows = list(store.find(scope, selection))
     more = _Cursor(name=rows[limit - 1].id, at=rows[limit - 1].stated_at).dump() if len(rows) > limit else None
     return Page(items=[row.public() for row in rows[:limit]], next_cursor=more)
+
+
+def profile(store: Store, scope: Scope, request: ProfileRequest) -> Profile:
+    matches, now = matcher(request.where, request.project), request.now or utc_now()
+    facts = store.find(scope, Selection(kinds=["fact"], statuses=["active", "archived"]))
+    return profile_of((fact.public() for fact in facts if matches(fact) and not fact.has_expired(now)), request.limit)
+
+
+def changes(feed: Feed, tenant: str, cursor: str | None, wanted: Callable[[ChangeItem], bool]) -> ChangePage:
+    """Reads past other tenants' and users' items, but not without end."""
+    for _ in range(_PAGES_PASSED):
+        found = feed.read(cursor, _CHANGES_AT_ONCE)
+        items, cursor = [item for item in found.items if item.tenant == tenant and wanted(item)], found.cursor
+        if items or not found.items:
+            break
+    return ChangePage(items=items, cursor=found.cursor)
 
 
 def users(shelves: Shelves, tenant: str, cursor: str | None, limit: int) -> UserPage:
@@ -57,9 +75,30 @@ def export(backends: Backends, scope: Scope) -> Export:
     return held
 
 
-def _check_among(what: str, given: Sequence[str], known: Sequence[str]) -> None:
-    if unknown := [value for value in given if value not in known]:
-        raise InvalidInputError(f"There is no {what} {unknown[0]!r}. Use one of {', '.join(known)}.")
+def _listed(
+    store: Store, scope: Scope, listing: Listing, last: tuple[datetime, str] | None, size: int
+) -> Iterator[StoredMemory]:
+    matches, now = matcher(listing.where, listing.project), listing.now or utc_now()
+    selection = Selection(
+        kinds=listing.kinds or get_args(Kind),
+        statuses=[listing.status] if listing.status else None,
+        newest_first=listing.newest_first,
+    )
+    while True:
+        bounds = (None, last) if listing.newest_first else (last, None)
+        rows = list(store.find(scope, replace(selection, after=bounds[0], before=bounds[1], limit=size)))
+        for row in rows:
+            in_time = (listing.since or row.stated_at) <= row.stated_at <= (listing.until or row.stated_at)
+            if (
+                in_time
+                and (not listing.types or row.type in listing.types)
+                and matches(row)
+                and not row.has_expired(now)
+            ):
+                yield row
+        if len(rows) < size:
+            return
+        last, size = (rows[-1].stated_at, rows[-1].id), max(size, PAGE)
 
 
 class _Cursor(Input):

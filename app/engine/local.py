@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -12,12 +13,17 @@ from nightfold.engine.backends import Backends
 from nightfold.engine.pipeline import Pipeline
 from nightfold.engine.runs import Runs
 from nightfold.language.priority import searching
-from nightfold.language.redaction import redact
 from nightfold.producers.exported import clean_memory
-from nightfold.producers.prepare import clean_fact, redact_json, redact_metadata, store_attachment
+from nightfold.producers.prepare import (
+    clean_fact,
+    clean_json,
+    clean_metadata,
+    clean_text,
+    store_attachment,
+)
 from nightfold.schemas import commands
 from nightfold.schemas.base import Scope, digest, utc_now
-from nightfold.schemas.edits import Edit, NewFact, RunRequest, WorkingValue
+from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest, WorkingValue
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, no_such_memory
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory, Page
@@ -34,6 +40,7 @@ from nightfold.schemas.reports import (
 )
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
+from nightfold.schemas.steering import ChangePage, Explanation, Listing, Profile, ProfileRequest
 from nightfold.schemas.stored import WORKING, StoredMemory, keyed_id, session_tag
 from nightfold.storage.folders import check_writable, holds_store
 from nightfold.storage.store import Selection
@@ -42,6 +49,8 @@ if TYPE_CHECKING:
     from nightfold.language.encoders.base import Vectors
 
 logger = logging.getLogger(__name__)
+
+_CHANGES_PAUSE = 0.1
 
 
 class Engine(Backends):
@@ -114,7 +123,8 @@ class Engine(Backends):
         turns.update(
             {turn.id: turn for turn in pending if turn.id not in turns and not _is_withdrawn(stored.get(turn.id))}
         )
-        return sorted(turns.values(), key=lambda turn: turn.valid_from)[-last:] if last else []
+        live = (turn for turn in turns.values() if not turn.has_expired(utc_now()))
+        return sorted(live, key=lambda turn: turn.valid_from)[-last:] if last else []
 
     def working_items(self, scope: Scope, session_id: str) -> dict[str, JsonValue]:
         rows = self.store.find(scope, Selection(tags=[session_tag(session_id, WORKING)]))
@@ -122,7 +132,9 @@ class Engine(Backends):
 
     def working_set(self, scope: Scope, value: WorkingValue) -> None:
         self.settings.check_ids(session_id=value.session_id, name=value.name)
-        value = value.model_copy(update={"value": redact_json(value.value, value.name)})
+        value = value.model_copy(
+            update={"value": clean_json(value.value, self.settings.policies.of(scope.tenant), value.name)}
+        )
         self.pipeline.execute(commands.SetWorking(**scope._asdict(), value=value))
 
     def working_delete(self, scope: Scope, session_id: str, name: str) -> None:
@@ -130,22 +142,23 @@ class Engine(Backends):
 
     def remember(self, scope: Scope, fact: NewFact) -> Memory:
         """A repeat returns the fact that it was merged into."""
-        command = commands.Remember(**scope._asdict(), fact=clean_fact(fact, self.settings))
+        command = commands.Remember(**scope._asdict(), fact=clean_fact(fact, scope.tenant, self.settings))
         command.fact.timestamp = fact.timestamp or self.pipeline.now()
         if fact.idempotency_key:
             command.id = digest(fact.idempotency_key)
         self.pipeline.execute(command)
-        row = self._row(scope, command.memory_id)
+        row = self._row(scope, command.memory_id, even_expired=True)
         while survivors := row.linked("merged_into"):
-            row = self._row(scope, survivors[0])
+            row = self._row(scope, survivors[0], even_expired=True)
         return row.public()
 
     def get(self, scope: Scope, memory_id: str) -> Memory:
         return self._row(scope, memory_id).public()
 
-    def keyed(self, scope: Scope, key: str) -> Memory:
-        for row in self.store.get(scope, [keyed_id(scope, key)]).values():
-            return row.public()
+    def keyed(self, scope: Scope, key: str, project: str | None = None) -> Memory:
+        for row in self.store.get(scope, [keyed_id(scope, key, project)]).values():
+            if not row.has_expired(utc_now()):
+                return row.public()
         raise NotFoundError("This user has no fact with that key.")
 
     def history(self, scope: Scope, memory_id: str) -> list[HistoryEntry]:
@@ -155,9 +168,10 @@ class Engine(Backends):
         if not edit.model_dump(exclude_none=True):
             raise InvalidInputError("There is nothing to change. Give a text, a type, metadata or pinned.")
         self.settings.check_metadata(edit.metadata)
+        policy = self.settings.policies.of(scope.tenant)
         cleaned = {
-            "text": edit.text and redact(edit.text),
-            "metadata": edit.metadata and redact_metadata(edit.metadata),
+            "text": edit.text and clean_text(edit.text, policy),
+            "metadata": edit.metadata and clean_metadata(edit.metadata, policy),
         }
         self._row(scope, memory_id)
         self.pipeline.execute(
@@ -170,16 +184,33 @@ class Engine(Backends):
         self.pipeline.execute(commands.Restore(**scope._asdict(), memory_id=memory_id))
         return self.get(scope, memory_id)
 
-    def forget(self, scope: Scope, memory_id: str) -> Removal:
-        return removing.forget(self, self.pipeline, self._row(scope, memory_id))
+    def forget(self, scope: Scope, memory_id: str, dry_run: bool = False) -> Removal:
+        return removing.forget(self, self.pipeline, self._row(scope, memory_id, even_expired=True), dry_run)
 
-    def erase(self, scope: Scope) -> Removal:
-        return removing.erase(self, self.pipeline, scope)
+    def erase(self, scope: Scope, part: Part, dry_run: bool = False) -> Removal:
+        return removing.erase(self, self.pipeline, scope, part, dry_run)
 
-    def page(
-        self, scope: Scope, kinds: Sequence[str] | None, status: str | None, cursor: str | None, limit: int
-    ) -> Page:
-        return listing.page(self.store, scope, kinds, status, cursor, limit)
+    def page(self, scope: Scope, wanted: Listing, cursor: str | None, limit: int) -> Page:
+        self.settings.check_metadata(wanted.where)
+        return listing.page(self.store, scope, wanted, cursor, limit)
+
+    def profile(self, scope: Scope, request: ProfileRequest) -> Profile:
+        self.pipeline.let_catch_up(scope)
+        return listing.profile(self.store, scope, request)
+
+    def explain(self, scope: Scope, event_id: str) -> Explanation:
+        from nightfold.engine.explaining import explain
+
+        return explain(self, scope, self.outcome(scope, event_id))
+
+    def changes(self, tenant: str, cursor: str | None, user_id: str | None, wait: float) -> ChangePage:
+        key, deadline = user_id and Scope(tenant, user_id).key, time.monotonic() + wait
+        while True:
+            found = listing.changes(self.feed, tenant, cursor, lambda item: key in (None, item.scope))
+            if found.items or (left := deadline - time.monotonic()) <= 0:
+                return found
+            cursor = found.cursor
+            time.sleep(min(left, _CHANGES_PAUSE))
 
     def users(self, tenant: str, cursor: str | None, limit: int) -> UserPage:
         return listing.users(self.shelves, tenant, cursor, limit)
@@ -223,12 +254,15 @@ class Engine(Backends):
     def dead_letters(self, tenant: str | None, limit: int) -> list[DeadLetter]:
         return health.dead_letters(self, tenant, limit)
 
+    def discard(self, tenant: str | None, letter_id: str) -> None:
+        health.discard(self, tenant, letter_id)
+
     def retry(self, tenant: str | None, letter_id: str) -> Receipt:
         return health.retry(self, self.pipeline, tenant, letter_id)
 
-    def _row(self, scope: Scope, memory_id: str) -> StoredMemory:
+    def _row(self, scope: Scope, memory_id: str, *, even_expired: bool = False) -> StoredMemory:
         row = self.store.get(scope, [memory_id]).get(memory_id)
-        if row is None or row.kind == WORKING:
+        if row is None or row.kind == WORKING or (row.has_expired(utc_now()) and not even_expired):
             raise no_such_memory(memory_id)
         return row
 

@@ -85,7 +85,8 @@ class Pipeline:
 
     def unapplied_turns(self, scope: Scope, session_id: str | None) -> list[Memory]:
         """What this process has published and the worker has not yet stored, so that a caller reads its own writes."""
-        if scope not in self._recent:
+        # Only the worker can tell what a policy's topics cut from them.
+        if scope not in self._recent or self._settings.policies.of(scope.tenant).never.topics:
             return []
         state = self._backends.shelves.state(scope)
         with self._lock:

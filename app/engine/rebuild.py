@@ -1,7 +1,8 @@
 """Has the workers read the stored turns and judge the facts again, as a run that can be previewed and undone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from uuid import uuid4
 
 from nightfold.consumers import rebuilding
@@ -14,7 +15,7 @@ from nightfold.engine.runs import summed
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.commands import Rebuild
 from nightfold.schemas.errors import InvalidInputError
-from nightfold.schemas.reports import MOST_CHANGES, Report
+from nightfold.schemas.reports import MOST_CHANGES, Change, Report
 from nightfold.schemas.stored import StoredMemory, episode_id
 from nightfold.storage.paging import batched
 from nightfold.storage.shelves import Run, RunPart, tenant_key
@@ -46,7 +47,7 @@ def rebuild(
         engine.shelves.runs.put(*(run.model_copy(update={"tenant": t, "scopes": count}) for t, count in users.items()))
     parts = []
     for done, scope in enumerate(scopes):
-        turns = failed[scope] if failed_only else _spoken_turns(engine, scope)
+        turns = failed[scope] if failed_only else _turns(engine, scope)
         job_of_scope = (_Preview if dry_run else _Rebuild)(engine, scope, run)
         for read in job_of_scope.run(turns, with_facts=not failed_only):
             if progress:
@@ -55,19 +56,28 @@ def rebuild(
     return summed(run, parts, dry_run)
 
 
-def _spoken_turns(engine: Engine, scope: Scope) -> list[str]:
-    return [row.id for row in engine.store.find(scope, Selection(kinds=["episode"])) if row.role in SPEAKING_ROLES]
+def _turns(engine: Engine, scope: Scope) -> list[str]:
+    """The reader is for what was spoken. A policy is for everything."""
+    rows = engine.store.find(scope, Selection(kinds=["episode"]))
+    return [row.id for row in rows if row.role in SPEAKING_ROLES or engine.settings.policy or row.expires_at]
 
 
 class _Rebuild:
     def __init__(self, engine: Engine, scope: Scope, run: Run) -> None:
         self._engine, self._scope, self._run = engine, scope, run
+        self._before: dict[str, StoredMemory] = {}
 
     def run(self, turns: Sequence[str], *, with_facts: bool) -> Iterator[int]:
         """Yields how many turns are read."""
         # First of all, so that a rebuild which is cut off can be undone too.
         self._record(Report(run_id=self._run.run_id, at=self._run.at, rebuild=True))
-        size = self._engine.settings.batch_size
+        size, policy = self._engine.settings.batch_size, self._engine.settings.policy
+        self._before = {
+            row.id: row for row in self._engine.store.find(self._scope, Selection(kinds=["episode", "fact"]))
+        }
+        policed = [row.id for row in self._before.values() if row.kind == "fact" and (policy or row.expires_at)]
+        for batch in batched(policed if with_facts else (), size):
+            self._apply(self._command(policed_ids=batch))
         for start in range(0, len(turns), size):
             self._apply(self._command(episode_ids=turns[start : start + size]))
             yield min(start + size, len(turns))
@@ -78,6 +88,7 @@ class _Rebuild:
     def finish(self, turns: int) -> Report:
         rows = {row.id: row for row in self._rows()}
         changes = list(filter(None, (rebuilding.change_of(row, self._run.run_id) for row in rows.values())))
+        changes += self._withheld(rows)
         changes.sort(key=lambda change: change.action in ("added", "reworded"))
         counts = Counter(change.action for change in changes)
         report = Report.model_validate(
@@ -87,6 +98,9 @@ class _Rebuild:
         self._record(report)
         # Only now: a stored report keeps no text.
         for change in report.changes:
+            if change.action == "withheld":
+                change.text = self._before[change.memory_id].text
+                continue
             change.text = rows[change.memory_id].text
             change.target_text = rows[change.target_id].text if change.target_id in rows else None
             earlier = [e.previous_text for e in rows[change.memory_id].history if e.by == self._run.run_id]
@@ -94,10 +108,19 @@ class _Rebuild:
                 change.reason = f"was: {next(filter(None, earlier))}"
         return report
 
-    def _command(self, episode_ids: Sequence[str] = (), fact_ids: Sequence[str] = ()) -> Rebuild:
-        return Rebuild(
-            **self._scope._asdict(), episode_ids=list(episode_ids), fact_ids=list(fact_ids), run_id=self._run.run_id
-        )
+    def _withheld(self, rows: Mapping[str, StoredMemory]) -> Iterator[Change]:
+        """A deleted fact keeps no snapshot, so these are told by comparing."""
+        for old in self._before.values() if self._engine.settings.policy else ():
+            change = partial(Change, user_id=old.user_id, memory_id=old.id, kind=old.kind, action="withheld")
+            if (new := rows.get(old.id)) is None:
+                yield change(reason="deleted for good")
+            elif self._run.run_id in new.cuts:
+                yield change(reason="some of its words are cut for good")
+            elif new.has_expired(self._run.at) and not old.has_expired(self._run.at):
+                yield change(reason="it is past max_age_days: the next consolidation deletes it")
+
+    def _command(self, **ids: Sequence[str]) -> Rebuild:
+        return Rebuild.model_validate({**self._scope._asdict(), **ids, "run_id": self._run.run_id})
 
     def _apply(self, command: Rebuild) -> None:
         self._engine.pipeline.execute(command)
@@ -124,7 +147,7 @@ class _Preview(_Rebuild):
     def _rows(self) -> Iterable[StoredMemory]:
         if self._draft.run_id:
             rebuilding.take_snapshots(self._draft)
-        self._draft.stored(Selection(kinds=["fact"]))
+        self._draft.stored(Selection(kinds=["episode", "fact"]))
         return self._draft.get(self._draft.rows).values()
 
     def _record(self, report: Report) -> None:

@@ -6,7 +6,8 @@ from datetime import timedelta
 from nightfold.engine.backends import Backends
 from nightfold.engine.pipeline import Pipeline
 from nightfold.schemas.base import Scope, utc_now
-from nightfold.schemas.commands import Erase, Forget
+from nightfold.schemas.commands import Erase, ErasePart, Forget
+from nightfold.schemas.edits import Part
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.reports import Removal
 from nightfold.schemas.stored import StoredMemory
@@ -14,16 +15,31 @@ from nightfold.schemas.stored import StoredMemory
 _MOST_MENTIONS, _CANDIDATES = 50, 500
 
 
-def forget(backends: Backends, pipeline: Pipeline, row: StoredMemory) -> Removal:
-    counts = pipeline.execute(Forget(**row.scope._asdict(), memory_id=row.id))
+def forget(backends: Backends, pipeline: Pipeline, row: StoredMemory, dry_run: bool) -> Removal:
     statements = [row.words] if row.kind in ("fact", "episode") else []
+    if dry_run:
+        from nightfold.engine.previews import of_forgetting
+
+        preview = of_forgetting(backends, row.scope, row.id)
+        going = {memory.id for memory in (*preview.deleted, *preview.redacted)}
+        preview.mentions = [m for m in mentions_of(backends, row.scope, statements) if m.id not in going][
+            :_MOST_MENTIONS
+        ]
+        return preview
+    counts = pipeline.execute(Forget(**row.scope._asdict(), memory_id=row.id))
     return _removal(backends, pipeline, counts, mentions_of(backends, row.scope, statements), in_files=True)
 
 
-def erase(backends: Backends, pipeline: Pipeline, scope: Scope) -> Removal:
-    counts = pipeline.execute(Erase(**scope._asdict()))
+def erase(backends: Backends, pipeline: Pipeline, scope: Scope, part: Part, dry_run: bool) -> Removal:
+    if dry_run:
+        from nightfold.engine.previews import of_erasing
+
+        return of_erasing(backends, scope, part)
+    whole = part.is_everything
+    counts = pipeline.execute(Erase(**scope._asdict()) if whole else ErasePart(**scope._asdict(), part=part))
     pipeline.drop_turns(scope)
-    return _removal(backends, pipeline, counts, [], in_files="dead_letter" in counts)
+    nothing = "Nothing remains" if whole else "Nothing remains of that part"
+    return _removal(backends, pipeline, counts, [], in_files=not whole or "dead_letter" in counts, nothing=nothing)
 
 
 def mentions_of(backends: Backends, scope: Scope, statements: Sequence[str]) -> list[Memory]:
@@ -39,7 +55,13 @@ def mentions_of(backends: Backends, scope: Scope, statements: Sequence[str]) -> 
 
 
 def _removal(
-    backends: Backends, pipeline: Pipeline, counts: dict[str, int], mentions: list[Memory], *, in_files: bool
+    backends: Backends,
+    pipeline: Pipeline,
+    counts: dict[str, int],
+    mentions: list[Memory],
+    *,
+    in_files: bool,
+    nothing: str = "Nothing remains",
 ) -> Removal:
     pipeline.scrub()
     retention = backends.log.retention()
@@ -60,5 +82,5 @@ def _removal(
         if backends.settings.weaviate_url and in_files:
             yield "Weaviate's files hold deleted text until it compacts them."
 
-    removal.remains = " ".join(notes()) or "Nothing remains, but for backups made earlier."
+    removal.remains = " ".join(notes()) or f"{nothing}, but for backups made earlier."
     return removal

@@ -117,7 +117,9 @@ class Identity(Output):
 
     tenant: str
     user_id: str | None = None
-    """Set for a key that is bound to one user."""
+    """Set for a key that is bound to one user. So are the next two."""
+    project: str | None = None
+    agent_id: str | None = None
     rights: Literal["read", "write", "admin"] | str
     key_id: str | None = None
     """None while the service runs without keys."""

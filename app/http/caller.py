@@ -2,15 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, TypeVar
 
+import pydantic_core
 from fastapi import Depends, Query, Request
 
 from nightfold.engine.local import Engine
 from nightfold.http.gate import admitted_key
 from nightfold.keys import ApiKey
 from nightfold.schemas.base import Id, Scope
-from nightfold.schemas.errors import ForbiddenError
+from nightfold.schemas.edits import NewFact
+from nightfold.schemas.errors import ForbiddenError, InvalidInputError, no_such_memory
+from nightfold.schemas.events import Event
+from nightfold.schemas.memories import Memory
+from nightfold.schemas.reports import Removal
+from nightfold.schemas.search import ContextRequest, SearchRequest
+from nightfold.schemas.steering import ChangeItem, Listing, ProfileRequest
+
+Read = TypeVar("Read", bound=SearchRequest | ContextRequest | Listing | ProfileRequest)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +33,58 @@ class Access:
     def only_user(self) -> str | None:
         """The user that the key is bound to."""
         return self.key.user_id if self.key else None
+
+    @property
+    def project(self) -> str | None:
+        return self.key.project if self.key else None
+
+    @property
+    def agent_id(self) -> str | None:
+        return self.key.agent_id if self.key else None
+
+    def project_for(self, asked: str | None) -> str | None:
+        if self.project and asked not in (None, self.project):
+            raise ForbiddenError("This API key is bound to another project.")
+        return self.project or asked
+
+    def narrowed(self, request: Read) -> Read:
+        """A read, held to the key's project and agent."""
+        request.project = self.project_for(request.project)
+        if self.agent_id:
+            self._check_agent((request.where or {}).get("agent_id"))
+            request.where = (request.where or {}) | {"agent_id": self.agent_id}
+        return request
+
+    def stamp(self, new: Event | NewFact) -> None:
+        """A write, given the key's project and agent."""
+        if self.project:
+            new.project = self.project_for(new.project)
+        if self.agent_id:
+            self._check_agent(new.agent_id)
+            new.agent_id = self.agent_id
+
+    def sees(self, item: Memory | ChangeItem) -> bool:
+        return self.agent_id in (None, item.agent_id) and (not self.project or item.project in (None, self.project))
+
+    def readable(self, user_id: str, memory_id: str) -> Memory:
+        if not self.sees(memory := self.engine.get(self.scope(user_id), memory_id)):
+            raise no_such_memory(memory_id)
+        return memory
+
+    def owner_of(self, user_id: str, memory_id: str) -> Scope:
+        """The scope, once the key is found to have a right to change this memory."""
+        if (self.project or self.agent_id) and self.project not in (None, self.readable(user_id, memory_id).project):
+            raise ForbiddenError("This memory holds in every project, and this API key is bound to one.")
+        return self.scope(user_id)
+
+    def shown(self, removal: Removal) -> Removal:
+        for name in "deleted", "redacted", "restored", "mentions":
+            setattr(removal, name, list(filter(self.sees, getattr(removal, name))))
+        return removal
+
+    def _check_agent(self, asked: object) -> None:
+        if asked not in (None, self.agent_id):
+            raise ForbiddenError("This API key is bound to another agent.")
 
     def check(self, scope: Scope) -> Scope:
         if self.key and scope.tenant != self.key.tenant:
@@ -47,6 +108,13 @@ def _other_tenant() -> ForbiddenError:
     return ForbiddenError("This API key belongs to another tenant. Leave the tenant out to use the key's own.")
 
 
+def from_json(where: str | None) -> object:
+    try:
+        return None if where is None else pydantic_core.from_json(where, allow_inf_nan=False)
+    except ValueError:
+        raise InvalidInputError('where: must be a JSON object, such as {"channel": "web"}') from None
+
+
 async def _access(
     request: Request,
     tenant: Annotated[Id | None, Query(description="Left out: the key's tenant, or the `tenant` setting.")] = None,
@@ -59,5 +127,8 @@ async def _access(
 
 Caller = Annotated[Access, Depends(_access)]
 UserId = Annotated[Id, Query(description="Whose memories.", examples=["emma"])]
+Project = Annotated[Id | None, Query(description="Only this project's memories, and those of no project.")]
+Where = Annotated[str | None, Query(description='A filter as JSON, such as `{"stars": {"$gte": 3}}`.')]
+DryRun = Annotated[bool, Query(description="Say what would go, and change nothing.")]
 Cursor = Annotated[str | None, Query(max_length=2048, description="The `next_cursor` of the page before.")]
 PageSize = Annotated[int, Query(ge=1, le=1000, description="The most items on the page.")]

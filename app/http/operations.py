@@ -18,6 +18,7 @@ from nightfold.http.gate import admitted_key
 from nightfold.http.reading import BoundedRequest
 from nightfold.http.responses import model_response
 from nightfold.keys import Rights, covers
+from nightfold.producers.publisher import ACTOR
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError
 
 Handler = TypeVar("Handler", bound=Callable[..., BaseModel | Response | None])
@@ -40,11 +41,14 @@ class _Operation:
     function: Callable[..., BaseModel | Response | None]
     status: int
     waits: bool
+    whole: bool
     payload: Payload
     spec: dict[str, Any]
 
     def answer(self, arguments: dict[str, Any]) -> Response:
         # Returning a Response keeps the framework from validating the engine's own models again.
+        key = arguments["caller"].key
+        ACTOR.set(key and f"key {key.id}" + (f" ({key.name})" if key.name else ""))
         result = self.function(**arguments)
         if isinstance(result, BaseModel):
             return model_response(result, self.status)
@@ -85,6 +89,8 @@ class _GuardedRoute(APIRoute):
             request = BoundedRequest(original.scope, original.receive)
             if (key := admitted_key(request.scope)) and not covers(key.rights, operation.rights):
                 raise ForbiddenError(f"This needs a key with {operation.rights} rights; this one has {key.rights}.")
+            if key and operation.whole and (key.project or key.agent_id):
+                raise ForbiddenError("This reaches all projects and agents, and this API key is bound to one.")
             # A misspelt filter or tenant must not be passed over in silence.
             if not parameters.issuperset(request.query_params):
                 raise InvalidInputError(f"Unknown query parameter. This route takes: {', '.join(sorted(parameters))}.")
@@ -114,15 +120,19 @@ class Operations:
         *,
         status: int = 200,
         waits: bool = False,
+        whole: bool = False,
         payload: Payload = "json",
         **spec: Any,
     ) -> Callable[[Handler], Handler]:
-        """`route` is a method and a path. `spec` goes to FastAPI's `add_api_route`."""
+        """`route` is a method and a path. `spec` goes to FastAPI's `add_api_route`.
+
+        `whole` refuses keys that are bound to a project or an agent. Any other operation holds them to that itself.
+        """
 
         def register(function: Handler) -> Handler:
             method, path = route.split()
             blocks = waits or rights != "read"
-            self._members.append(_Operation(method, path, rights, function, status, blocks, payload, spec))
+            self._members.append(_Operation(method, path, rights, function, status, blocks, whole, payload, spec))
             return function
 
         return register

@@ -9,6 +9,7 @@ from nightfold.engine.pipeline import Progress
 from nightfold.maintenance import archive, lease
 from nightfold.schemas.base import Output, utc_now
 from nightfold.schemas.errors import IncompatibleError, InvalidInputError, NotFoundError, SetupError, UnavailableError
+from nightfold.storage import feed
 from nightfold.storage.header import FORMAT
 from nightfold.storage.paging import batched
 from nightfold.storage.shelves import Header, ScopeState
@@ -47,7 +48,8 @@ def backup(engine: Backends, path: Path, *, overwrite: bool = False, progress: P
         # Last, so that it holds the tombstone of whatever was removed after its rows had been written here.
         for document in checkpoints:
             out.document(shelves.checkpoints.name, document)
-        apart = shelves.header.name, shelves.scopes.name, shelves.checkpoints.name, shelves.incidents.name, lease.SHELF
+        own = shelves.header, shelves.scopes, shelves.checkpoints, shelves.incidents, shelves.outboxes
+        apart = {*(shelf.name for shelf in own), lease.SHELF, feed.SHELF}
         for shelf in store.ledger.shelves():
             if shelf not in apart:
                 for document in store.ledger.find(shelf):

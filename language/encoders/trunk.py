@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from cachetools import LRUCache
 
 from nightfold.language.encoders.base import Vectors
@@ -70,6 +71,12 @@ class Trunk(CompiledModel):
         with self._lock:
             self._states.update(((ids, depth), found[ids]) for ids in new)
         return [found[ids] for ids in framed]
+
+    def meanings(self, texts: Sequence[Ids]) -> list[Vectors]:
+        """Each text's unit vector by the default model, whichever one the store is embedded with."""
+        framed = [tuple(self._tokenizer.framed(list(ids))) for ids in texts]
+        pooled = self.run_all(partial(self._through, stage=len(DEPTHS)), framed, len, bulk=True)
+        return [vector / np.linalg.norm(vector) for vector in pooled]
 
     def _run(self, tokens: Tokens) -> Vectors:
         return self._through(tuple(tokens[0]), len(DEPTHS))[None]

@@ -33,7 +33,7 @@ class KafkaSettings(Group):
     kafka_key_file: Path | None = None
     """That certificate's unencrypted key, unless the same file holds it."""
     kafka_create_topics: bool = True
-    """Create the two topics when they are missing."""
+    """Create the topics when they are missing."""
     kafka_partitions: PositiveInt = 12
     """Partitions of a topic that Nightfold creates: the most workers that can ever share the load."""
     kafka_replicas: PositiveInt | None = None

@@ -1,5 +1,6 @@
 """The data folder, the worker and the consolidator."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -7,6 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Secret
 
 from nightfold.schemas.base import DEFAULT_TENANT, Id
 from nightfold.schemas.memories import Memory
+from nightfold.schemas.policy import Policies, no_policies, read_policies
 from nightfold.schemas.settings.group import Group
 from nightfold.schemas.settings.retention import DEFAULT_RETENTION, Retention
 
@@ -45,6 +47,10 @@ class PipelineSettings(Group):
     """The time zone of that schedule."""
     retention: dict[str, Retention] = Field(default_factory=lambda: dict(DEFAULT_RETENTION))
     """JSON that overrides decay and pruning per type, such as `{"episode": {"archive_after_days": 30}}`."""
+    policy: Path | None = None
+    """A TOML file that says what is never kept, what always is, and for how long. Each process reads it once."""
+    changes_days: PositiveFloat = 14
+    """Days that the change feed keeps its items. On Kafka it applies when Nightfold creates the topic."""
     metrics_port: int | None = None
     """The port on which a worker or consolidator serves /metrics, /healthz and /readyz."""
     log_format: Literal["auto", "text", "json"] = "auto"
@@ -61,6 +67,10 @@ class PipelineSettings(Group):
             raise ValueError(f"unknown type {min(unknown)!r}: use one of {', '.join(DEFAULT_RETENTION)}")
         overrides = {name: DEFAULT_RETENTION[name].model_dump() | r for name, r in given.items() if isinstance(r, dict)}
         return DEFAULT_RETENTION | given | overrides
+
+    @cached_property
+    def policies(self) -> Policies:
+        return read_policies(self.policy) if self.policy else no_policies()
 
     def retention_of(self, memory: Memory) -> Retention:
         return self.retention.get(memory.type or "episode") or self.retention["domain_knowledge"]

@@ -3,7 +3,7 @@
 import shlex
 
 from nightfold.schemas.settings.combined import Settings
-from nightfold.storage.kafka.topics import blueprints
+from nightfold.storage.kafka.topics import blueprints, changes_blueprint
 
 TOPIC_RIGHTS = ("Read", "Write", "DescribeConfigs")
 GROUP_RIGHTS = ("Read",)
@@ -18,13 +18,15 @@ def topic_commands(settings: Settings) -> list[str]:
             ["--create", "--topic", blueprint.name, "--partitions", str(blueprint.partitions), *replicas],
             _repeated("--config", *(f"{name}={value}" for name, value in blueprint.configs.items())),
         )
-        for blueprint in blueprints(settings)
+        for blueprint in (*blueprints(settings), changes_blueprint(settings))
     ]
 
 
 def acl_commands(settings: Settings) -> list[str]:
     grant = ["--add", "--allow-principal", f"User:{settings.kafka_username or 'nightfold'}"]
-    topics = _repeated("--topic", *(blueprint.name for blueprint in blueprints(settings)))
+    topics = _repeated(
+        "--topic", *(blueprint.name for blueprint in (*blueprints(settings), changes_blueprint(settings)))
+    )
     group = ["--group", settings.kafka_group]
     return [
         _command("kafka-acls.sh", settings, grant, topics, _repeated("--operation", *TOPIC_RIGHTS)),

@@ -14,6 +14,7 @@ from nightfold.schemas.receipts import Position
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.kafka import internals, topics
 from nightfold.storage.kafka.cluster import Cluster, Layout
+from nightfold.storage.kafka.feed import KafkaFeed
 from nightfold.storage.kafka.subscription import KafkaSubscription, broker_time
 from nightfold.storage.log import Appended, Backlog, Extent, Outgoing
 from nightfold.storage.paging import microseconds
@@ -28,6 +29,7 @@ class KafkaLog:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._cluster = Cluster(settings)
+        self.feed = KafkaFeed(self._cluster)
         self._subscriptions: weakref.WeakSet[KafkaSubscription] = weakref.WeakSet()
 
     def describe(self) -> str:

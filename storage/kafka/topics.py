@@ -1,4 +1,4 @@
-"""The two topics: how they must be set up, creating them, and asking the brokers about them."""
+"""The topics: how they must be set up, creating them, and asking the brokers about them."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -48,6 +48,12 @@ def blueprints(settings: Settings) -> tuple[Blueprint, Blueprint]:
         Blueprint(settings.kafka_topic, settings.kafka_partitions, events),
         Blueprint(f"{settings.kafka_topic}.meta", 1, {"cleanup.policy": "delete", "retention.ms": "-1"}),
     )
+
+
+def changes_blueprint(settings: Settings) -> Blueprint:
+    """One partition is plenty for ids."""
+    retention = {"cleanup.policy": "delete", "retention.ms": str(int(settings.changes_days * _DAY_MS))}
+    return Blueprint(f"{settings.kafka_topic}.changes", 1, retention | {"segment.ms": str(_DAY_MS)})
 
 
 def describe(admin: KafkaAdminClient, name: str) -> Topic | None:

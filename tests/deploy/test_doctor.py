@@ -71,7 +71,7 @@ def test_a_service_that_is_down_is_named():
 @pytest.mark.servers
 def test_real_servers_pass_with_warnings_of_what_is_missing(kafka_settings, weaviate_settings):
     found = findings(**kafka_settings, **weaviate_settings)
-    assert said(found, "ok").keys() == {"model", "log", "store"}
+    assert said(found, "ok").keys() == {"model", "log", "changes", "store"}
     assert "users on 12 of 12 partitions" in said(found, "ok")["log"]
     assert "NIGHTFOLD_BLOB_URL" in said(found, "warning")["attachments"]
     assert "No worker is running" in said(found, "warning")["log"]

@@ -98,3 +98,18 @@ def test_the_javascript_bot_against_the_service(run, endpoint, tmp_path):
             assert "peanuts" in endpoint.prompts[0][0]["content"]
         finally:
             service.terminate()
+
+
+def test_the_crm_listener_follows_updates_and_erasures(run, tmp_path):
+    def known():
+        run("crm_listener.py", "crm.json", "--once", NIGHTFOLD_DATA=str(tmp_path / "data"))
+        customers = json.loads((tmp_path / "crm.json").read_text())["customers"].values()
+        return {customer["user_id"]: list(customer["facts"].values()) for customer in customers}
+
+    with nightfold.connect(tmp_path / "data") as memory:
+        for user in "emma", "noah":
+            memory.wait(memory.add("I live in Berlin.", user_id=user))
+        assert known() == {"emma": ["I live in Berlin."], "noah": ["I live in Berlin."]}
+        memory.wait(memory.add("I moved to Lisbon.", user_id="emma"))
+        memory.erase(user_id="noah")
+        assert known() == {"emma": ["I moved to Lisbon."]}

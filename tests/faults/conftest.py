@@ -57,6 +57,8 @@ def unharmed(events, expected):
         assert workload.stored_event_ids(rig.memory) == kept
         assert workload.active_memories(rig.memory) == {u: rows for u, rows in expected.items() if u not in erased}
         assert rig.memory.dead_letters(all_tenants=True) == []
+        assert workload.unannounced(rig.memory) == []
+        assert rig.memory.status().incidents == []
 
     return check
 

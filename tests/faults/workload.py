@@ -83,3 +83,16 @@ def undisturbed(folder, *days):
             memory.wait(memory.publish(events), timeout=1800)
             memory.consolidate()
         return active_memories(memory)
+
+
+def unannounced(memory):
+    """The memories whose making, or whose last change of status, the change feed has not told."""
+    told, page = set(), memory.changes()
+    while page.items:
+        told.update((item.memory_id, item.action) for item in page.items)
+        page = memory.changes(page.cursor)
+    missed = []
+    for row in (row for user in memory.users() for row in memory.memories(user_id=user, status=None)):
+        due = {"created" if row.kind in ("episode", "fact") else "composed", row.status} - {"active"}
+        missed += [(row.id, action) for action in due if (row.id, action) not in told]
+    return missed

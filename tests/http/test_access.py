@@ -21,10 +21,11 @@ def seed(service, tenant, user, word):
         return service.http.post(f"/v1/{path}", headers=headers, **arguments).raise_for_status().json()
 
     broken = {"tenant": tenant, "user_id": user, "event_id": "bad", "role": "narrator", "content": word}
-    service.engine.log.append([Outgoing(user, json.dumps(broken).encode())])
+    service.engine.log.append([Outgoing(user, json.dumps(broken).encode())] * 2)
     event = {"user_id": user, "event_id": "e1", "session_id": "s", "content": f"I live in {word}."}
     receipt = post("events", params={"wait": True}, json=[event, event])
     service.http.put("/v1/working", headers=headers, json=query | {"session_id": "s", "name": "n", "value": word})
+    letters = [letter.id for letter in service.engine.dead_letters(tenant, 10) if letter.user_id == user]
     return SimpleNamespace(
         tenant=tenant,
         user=user,
@@ -32,7 +33,8 @@ def seed(service, tenant, user, word):
         fact=post("memories", json=query | {"text": f"The password hint is {word}.", "key": "k"})["id"],
         file=post("attachments", params=query, content=png(shade=len(word)))["digest"],
         run=post("consolidations", params={"wait": True}, json=query)["run_id"],
-        letter=next(letter.id for letter in service.engine.dead_letters(tenant, 10) if letter.user_id == user),
+        letter=letters[0],
+        spare_letter=letters[1],
     )
 
 
@@ -60,6 +62,9 @@ def calls(target):
         "add_messages": ("POST", "messages", {}, user | {"messages": "Planted."}),
         "read_outcomes": ("POST", "events/outcomes", {}, target.receipt),
         "read_outcome": ("GET", "events/outcome", user | {"event_id": "bad"}, None),
+        "explain_event": ("GET", "events/explanation", user | {"event_id": "e1"}, None),
+        "get_profile": ("GET", "profile", user, None),
+        "list_changes": ("GET", "changes", user, None),
         "remember": ("POST", "memories", {}, user | {"text": "Planted.", "key": "k"}),
         "list_memories": ("GET", "memories", user, None),
         "get_memory": ("GET", fact, user, None),
@@ -79,6 +84,7 @@ def calls(target):
         "get_consolidation": ("GET", f"consolidations/{target.run}", {}, None),
         "undo_consolidation": ("POST", f"consolidations/{target.run}/undo", {}, None),
         "retry_dead_letter": ("POST", f"dead-letters/{target.letter}/retry", {"all_tenants": True}, None),
+        "discard_dead_letter": ("DELETE", f"dead-letters/{target.spare_letter}", {"all_tenants": True}, None),
         "erase_user": ("POST", "users/erase", user, None),
     }
 
@@ -183,7 +189,10 @@ def test_a_users_key_lists_only_what_is_its_own(world):
     assert error_of(world.service.http.get(f"/v1/consolidations/{shared['run_id']}", headers=emma))[0] == 404
     assert listed("list_users") == ["emma"]
     assert [run["run_id"] for run in listed("list_consolidations")] == [world.neighbour.run]
-    assert [letter["id"] for letter in listed("list_dead_letters")] == [world.neighbour.letter]
+    assert [letter["id"] for letter in listed("list_dead_letters")] == [
+        world.neighbour.letter,
+        world.neighbour.spare_letter,
+    ]
     assert error_of(send(world.service, emma, LISTS["get_status"])) == (403, "forbidden")
     send(world.service, admin, ("POST", f"consolidations/{shared['run_id']}/undo", {}, None)).raise_for_status()
 
@@ -203,7 +212,7 @@ def test_a_key_reaches_nothing_of_another_tenant(world, untouched):
 def test_a_key_sees_only_its_own_tenants_failures_in_the_status(world):
     whole = world.service.engine.status()
     seen = send(world.service, world.service.bearer("acme"), LISTS["get_status"])
-    assert seen.json()["dead_letters"] == 2
+    assert seen.json()["dead_letters"] == 4
     assert send(world.service, world.service.bearer("newcomer"), LISTS["get_status"]).json()["dead_letters"] == 0
     assert whole.store not in seen.text
     assert whole.log not in seen.text

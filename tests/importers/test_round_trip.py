@@ -117,3 +117,12 @@ def test_it_works_through_a_service(export, tmp_path):
     with deployed(tmp_path) as service, nightfold.connect(service.url) as remote:
         assert imported(remote, export)[1] == []
         assert held(remote)["memories"] == json.loads(export)["memories"]
+
+
+def test_the_policy_holds_for_an_export_too(export, tmp_path):
+    (tmp_path / "policy.toml").write_text("[never]\ntopics = ['health']\npatterns = ['Oslo']", encoding="utf-8")
+    with nightfold.connect(tmp_path / "data", policy=tmp_path / "policy.toml") as memory:
+        imported(memory, export)
+        kept = json.dumps(held(memory))
+    assert "nurse" in kept
+    assert not any(word in kept for word in ("diabetes", "Oslo"))

@@ -39,6 +39,9 @@ def settings_page():
         "A setting comes from a flag or a keyword of `connect()`, else from its `NIGHTFOLD_*` variable, else from",
         "`.env` in the working directory. Lists and tables are JSON. A folder or URL that is named outright, as in",
         '`connect("./memory")` or `--data`, wins over servers that the environment names.',
+        "",
+        "A `.env` may come with a cloned repository. So `mcp`, `hook` and any command given `--data` take no address",
+        "from it, and a key from the environment is never sent to an address from the file.",
     ]
     for group in Settings.__mro__:
         if Group in group.__bases__:

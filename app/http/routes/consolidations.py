@@ -39,6 +39,7 @@ def _visible(caller: Access, run_id: str) -> str:
 @operation(
     "POST /v1/consolidations",
     "admin",
+    whole=True,
     status=202,
     response_model=Report,
     response_description="Started. Read the `Location` until `pending` is 0.",
@@ -62,7 +63,7 @@ def consolidate(
     return model_response(report)
 
 
-@operation("GET /v1/consolidations", "read", waits=True)
+@operation("GET /v1/consolidations", "read", waits=True, whole=True)
 def list_consolidations(caller: Caller, cursor: Cursor = None, limit: PageSize = 20) -> ReportPage:
     """Newest first, with counts and without the changes."""
 
@@ -74,13 +75,13 @@ def list_consolidations(caller: Caller, cursor: Cursor = None, limit: PageSize =
     return ReportPage(items=items, next_cursor=next_cursor)
 
 
-@operation("GET /v1/consolidations/{run_id}", "read")
+@operation("GET /v1/consolidations/{run_id}", "read", whole=True)
 def get_consolidation(caller: Caller, run_id: RunId) -> Report:
     """A run, with what it changed and why."""
     return caller.engine.run(caller.tenant, _visible(caller, run_id))
 
 
-@operation("POST /v1/consolidations/{run_id}/undo", "admin")
+@operation("POST /v1/consolidations/{run_id}/undo", "admin", whole=True)
 def undo_consolidation(caller: Caller, run_id: RunId) -> Report:
     """Take back a run's merges, supersessions and prunes. That holds until new evidence arrives."""
     return caller.engine.undo(caller.tenant, _visible(caller, run_id))

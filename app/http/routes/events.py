@@ -15,9 +15,10 @@ from nightfold.http.responses import model_response
 from nightfold.producers.history import recognise
 from nightfold.producers.messages import to_events
 from nightfold.schemas.base import Id, Input, parse
-from nightfold.schemas.errors import InvalidInputError, UnavailableError
+from nightfold.schemas.errors import ForbiddenError, InvalidInputError, UnavailableError
 from nightfold.schemas.events import Event
 from nightfold.schemas.receipts import Outcome, Receipt
+from nightfold.schemas.steering import Explanation
 
 operation = Operations("Events", "Send conversations in. An event is durable once the call returns.")
 
@@ -74,6 +75,7 @@ def _publish(caller: Access, events: list[Event], wait: bool, timeout: float) ->
         if "tenant" not in event.model_fields_set:
             event.tenant = caller.tenant
         caller.check(event.scope)
+        caller.stamp(event)
     receipt = caller.engine.publish(events)
 
     def answer(outcomes: list[Outcome] | None) -> Response:
@@ -112,7 +114,7 @@ def read_outcomes(caller: Caller, receipt: Receipt, wait: Wait = False, timeout:
     caller.engine.settings.check("max_request_events", len(receipt.tickets), "The number of tickets")
     for ticket in receipt.tickets:
         generation, partition, offset = ticket.position
-        parse(_Place, ticket.model_dump(exclude={"position"}) | {"generation": generation}, "Bad ticket")
+        parse(_Place, ticket.model_dump(include=set(_Place.model_fields)) | {"generation": generation}, "Bad ticket")
         if not (0 <= partition < 2**31 and 0 <= offset < 2**53):
             raise InvalidInputError("Bad ticket: its position is not one that the log gave out.")
         caller.check(ticket.scope)
@@ -127,3 +129,12 @@ def read_outcomes(caller: Caller, receipt: Receipt, wait: Wait = False, timeout:
 def read_outcome(caller: Caller, user_id: UserId, event_id: Annotated[Id, Query()]) -> Outcome:
     """What became of one event, for callers without its receipt, such as plain Kafka producers."""
     return caller.engine.outcome(caller.scope(user_id), event_id)
+
+
+@operation("GET /v1/events/explanation", "read", waits=True)
+def explain_event(caller: Caller, user_id: UserId, event_id: Annotated[Id, Query()]) -> Explanation:
+    """What was made of each clause of that turn, and why."""
+    found = caller.engine.explain(caller.scope(user_id), event_id)
+    if found.turn and not caller.sees(found.turn):
+        raise ForbiddenError("This turn is of another project or agent than this API key's.")
+    return found

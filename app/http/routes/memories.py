@@ -1,27 +1,31 @@
 """Long-term memories, one at a time and in pages."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from fastapi import Path, Query
 
 from nightfold.http.bodies import History, UserFact
-from nightfold.http.caller import Caller, Cursor, PageSize, UserId
+from nightfold.http.caller import Access, Caller, Cursor, DryRun, PageSize, Project, UserId, Where, from_json
 from nightfold.http.operations import Operations
-from nightfold.schemas.base import Id
+from nightfold.schemas.base import Id, parse
+from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.edits import Edit, NewFact
-from nightfold.schemas.errors import NotFoundError
+from nightfold.schemas.errors import ForbiddenError, NotFoundError
 from nightfold.schemas.memories import Kind, Memory, Page, Status
 from nightfold.schemas.reports import Removal
+from nightfold.schemas.steering import Listing
 from nightfold.schemas.stored import episode_id
+from nightfold.schemas.times import AwareMoment, LastMoment, Moment
 
 operation = Operations("Memories", "Read and change long-term memories. A change is applied when its call returns.")
 MemoryId = Annotated[Id, Path()]
 
 
-def _page_if_found(find: Callable[[], Memory]) -> Page:
+def _page_if_found(caller: Access, find: Callable[[], Memory]) -> Page:
     try:
-        return Page(items=[find()])
+        return Page(items=list(filter(caller.sees, [find()])))
     except NotFoundError:
         return Page(items=[])
 
@@ -29,8 +33,14 @@ def _page_if_found(find: Callable[[], Memory]) -> Page:
 @operation("POST /v1/memories", "write", status=201)
 def remember(caller: Caller, fact: UserFact) -> Memory:
     """Store a fact as it is written, without extraction. Secrets are still removed."""
+    scope = caller.scope(fact.user_id)
+    caller.stamp(fact)
+    if caller.agent_id and fact.key:
+        with suppress(NotFoundError):
+            if not caller.sees(caller.engine.keyed(scope, fact.key, fact.project)):
+                raise ForbiddenError("Another agent has a fact under this key. Choose another key.")
     fields = {name: getattr(fact, name) for name in NewFact.model_fields}
-    return caller.engine.remember(caller.scope(fact.user_id), NewFact.model_construct(**fields))
+    return caller.engine.remember(scope, NewFact.model_construct(**fields))
 
 
 @operation("GET /v1/memories", "read")
@@ -39,7 +49,16 @@ def list_memories(
     user_id: UserId,
     kinds: Annotated[list[Kind] | None, Query(description="Repeat it for several. Left out, all.")] = None,
     status: Literal[Status, "any"] = "active",
-    key: Annotated[Id | None, Query(description="Only the fact with this key. Other filters are ignored.")] = None,
+    types: Annotated[list[MemoryType] | None, Query(description="Repeat it for several. Left out, all.")] = None,
+    project: Project = None,
+    where: Where = None,
+    since: Moment | None = None,
+    until: Annotated[LastMoment | None, Query(description="A date covers its day.")] = None,
+    now: Annotated[AwareMoment | None, Query(description="What has expired by then is left out.")] = None,
+    newest_first: bool = False,
+    key: Annotated[
+        Id | None, Query(description="Only the fact with this key in `project`. Other filters are ignored.")
+    ] = None,
     event_id: Annotated[Id | None, Query(description="Only this event's turn. Other filters are ignored.")] = None,
     cursor: Cursor = None,
     limit: PageSize = 100,
@@ -47,37 +66,40 @@ def list_memories(
     """A user's memories, oldest first."""
     scope = caller.scope(user_id)
     if key is not None:
-        return _page_if_found(lambda: caller.engine.keyed(scope, key))
+        return _page_if_found(caller, lambda: caller.engine.keyed(scope, key, caller.project_for(project)))
     if event_id is not None:
-        return _page_if_found(lambda: caller.engine.get(scope, episode_id(scope, event_id)))
-    return caller.engine.page(scope, kinds, None if status == "any" else status, cursor, limit)
+        return _page_if_found(caller, lambda: caller.engine.get(scope, episode_id(scope, event_id)))
+    sorts = {"kinds": kinds, "types": types, "status": None if status == "any" else status}
+    filters = {"project": project, "where": from_json(where), "since": since, "until": until, "now": now}
+    wanted = parse(Listing, {**sorts, **filters, "newest_first": newest_first})
+    return caller.engine.page(scope, caller.narrowed(wanted), cursor, limit)
 
 
 @operation("GET /v1/memories/{memory_id}", "read")
 def get_memory(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Memory:
     """One memory, of any status."""
-    return caller.engine.get(caller.scope(user_id), memory_id)
+    return caller.readable(user_id, memory_id)
 
 
 @operation("PATCH /v1/memories/{memory_id}", "write")
 def update_memory(caller: Caller, memory_id: MemoryId, user_id: UserId, edit: Edit) -> Memory:
     """Change the text, type or metadata, or pin it. The id stays."""
-    return caller.engine.update(caller.scope(user_id), memory_id, edit)
+    return caller.engine.update(caller.owner_of(user_id, memory_id), memory_id, edit)
 
 
 @operation("DELETE /v1/memories/{memory_id}", "write")
-def forget_memory(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Removal:
+def forget_memory(caller: Caller, memory_id: MemoryId, user_id: UserId, dry_run: DryRun = False) -> Removal:
     """Delete it for good, with merged copies, derived memories and its words in the source turn."""
-    return caller.engine.forget(caller.scope(user_id), memory_id)
+    return caller.shown(caller.engine.forget(caller.owner_of(user_id, memory_id), memory_id, dry_run))
 
 
 @operation("GET /v1/memories/{memory_id}/history", "read")
 def get_history(caller: Caller, memory_id: MemoryId, user_id: UserId) -> History:
     """Every change: when, why, and by which run or event."""
-    return History(items=caller.engine.history(caller.scope(user_id), memory_id))
+    return History(items=caller.engine.history(caller.readable(user_id, memory_id).scope, memory_id))
 
 
 @operation("POST /v1/memories/{memory_id}/restore", "write")
 def restore_memory(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Memory:
     """Make an archived, merged, superseded or withdrawn memory active again."""
-    return caller.engine.restore(caller.scope(user_id), memory_id)
+    return caller.engine.restore(caller.owner_of(user_id, memory_id), memory_id)

@@ -33,6 +33,8 @@ def get_identity(caller: Caller) -> Identity:
     return Identity(
         tenant=caller.tenant,
         user_id=caller.only_user,
+        project=caller.project,
+        agent_id=caller.agent_id,
         rights=caller.key.rights if caller.key else "admin",
         key_id=caller.key.id if caller.key else None,
         version=VERSION,
@@ -40,16 +42,17 @@ def get_identity(caller: Caller) -> Identity:
     )
 
 
-@operation("GET /v1/status", "admin")
+@operation("GET /v1/status", "admin", whole=True)
 def get_status(caller: Caller) -> PipelineStatus:
     """Lag, workers and failures (with an API key, its tenant's). Read `healthy`: the status is 200 either way."""
     if caller.only_user is not None:
         raise ForbiddenError("This needs an admin key that is not bound to a user.")
-    status = caller.engine.status()
+    status, runs = caller.engine.status(), caller.engine.consolidation
+    status.last_consolidation = status.last_consolidation and runs.last_finished(caller.tenant)
     return seen_by_tenant(status, caller.engine, caller.tenant) if caller.key else status
 
 
-@operation("GET /v1/dead-letters", "admin")
+@operation("GET /v1/dead-letters", "admin", whole=True)
 def list_dead_letters(
     caller: Caller, all_tenants: AllTenants = False, cursor: Cursor = None, limit: PageSize = 100
 ) -> DeadLetterPage:
@@ -65,11 +68,21 @@ def list_dead_letters(
     return DeadLetterPage(items=items, next_cursor=next_cursor)
 
 
-@operation("POST /v1/dead-letters/{letter_id}/retry", "admin", status=202)
+@operation("POST /v1/dead-letters/{letter_id}/retry", "admin", status=202, whole=True)
 def retry_dead_letter(caller: Caller, letter_id: Annotated[Id, Path()], all_tenants: AllTenants = False) -> Receipt:
     """Publish it again, once its cause is mended."""
+    return caller.engine.retry(_letters_tenant(caller, all_tenants), _own_letter(caller, letter_id))
+
+
+@operation("DELETE /v1/dead-letters/{letter_id}", "admin", status=204, whole=True)
+def discard_dead_letter(caller: Caller, letter_id: Annotated[Id, Path()], all_tenants: AllTenants = False) -> None:
+    """Delete it for good."""
+    caller.engine.discard(_letters_tenant(caller, all_tenants), _own_letter(caller, letter_id))
+
+
+def _own_letter(caller: Access, letter_id: str) -> str:
     if caller.only_user is not None:
         letter = caller.engine.shelves.dead_letters.get(letter_id)
         if letter is None or (letter.tenant, letter.user_id) != caller.scope(caller.only_user):
             raise NotFoundError("This key's user has no dead letter with this id.")
-    return caller.engine.retry(_letters_tenant(caller, all_tenants), letter_id)
+    return letter_id

@@ -22,7 +22,9 @@ _QUESTION = Body(examples=[{"user_id": "emma", "query": "What can't she eat?"}])
 @operation("POST /v1/search", "read")
 def search(caller: Caller, request: Annotated[SearchRequest, _QUESTION]) -> Hits:
     """Memories by meaning and by keyword, best first, each with its score explained."""
-    return Hits.model_construct(items=caller.engine.search(caller.tenant_of(request.user_ids), request))
+    return Hits.model_construct(
+        items=caller.engine.search(caller.tenant_of(request.user_ids), caller.narrowed(request))
+    )
 
 
 @operation("POST /v1/search/image", "read", payload="file_in_json", waits=True)
@@ -35,7 +37,7 @@ def search_by_image(caller: Caller, request: ImageSearch) -> Hits:
         raise InvalidInputError("image: must be plain Base64, with no `data:` prefix and no line breaks") from None
     if not (media_type(image) or "").startswith("image/"):
         raise InvalidInputError("image: is not a picture that Nightfold reads. Send PNG, JPEG, GIF or WebP.")
-    return Hits.model_construct(items=caller.engine.search(tenant, request, image))
+    return Hits.model_construct(items=caller.engine.search(tenant, caller.narrowed(request), image))
 
 
 @operation("POST /v1/context", "read")
@@ -54,7 +56,7 @@ def context(caller: Caller, request: Annotated[ContextRequest, _QUESTION]) -> Co
 @operation("POST /v1/context/parts", "read")
 def context_parts(caller: Caller, request: Annotated[ContextRequest, _QUESTION]) -> ContextParts:
     """All that a block could hold, for callers who pack it themselves. Report what you use to `/v1/recalls`."""
-    return caller.engine.context_parts(caller.tenant_of(request.user_ids), request)
+    return caller.engine.context_parts(caller.tenant_of(request.user_ids), caller.narrowed(request))
 
 
 @operation("POST /v1/recalls", "read", status=204)

@@ -7,7 +7,7 @@ from fastapi import Query
 from nightfold.http.bodies import Turns, UserWorkingValue, WorkingItems
 from nightfold.http.caller import Caller, UserId
 from nightfold.http.operations import Operations
-from nightfold.schemas.base import Id
+from nightfold.schemas.base import Id, utc_now
 from nightfold.schemas.edits import WorkingValue
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.storage.store import Selection
@@ -27,11 +27,11 @@ def list_turns(
     """The last turns, oldest first."""
     scope = caller.scope(user_id)
     if not all_sessions:
-        return Turns(items=caller.engine.turns(scope, session_id, last))
+        return Turns(items=list(filter(caller.sees, caller.engine.turns(scope, session_id, last))))
     if session_id is not None:
         raise InvalidInputError("Give either session_id or all_sessions.")
     rows = caller.engine.store.find(scope, Selection(kinds=["episode"], newest_first=True, limit=last))
-    return Turns(items=[row.public() for row in rows][::-1])
+    return Turns(items=[row.public() for row in rows if caller.sees(row) and not row.has_expired(utc_now())][::-1])
 
 
 @operation("GET /v1/working", "read")
