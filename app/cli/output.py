@@ -15,7 +15,7 @@ from rich.text import Text
 if TYPE_CHECKING:
     from nightfold.schemas.memories import HistoryEntry, Memory
     from nightfold.schemas.reports import Removal, Report
-    from nightfold.schemas.search import Hit
+    from nightfold.schemas.search import Candidate, Hit
     from nightfold.schemas.steering import ChangePage, Explanation
 
 console = Console(markup=False, highlight=False, emoji=False)
@@ -160,6 +160,11 @@ def removal(removed: "Removal") -> RenderableType:
 def explanation(found: "Explanation") -> RenderableType:
     rows = [(shortened(c.text), c.fact.id[:_SHORT_ID] if c.fact else "", c.reason) for c in found.clauses]
     return table(["Text", "Fact", "Reason"], rows) if rows else plain(f"{found.status}: {found.reason}")
+
+
+def candidates(considered: Sequence["Candidate"]) -> RenderableType:
+    rows = (("shown" if c.shown else "dropped", c.section, shortened(c.text), c.reason) for c in considered)
+    return table(["", "Section", "Text", "Reason"], rows, "Nothing was considered.")
 
 
 def changes(page: "ChangePage") -> RenderableType:

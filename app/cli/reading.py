@@ -85,6 +85,7 @@ def context(
     max_tokens: Annotated[int, typer.Option(help="The size of the block.")] = 800,
     where: Where = None,
     rerank: Rerank = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Also list all that was considered, and why.")] = False,
 ) -> None:
     """Print a block of memories that is ready for a prompt."""
     block = session.memory.context(
@@ -95,11 +96,14 @@ def context(
         max_tokens=max_tokens,
         where=conditions(where),
         rerank=rerank,
+        explain=explain,
     )
     if session.json:
         output.print_json(block)
     else:
         output.console.print(output.plain(block.text), soft_wrap=True)
+        if explain:
+            output.console.print(output.candidates(block.candidates))
 
 
 @command(app, "list", panel=READ, example="list --user emma --kind fact --status superseded")

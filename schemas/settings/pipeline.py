@@ -42,7 +42,7 @@ class PipelineSettings(Group):
     stuck_after: PositiveFloat = 300
     """`status` fails when the oldest pending record is this many seconds old."""
     consolidate_cron: str = "0 3 * * *"
-    """When the consolidator runs, as five crontab fields."""
+    """When the consolidator runs, as five crontab fields or a name such as `@daily`."""
     consolidate_timezone: str = "UTC"
     """The time zone of that schedule."""
     retention: dict[str, Retention] = Field(default_factory=lambda: dict(DEFAULT_RETENTION))
