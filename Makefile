@@ -61,7 +61,7 @@ install: $(BIN)/uv
 	@$(call EDITABLE,$(VENV)) --editable .
 
 develop: $(BIN)/uv
-	@$(call EDITABLE,$(VENV)) --group dev --editable '.[chroma,langchain,langgraph,mcp]'
+	@$(call EDITABLE,$(VENV)) --group dev --editable '.[chroma,langchain,langgraph,mcp,openai-agents,pydantic-ai]'
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Nightfold needs Python 3.11+. Try: make PYTHON=python3.12")'

@@ -86,13 +86,13 @@ class Client:
         timestamp: datetime | str | None = None,
         attachments: Sequence[Media | Attachment] = (),
     ) -> Receipt:
-        """Publish a string, or OpenAI, Anthropic or LangChain messages.
+        """Publish a string, or messages as a model's API or an agent framework gives them.
 
         Pass only the new messages, or the whole conversation each time with `transcript=True`. A call that is repeated
         with the same `idempotency_key` adds nothing. `attachments` go with the last message.
         """
         scope = self._scope(user_id)
-        events = to_events(
+        events, skipped = to_events(
             messages,
             user_id=scope.user_id,
             tenant=scope.tenant,
@@ -106,7 +106,7 @@ class Client:
             local_time=True,
         )
         recognise(events, partial(self.service.turns, scope, session_id), transcript=transcript)
-        return self.publish(events)
+        return self.publish(events).model_copy(update={"skipped": skipped})
 
     def wait(self, receipt: Receipt | Mapping[str, Any] | str | None = None, timeout: float = 60) -> list[Outcome]:
         """Return once the events are searchable. With no receipt: all that were published since the last such call."""

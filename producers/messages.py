@@ -1,31 +1,15 @@
-"""Turns chat messages, as OpenAI, Anthropic and LangChain give them, into events."""
+"""Turns chat messages, as models' APIs and agent frameworks give them, into events."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import is_dataclass
 from datetime import datetime
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
+from nightfold.producers.dialects import ROLES, Turn, turns_of
 from nightfold.schemas.base import DEFAULT_TENANT, digest, parse
 from nightfold.schemas.content import read_content
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Attachment, Event
-
-_ROLES = {
-    "user": "user",
-    "human": "user",
-    "assistant": "assistant",
-    "ai": "assistant",
-    "model": "assistant",
-    "system": "system",
-    "developer": "system",
-    "tool": "tool",
-    "function": "tool",
-    # Items of OpenAI's Responses API, which have a type and no role.
-    "function_call": "assistant",
-    "function_call_output": "tool",
-    "reasoning": "assistant",
-}
 
 
 def to_events(
@@ -41,35 +25,46 @@ def to_events(
     timestamp: datetime | str | None = None,
     attachments: Sequence[Attachment] = (),
     local_time: bool = False,
-) -> list[Event]:
-    """Messages with nothing in them are left out."""
+) -> tuple[list[Event], int]:
+    """The events, and how many items were skipped because they held nothing to keep."""
     shared = {"tenant": tenant, "user_id": user_id, "session_id": session_id, "agent_id": agent_id, "project": project}
+    items = [turns_of(item, place) for place, item in enumerate(_items(messages))]
+    if attachments and (last := next((turns[-1] for turns in reversed(items) if turns), None)):
+        last.attachments = [*(last.attachments or []), *attachments]
+    items = [[turn for turn in turns if not _is_empty(turn)] for turns in items]
     events = []
-    listed = list(_listed(messages))
-    for place, message in enumerate(listed):
-        fields = _fields(_as_mapping(message, place), place)
-        if attachments and place == len(listed) - 1:
-            fields["attachments"] = [*(fields["attachments"] or []), *attachments]
-        parts = read_content(fields["content"])
-        if not fields["attachments"] and not any(map(str.strip, parts.speech + parts.other + parts.inline_media)):
-            continue
-        if idempotency_key:
-            fields["event_id"] = digest(idempotency_key, place)
-        fields["timestamp"] = fields["timestamp"] or timestamp
-        events.append(parse(Event, shared | fields | {"metadata": metadata}, f"Message {place}", local_time=local_time))
-    return events
+    for place, turns in enumerate(items):
+        for step, turn in enumerate(turns):
+            fields = shared | vars(turn) | {"timestamp": turn.timestamp or timestamp, "metadata": metadata}
+            if idempotency_key:
+                fields["event_id"] = digest(idempotency_key, place, step) if step else digest(idempotency_key, place)
+            events.append(parse(Event, fields, f"Message {place}", local_time=local_time))
+    return events, items.count([])
+
+
+def _is_empty(turn: Turn) -> bool:
+    parts = read_content(turn.content)
+    return not turn.attachments and not any(map(str.strip, parts.speech + parts.other + parts.inline_media))
+
+
+def _items(messages: object) -> Iterator[Mapping[str, Any]]:
+    for place, message in enumerate(_listed(messages)):
+        fields = _as_mapping(message, place)
+        for item in _answer_in(fields) if "content" not in fields else [fields]:
+            yield _as_mapping(item, place)
 
 
 def _listed(messages: object) -> Iterable[object]:
-    if isinstance(messages, str | Mapping) or hasattr(messages, "content"):
+    is_one = isinstance(messages, str | Mapping) or _is_pair(messages) or is_dataclass(messages)
+    if is_one or hasattr(messages, "content") or hasattr(messages, "model_dump"):
         return [messages]
     if not isinstance(messages, Iterable) or isinstance(messages, bytes):
         raise InvalidInputError(f"Expected a string or chat messages, not {type(messages).__name__}.")
-    return [messages] if _is_pair(messages) else messages
+    return messages
 
 
 def _is_pair(message: object) -> bool:
-    return isinstance(message, tuple) and len(message) == 2 and isinstance(message[0], str) and message[0] in _ROLES
+    return isinstance(message, tuple) and len(message) == 2 and isinstance(message[0], str) and message[0] in ROLES
 
 
 def _as_mapping(message: Any, place: int) -> Mapping[str, Any]:
@@ -77,36 +72,25 @@ def _as_mapping(message: Any, place: int) -> Mapping[str, Any]:
         return {"content": message}
     if _is_pair(tuple(message) if isinstance(message, list) else message):
         return {"role": message[0], "content": message[1]}
+    # The OpenAI Agents SDK wraps each item of a run.
+    message = getattr(message, "raw_item", message)
     if hasattr(message, "model_dump"):
         message = message.model_dump()
+    elif is_dataclass(message):
+        message = getattr(message, "__dict__", message)
     if not isinstance(message, Mapping):
         raise InvalidInputError(f"Message {place} is a {type(message).__name__}. Give a string, or a role and content.")
     # LangChain's two serialised forms keep the fields one level down.
     inner = message.get("kwargs") or message.get("data")
-    return {"type": message.get("type"), **inner} if isinstance(inner, Mapping) else message
+    is_wrapped = isinstance(inner, Mapping) and "role" not in message
+    return {"type": message.get("type"), **(inner or {})} if is_wrapped else message
 
 
-def _fields(message: Mapping[str, Any], place: int) -> dict[str, Any]:
-    named = str(message.get("role") or message.get("type") or "user").lower().removesuffix("messagechunk")
-    if named not in _ROLES:
-        raise InvalidInputError(f"Message {place} has the role {named!r}. Use user, assistant, system or tool.")
-    if not message.keys() & {"content", "tool_calls", "function_call", "refusal", "audio", "type"}:
-        raise InvalidInputError(f"Message {place} has no 'content'.")
-    content = message.get("content")
-    parts = list(content) if isinstance(content, list | tuple) else [content]
-    if named in ("function_call", "function_call_output", "reasoning"):
-        parts = [message]
-    parts = to_jsonable_python([*parts, message.get("refusal")], fallback=str, bytes_mode="base64")
-    if not any(isinstance(part, dict) and part.get("type") in ("tool_use", "tool_call") for part in parts):
-        calls = [*(message.get("tool_calls") or []), message.get("function_call")]
-        parts += [call | {"type": "tool_call"} for call in to_jsonable_python(calls) if isinstance(call, dict)]
-    if isinstance(audio := message.get("audio"), Mapping):
-        parts.append(audio.get("transcript"))
-    role = _ROLES[named]
-    return {
-        "role": role,
-        "speaker": (message.get("speaker") or message.get("name") or None) if role != "tool" else None,
-        "content": [part if isinstance(part, dict) else str(part) for part in parts if part is not None],
-        "timestamp": message.get("timestamp"),
-        "attachments": message.get("attachments"),
-    }
+def _answer_in(response: Mapping[str, Any]) -> Sequence[object]:
+    """The items of a whole response of OpenAI or Gemini. Anything else is an item itself."""
+    match response:
+        case {"object": "response", "output": [*items]}:
+            return items
+        case {"choices": [{"message": answer}, *_]} | {"candidates": [{"content": answer}, *_]}:
+            return [answer]
+    return [response]

@@ -8,6 +8,7 @@ from typing import Any
 _TEXT = {"text", "input_text", "output_text", "refusal"}
 _THOUGHT = {"thinking", "redacted_thinking", "reasoning"}
 _MEDIA = {"image", "image_url", "input_image", "audio", "input_audio"}
+_FILES = {"document", "file", "input_file"}
 _CALL = {"tool_use", "server_tool_use", "tool_call", "function_call", "function", "custom"}
 
 
@@ -40,8 +41,7 @@ def _read_part(part: Mapping[str, Any], parts: Parts) -> None:
     elif kind in _CALL:
         call = _inner(part, "function", "custom")
         arguments = call.get("arguments") or call.get("input") or call.get("args") or ""
-        shown = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False, default=str)
-        parts.other.append(f"[tool call: {call.get('name', '')} {shown}]")
+        parts.other.append(f"[tool call: {call.get('name', '')} {_shown(arguments)}]")
     elif kind not in _THOUGHT:
         _read_result(part, kind, parts)
 
@@ -49,11 +49,27 @@ def _read_part(part: Mapping[str, Any], parts: Parts) -> None:
 def _read_result(part: Mapping[str, Any], kind: str, parts: Parts) -> None:
     """A tool's result, a document, or a part that is new to us: whatever text it has is kept, but is not speech."""
     source = _inner(part, "source", "file")
-    body = part.get("content") or part.get("output") or part.get("text")
-    inner = read_content(body or (source.get("data") if source.get("type") == "text" else None))
+    bodies = part.get("content"), part.get("output"), part.get("text")
+    plain_file = source.get("data") if source.get("type") == "text" else None
+    body = next((body for body in bodies if body not in (None, "", [])), plain_file)
+    inner = read_content(body if _is_content(body) else _shown(body))
     name = source.get("filename") or part.get("title") or source.get("url")
     parts.other += inner.speech + inner.other or [f"[{kind}: {name}]" if name else f"[{kind}]"]
     parts.inline_media += inner.inline_media
+
+
+def _is_content(body: object) -> bool:
+    """Whether a tool gave text or content parts, and not data of its own, which may have a `type` too."""
+    if isinstance(body, list):
+        return all(map(_is_content, body))
+    if not isinstance(body, Mapping):
+        return body is None or isinstance(body, str)
+    kind = str(body.get("type"))
+    return kind in _TEXT | _MEDIA | _FILES or kind.endswith("_result")
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def _read_media(part: Mapping[str, Any], kind: str, parts: Parts) -> None:

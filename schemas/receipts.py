@@ -36,6 +36,8 @@ class Receipt(Output):
     """Proof that events are durable. `model_dump_json()` gives a form that any process can wait on."""
 
     tickets: list[Ticket] = Field(default_factory=list)
+    skipped: int = 0
+    """How many of the items given to `add` held nothing to keep, such as a model's reasoning."""
 
     @property
     def event_ids(self) -> list[str]:

@@ -27,7 +27,7 @@ class NewMessages(Input):
 
     user_id: Id
     messages: Annotated[str | dict[str, JsonValue] | list[str | dict[str, JsonValue]], Encodable]
-    """A string, or chat messages as OpenAI, Anthropic or LangChain write them."""
+    """A string, or chat messages as a model's API or an agent framework writes them."""
     session_id: Id | None = None
     agent_id: Id | None = None
     project: Id | None = None

@@ -29,6 +29,12 @@ def test_an_event_in_any_shape_becomes_searchable(service, user, shape):
     assert hits[0]["explain"].keys() >= {"relevance", "decay", "heat"}
 
 
+def test_messages_without_words_are_counted(service, user):
+    messages = [{"type": "web_search_call"}, {"role": "user", "parts": [{"text": "Hi"}]}]
+    answer = service.http.post("/v1/messages", json={"user_id": user, "messages": messages}).json()
+    assert (len(answer["tickets"]), answer["skipped"]) == (1, 1)
+
+
 def test_waiting_gives_each_events_outcome(service, user):
     event = {"user_id": user, "event_id": "a/b", "content": "I live in Lisbon."}
     response = service.http.post("/v1/events", params=WAIT, json=[event, event])

@@ -70,7 +70,7 @@ def _awaited(caller: Access, receipt: Receipt, timeout: float, answer: Callable[
     return LongPoll(look, _all_final, answer, timeout)
 
 
-def _publish(caller: Access, events: list[Event], wait: bool, timeout: float) -> Response:
+def _publish(caller: Access, events: list[Event], wait: bool, timeout: float, skipped: int = 0) -> Response:
     for event in events:
         if "tenant" not in event.model_fields_set:
             event.tenant = caller.tenant
@@ -80,7 +80,9 @@ def _publish(caller: Access, events: list[Event], wait: bool, timeout: float) ->
 
     def answer(outcomes: list[Outcome] | None) -> Response:
         done = outcomes is not None and _all_final(outcomes)
-        return model_response(Published(tickets=receipt.tickets, outcomes=outcomes), 200 if done else 202)
+        return model_response(
+            Published(tickets=receipt.tickets, skipped=skipped, outcomes=outcomes), 200 if done else 202
+        )
 
     return _awaited(caller, receipt, timeout, answer) if wait else answer(None)
 
@@ -101,11 +103,11 @@ def add_messages(caller: Caller, new: NewMessages, wait: Wait = False, timeout: 
         caller.engine.settings.check("max_request_events", len(new.messages), "The number of messages")
     fields = dict(new)
     del fields["transcript"]
-    events = to_events(fields.pop("messages"), tenant=caller.tenant, **fields)
+    events, skipped = to_events(fields.pop("messages"), tenant=caller.tenant, **fields)
     recognise(
         events, partial(caller.engine.turns, caller.scope(new.user_id), new.session_id), transcript=new.transcript
     )
-    return _publish(caller, events, wait, timeout)
+    return _publish(caller, events, wait, timeout, skipped)
 
 
 @operation("POST /v1/events/outcomes", "read", waits=True, response_model=Outcomes)
