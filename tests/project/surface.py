@@ -15,7 +15,7 @@ from nightfold.schemas.settings.combined import Settings, load_settings
 from nightfold.working import Working
 from tests.project.generated import commands, flags
 
-INTEGRATIONS = "langchain", "langgraph"
+INTEGRATIONS = "langchain", "langgraph", "openai_agents", "pydantic_ai"
 
 
 def parameters(name, function):
