@@ -4,6 +4,7 @@ import logging
 import signal
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -122,6 +123,10 @@ def consolidator(
 def mcp(
     session: Session,
     user: Annotated[str, typer.Option("--user", "-u", help="Whose memories.", envvar="NIGHTFOLD_USER")] = "default",
+    project: Annotated[
+        str | None,
+        typer.Option("--project", "-p", help="Keep to this project, or with auto to this repository."),
+    ] = None,
     http: Annotated[
         bool, typer.Option("--http", help="Streamable HTTP in place of standard input and output.")
     ] = False,
@@ -130,6 +135,8 @@ def mcp(
 ) -> None:
     """Offer memory as tools over the Model Context Protocol."""
     from nightfold.integrations.mcp import serve
+    from nightfold.integrations.projects import project_named
 
     session.hosted = True
-    serve(session.memory, user, http=http, host=host, port=port)
+    project = project and project_named(project, Path.cwd(), session.settings.data)
+    serve(session.memory, user, project=project, http=http, host=host, port=port)

@@ -22,10 +22,10 @@ from nightfold.schemas.errors import NightfoldError, SetupError, missing_extra
 from nightfold.schemas.settings.combined import Settings
 
 try:
-    from mcp.server.mcpserver import MCPServer
-    from mcp.server.mcpserver.exceptions import ToolError
+    from mcp.server.mcpserver import Context, MCPServer
+    from mcp.server.mcpserver.exceptions import ResourceError, ToolError
     from mcp.server.transport_security import TransportSecuritySettings
-    from mcp.types import ToolAnnotations
+    from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
 except ImportError:
     raise missing_extra("The MCP server", "mcp") from None
 
@@ -36,28 +36,51 @@ _INSTRUCTIONS = (
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-_DELETES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False)
+_CHANGES = ToolAnnotations(read_only_hint=False, destructive_hint=True, idempotent_hint=True, open_world_hint=False)
 _DRAIN_SECONDS = 5
 _HIGHEST_PORT = 65_535
 
 
-def create_server(client: Client, user_id: str) -> MCPServer[Any]:
-    server = MCPServer[Any]("nightfold", instructions=_INSTRUCTIONS, version=version("nightfold"), log_level=None)
-    actions = Actions(client, lambda: user_id)
+class _StrictServer(MCPServer[Any]):
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        """The SDK drops an argument that it does not know, and the model would believe that it was heeded."""
+        known = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}
+        if name in known and (unknown := arguments.keys() - known[name].keys()):
+            raise ToolError(f"{name} has no argument {min(unknown)!r}. It takes {', '.join(known[name])}.")
+        return await super().call_tool(name, arguments, context)
+
+
+def create_server(client: Client, user_id: str, project: str | None = None) -> MCPServer[Any]:
+    server = _StrictServer("nightfold", instructions=_INSTRUCTIONS, version=version("nightfold"), log_level=None)
+    actions = Actions(client, lambda: user_id, project)
     tools: dict[Callable[..., object], ToolAnnotations] = {
         actions.remember: _ADDS,
         actions.search: _READS,
         actions.context: _READS,
-        actions.forget: _DELETES,
+        actions.list_facts: _READS,
+        actions.correct: _CHANGES,
+        actions.forget: _CHANGES,
     }
     for action, hints in tools.items():
-        server.add_tool(_explaining(action), description=inspect.getdoc(action), annotations=hints)
+        server.add_tool(_explaining(action, ToolError), description=inspect.getdoc(action), annotations=hints)
+    server.resource("nightfold://profile", mime_type="text/plain")(_explaining(actions.profile, ResourceError))
     return server
 
 
-def serve(client: Client, user_id: str, *, http: bool = False, host: str = "127.0.0.1", port: int = 8421) -> None:
+def serve(
+    client: Client,
+    user_id: str,
+    *,
+    project: str | None = None,
+    http: bool = False,
+    host: str = "127.0.0.1",
+    port: int = 8421,
+) -> None:
     """Answer until the client closes standard input or, over HTTP, until SIGINT or SIGTERM."""
-    server = create_server(client, checked_id("user", user_id))
+    project = None if project is None else checked_id("project", project)
+    server = create_server(client, checked_id("user", user_id), project)
     if http:
         with suppress(KeyboardInterrupt):
             _serve_http(server, client.settings, host, port)
@@ -67,7 +90,7 @@ def serve(client: Client, user_id: str, *, http: bool = False, host: str = "127.
         server.run("stdio")
 
 
-def _explaining(action: Callable[..., object]) -> Callable[..., object]:
+def _explaining(action: Callable[..., object], shown: type[Exception]) -> Callable[..., object]:
     """The SDK hides the message of any error but its own, and ours tell the model what to do."""
 
     @wraps(action)
@@ -75,7 +98,7 @@ def _explaining(action: Callable[..., object]) -> Callable[..., object]:
         try:
             return action(**arguments)
         except NightfoldError as error:
-            raise ToolError(str(error)) from None
+            raise shown(str(error)) from None
 
     return call
 

@@ -11,6 +11,7 @@ import httpx
 import pytest
 from mcp import Client, StdioServerParameters
 
+import nightfold
 from nightfold.integrations.mcp import create_server, serve
 from nightfold.schemas.errors import NightfoldError
 
@@ -33,6 +34,10 @@ async def call(client, tool, **arguments):
 
 async def texts(client, query):
     return [found["text"] for found in (await call(client, "search", query=query)).structured_content["memories"]]
+
+
+async def listed(client, **arguments):
+    return [fact["text"] for fact in (await call(client, "list_facts", **arguments)).structured_content["facts"]]
 
 
 def test_three_servers_share_a_folder_and_outlive_each_other(tmp_path):
@@ -83,15 +88,70 @@ def test_the_tools_describe_themselves_and_explain_their_errors(memory):
         async with Client(create_server(memory, "emma")) as client:
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
             required = {name: tool.input_schema.get("required", []) for name, tool in tools.items()}
-            assert required == {"remember": ["text"], "search": ["query"], "context": [], "forget": ["memory_id"]}
-            assert [name for name, tool in tools.items() if tool.annotations.read_only_hint] == ["search", "context"]
-            assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["forget"]
+            assert required == {
+                "remember": ["text"],
+                "search": ["query"],
+                "context": [],
+                "list_facts": [],
+                "correct": ["memory_id", "text"],
+                "forget": ["memory_id"],
+            }
+            reading = [name for name, tool in tools.items() if tool.annotations.read_only_hint]
+            assert reading == ["search", "context", "list_facts"]
+            assert [name for name, tool in tools.items() if tool.annotations.destructive_hint] == ["correct", "forget"]
             assert "Nothing is remembered" in (await call(client, "context")).content[0].text
             blank = await client.call_tool("remember", {"text": " "})
             assert blank.is_error
             assert "must not be blank" in blank.content[0].text
+            unknown = await client.call_tool("remember", {"text": "I live in Oslo.", "user_id": "jonas"})
+            assert unknown.is_error
+            assert "no argument 'user_id'. It takes text, type, key" in unknown.content[0].text
+            assert await listed(client) == []
 
     asyncio.run(scenario())
+
+
+def test_facts_are_keyed_listed_and_corrected(memory):
+    async def scenario():
+        async with Client(create_server(memory, "emma")) as client:
+            home = (await call(client, "remember", text="I live in Hambrug.")).structured_content
+            for port in 3000, 8080:
+                await call(client, "remember", text=f"The dev server is on port {port}.", key="port")
+            await call(client, "correct", memory_id=home["id"], text="I live in Hamburg.")
+
+            first = (await call(client, "list_facts", limit=1)).structured_content
+            assert [(fact["key"], fact["text"]) for fact in first["facts"]] == [
+                ("port", "The dev server is on port 8080.")
+            ]
+            assert await listed(client, cursor=first["next_cursor"]) == ["I live in Hamburg."]
+            assert await listed(client, type="user_constraint") == []
+            (resource,) = (await client.list_resources()).resources
+            assert "I live in Hamburg." in (await client.read_resource(resource.uri)).contents[0].text
+
+    asyncio.run(scenario())
+
+
+def test_a_server_keeps_to_the_repository_that_it_starts_in(tmp_path):
+    (tmp_path / "shop/.git").mkdir(parents=True)
+    data, emma = tmp_path / "data", {"user_id": "emma"}
+    arguments = [*command(data, "emma"), "--project", "auto"]
+    server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ), cwd=tmp_path / "shop")
+
+    async def scenario(foreign_id):
+        async with Client(server) as client:
+            await call(client, "remember", text="Always use pnpm.", key="packages")
+            await call(client, "remember", text="I'm allergic to peanuts.", all_projects=True)
+            assert await listed(client) == ["I'm allergic to peanuts.", "Always use pnpm."]
+            profile = (await client.read_resource("nightfold://profile")).contents[0].text
+            block = (await call(client, "context", query="yarn or pnpm?")).content[0].text
+            for shown in profile, block, str(await texts(client, "yarn or pnpm?")):
+                assert ["pnpm" in shown, "yarn" in shown] == [True, False]
+            assert (await client.call_tool("forget", {"memory_id": foreign_id})).is_error
+            assert (await client.call_tool("correct", {"memory_id": foreign_id, "text": "Use bun."})).is_error
+
+    with nightfold.connect(data) as memory:
+        asyncio.run(scenario(memory.remember("Always use yarn.", **emma, key="packages", project="blog").id))
+        assert [fact.project for fact in memory.memories(**emma)] == ["blog", "shop", None]
 
 
 def test_an_interrupt_ends_a_server_whose_input_is_still_open(tmp_path):
@@ -105,7 +165,12 @@ def test_an_interrupt_ends_a_server_whose_input_is_still_open(tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"host": "0.0.0.0"}, "loopback only"), ({"port": 99_999}, "not a port"), ({"user_id": " "}, "must not be blank")],
+    [
+        ({"host": "0.0.0.0"}, "loopback only"),
+        ({"port": 99_999}, "not a port"),
+        ({"user_id": " "}, "must not be blank"),
+        ({"project": ""}, "project"),
+    ],
 )
 def test_bad_options_are_refused_before_it_listens(memory, options, message):
     with pytest.raises(NightfoldError, match=message):
