@@ -5,15 +5,15 @@ import json
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import SummarizationMiddleware
 from langchain_core.language_models.fake_chat_models import FakeMessagesListChatModel
 from langchain_core.messages import AIMessage, SystemMessage
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import ConfigurableField, RunnablePassthrough
-from langchain_core.runnables.history import RunnableWithMessageHistory
 from langgraph.checkpoint.memory import InMemorySaver
-from pydantic import Field
+from pydantic import Field, ValidationError
 
-from nightfold.integrations.langchain import NightfoldChatHistory, NightfoldMiddleware, NightfoldRetriever, memory_tools
+from nightfold.integrations.langchain import NightfoldMiddleware, NightfoldRetriever, memory_tools
 from nightfold.schemas.errors import SetupError
 
 
@@ -79,6 +79,19 @@ class TestMiddleware:
         agent.invoke(asking("Where do I live?"), config("emma"))
         assert [text for _, text in turns(memory)] == ["I live in Graz.", "Hello.", "Where do I live?", "Graz."]
 
+    @pytest.mark.parametrize("keep", [1, 2])
+    def test_a_summary_is_not_taken_for_the_users_turn(self, memory, run, keep):
+        model = answering("Hello.", calling("memory_search", query="home"), "Noted.")
+        summarizer = answering("I live in Grimvale.")
+        summary = SummarizationMiddleware(summarizer, trigger=("messages", 3), keep=("messages", keep))
+        middleware = [summary, NightfoldMiddleware(memory)]
+        agent = create_agent(model, memory_tools(memory), middleware=middleware, checkpointer=InMemorySaver())
+        run(agent, asking("Hi"), config("emma"))
+        result = run(agent, asking("I live in Graz."), config("emma"))
+        assert list(result) == ["messages"]
+        assert "I live in Graz." not in [message.text for message in result["messages"]]
+        assert [text for _, text in turns(memory)] == ["Hi", "Hello.", "I live in Graz.", "Noted."]
+
     def test_a_system_message_keeps_its_parts_and_a_long_request_is_no_error(self, memory):
         memory.remember("I'm allergic to peanuts.", user_id="emma")
         cached = {"type": "text", "text": "You plan meals.", "cache_control": {"type": "ephemeral"}}
@@ -121,12 +134,14 @@ class TestTools:
     def test_the_model_is_told_the_arguments_and_cannot_name_a_user(self, memory):
         tools = {tool.name: tool for tool in memory_tools(memory, "emma")}
         assert {name: list(tool.args) for name, tool in tools.items()} == {
-            "memory_remember": ["text", "type"],
+            "memory_remember": ["text", "type", "key", "all_projects"],
             "memory_search": ["query", "limit"],
             "memory_context": ["query", "max_tokens"],
             "memory_forget": ["memory_id"],
         }
         assert tools["memory_search"].args["query"]["description"] == "A question or some keywords."
+        with pytest.raises(ValidationError, match="user_id"):
+            tools["memory_remember"].invoke({"text": "I live in Oslo.", "user_id": "jonas"})
 
 
 def test_the_retriever_in_a_chain_with_a_user_for_each_run(memory, run):
@@ -144,20 +159,3 @@ def test_the_retriever_in_a_chain_with_a_user_for_each_run(memory, run):
     assert model.prompts[0][0].text == "I live in Oslo. Where do I live?"
     assert (document.id, document.metadata["source"], document.metadata["kind"]) == (fact.id, "form", "fact")
     assert 0 < document.metadata["score"] <= 1
-
-
-@pytest.mark.filterwarnings("ignore::langchain_core._api.LangChainDeprecationWarning")
-def test_the_history_in_a_chain_feeds_long_term_memory_and_can_be_cleared(memory, run):
-    model = answering("Noted.", "Graz.", "Hello.")
-    chain = RunnableWithMessageHistory(model, lambda session: NightfoldChatHistory(memory, "emma", session))
-    for session, text in (("a", "I live in Graz."), ("a", "Where do I live?"), ("b", "Hi")):
-        run(chain, text, {"configurable": {"session_id": session}})
-
-    assert [message.type for message in model.prompts[1]] == ["human", "ai", "human"]
-    assert [message.text for message in model.prompts[1]] == ["I live in Graz.", "Noted.", "Where do I live?"]
-    assert len(model.prompts[2]) == 1
-    assert "Graz" in memory.search("home town", user_id="emma", kinds=["fact"])[0].text
-
-    NightfoldChatHistory(memory, "emma", "a").clear()
-    assert (turns(memory, "a"), len(turns(memory, "b"))) == ([], 2)
-    assert not any("Graz" in kept.text for kept in memory.memories(user_id="emma"))
