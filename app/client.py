@@ -252,9 +252,10 @@ class Client:
         type: str | None = None,
         metadata: Mapping[str, Any] | None = None,
         pinned: bool | None = None,
+        ttl: float | None = None,
     ) -> Memory:
-        """Change what is given, and keep the id."""
-        edit = parse(Edit, {"text": text, "type": type, "metadata": metadata, "pinned": pinned})
+        """Change what is given, and keep the id. `ttl` renews a fact that has a time to live."""
+        edit = parse(Edit, {"text": text, "type": type, "metadata": metadata, "pinned": pinned, "ttl": ttl})
         return self.service.update(self._scope(user_id), checked_id("memory_id", memory_id), edit)
 
     def restore(self, memory_id: str, *, user_id: str) -> Memory:

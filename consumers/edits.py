@@ -91,13 +91,21 @@ def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
     if _has_seen(row, command.id):
         return
     policy = kit.settings.policies.of(command.tenant)
+    if edit.ttl and not row.temporary:
+        raise InvalidInputError("This memory has no time to live to renew. Remember it with one.")
     given = clean_metadata(edit.metadata or {}, policy)
     metadata = {name: value for name, value in (row.metadata | given).items() if given.get(name, name) is not None}
     kit.settings.check_metadata(metadata)
     text = row.text if edit.text is None else clean_text(edit.text, policy)
     if text != row.text:
         refuse_forbidden(kit, command.tenant, text)
-    row.note(item.at, "updated", "edited by a caller", command.id, row.text if text != row.text else None)
+    if edit.ttl:
+        ends = item.at + timedelta(seconds=edit.ttl)
+        row.expires_at = min(ends, policy.expiry(row.stated_at) or ends)
+        draft.state.due = min(draft.state.due, int(row.expires_at.timestamp()))
+    # Every read may renew a fact, which is no part of its story.
+    if edit.model_dump(exclude_none=True).keys() != {"ttl"}:
+        row.note(item.at, "updated", "edited by a caller", command.id, row.text if text != row.text else None)
     if text != row.text:
         _reword(kit, draft, row, text, item.at, command.id)
     if edit.type is not None:

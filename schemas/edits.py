@@ -17,6 +17,7 @@ def _not_blank(text: str) -> str:
 
 
 Statement = Annotated[Text, AfterValidator(_not_blank)]
+Lifetime = Annotated[float, Field(gt=0, le=100 * 365 * 86400)]
 
 
 class NewFact(Input):
@@ -30,7 +31,7 @@ class NewFact(Input):
     """Left out, a key that is written again keeps its pin."""
     project: Id | None = None
     agent_id: Id | None = None
-    ttl: float | None = Field(None, gt=0, le=100 * 365 * 86400)
+    ttl: Lifetime | None = None
     """Seconds until it expires."""
     attachments: list[Attachment] = Field(default_factory=list, max_length=100)
     timestamp: Moment | None = None
@@ -49,6 +50,8 @@ class Edit(Input):
     metadata: Metadata | None = None
     """Added to the memory's. A value of null removes its name."""
     pinned: bool | None = None
+    ttl: Lifetime | None = None
+    """For a fact that has a time to live: the seconds that it has from now."""
 
 
 class Part(Input):

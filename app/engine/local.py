@@ -166,7 +166,7 @@ class Engine(Backends):
 
     def update(self, scope: Scope, memory_id: str, edit: Edit) -> Memory:
         if not edit.model_dump(exclude_none=True):
-            raise InvalidInputError("There is nothing to change. Give a text, a type, metadata or pinned.")
+            raise InvalidInputError("There is nothing to change. Give a text, a type, metadata, pinned or a ttl.")
         self.settings.check_metadata(edit.metadata)
         policy = self.settings.policies.of(scope.tenant)
         cleaned = {

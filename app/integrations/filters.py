@@ -25,10 +25,13 @@ def matches(value: object, wanted: object) -> bool:
     return value == wanted
 
 
-def _holds(value: object, name: str, operand: object) -> bool:
+def _holds(value: Any, name: str, operand: Any) -> bool:
     if name in ("$eq", "$ne"):
-        return (value == operand) == (name == "$eq")
+        return bool(value == operand) == (name == "$eq")
     if name not in _ORDERINGS:
         raise InvalidInputError(f"Unknown filter operator {name!r}. Use $eq, $ne, {', '.join(_ORDERINGS)}.")
-    comparable = any(isinstance(value, kind) and isinstance(operand, kind) for kind in (int | float, str))
-    return comparable and _ORDERINGS[name](value, operand)
+    try:
+        return _ORDERINGS[name](float(value), float(operand))
+    except (TypeError, ValueError, OverflowError):
+        # Where LangGraph's store would raise. Dates in ISO form have an order too.
+        return isinstance(value, str) and isinstance(operand, str) and _ORDERINGS[name](value, operand)

@@ -28,6 +28,7 @@ try:
         Result,
         SearchItem,
         SearchOp,
+        TTLConfig,
         get_text_at_path,
         validate_op_namespace,
     )
@@ -47,14 +48,20 @@ class NightfoldStore(BaseStore):
 
     Namespaces too short to have that label belong to the user "langgraph".
     `fields` are the paths in a value that a query is matched against; left out, all of it.
+    `ttl` holds LangGraph's `default_ttl`, in minutes, and `refresh_on_read`.
     """
 
-    def __init__(self, memory: AnyClient, *, user_at: int = 0, fields: Sequence[str] | None = None) -> None:
+    supports_ttl = True
+
+    def __init__(
+        self, memory: AnyClient, *, user_at: int = 0, fields: Sequence[str] | None = None, ttl: TTLConfig | None = None
+    ) -> None:
         if user_at < 0:
             raise InvalidInputError("user_at counts from the start of a namespace, so it cannot be negative.")
         self._memory = synchronous(memory)
         self._user_at = user_at
         self._fields = fields
+        self.ttl_config = ttl
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         return [self._run(op) for op in ops]
@@ -66,6 +73,8 @@ class NightfoldStore(BaseStore):
         validate_op_namespace(op)
         if isinstance(op, GetOp):
             fact = self._fact(op.namespace, op.key)
+            if fact and op.refresh_ttl:
+                self._renew(fact)
             return Item(**_item_fields(fact)) if fact else None
         if isinstance(op, SearchOp):
             return self._search(op)
@@ -105,7 +114,16 @@ class NightfoldStore(BaseStore):
             **{f"langgraph_{depth}": digest(op.namespace[:depth]) for depth in range(len(op.namespace) + 1) if text},
             "langgraph_id": key,
         }
-        self._memory.remember(text or f"Item {op.key}", user_id=self._owner(op.namespace), key=key, metadata=metadata)
+        ttl = None if op.ttl is None else 60 * op.ttl
+        metadata |= {"langgraph_ttl": ttl} if ttl else {}
+        owner = self._owner(op.namespace)
+        self._memory.remember(text or f"Item {op.key}", user_id=owner, key=key, metadata=metadata, ttl=ttl)
+
+    def _renew(self, fact: Memory) -> None:
+        if isinstance(ttl := fact.metadata.get("langgraph_ttl"), int | float):
+            # Since it was read, it may have been deleted, or put again without a time to live.
+            with suppress(NotFoundError, InvalidInputError):
+                self._memory.update(fact.id, user_id=fact.user_id, ttl=ttl)
 
     def _under(self, prefix: Namespace, owners: Sequence[str]) -> Iterator[Memory]:
         for owner in owners:
@@ -127,10 +145,10 @@ class NightfoldStore(BaseStore):
             # As in LangGraph's own stores, items that the query did not rank follow without a score.
             ranked = {fact.key for fact in found}
             found += sorted((f for f in facts if f.key not in ranked), key=lambda f: f.valid_from, reverse=True)
-        return [
-            SearchItem(**_item_fields(fact), score=fact.score if isinstance(fact, Hit) else None)
-            for fact in found[op.offset : wanted]
-        ]
+        found = found[op.offset : wanted]
+        for fact in found if op.refresh_ttl else ():
+            self._renew(fact)
+        return [SearchItem(**_item_fields(fact), score=fact.score if isinstance(fact, Hit) else None) for fact in found]
 
     def _hits(self, query: str, owner: str, where: Mapping[str, Any], limit: int) -> list[Hit]:
         # Counting these as recalls would warm the first page, and so shift the next.

@@ -18,7 +18,7 @@ ITEMS = [
     (NOTES, "food", {"text": "I love pizza and pasta", "stars": 5, "by": {"app": "web"}, "tags": ["a", "b"]}),
     (NOTES, "job", {"text": "I work as a plumber", "stars": 3, "by": {"app": "phone"}, "tags": ["a"]}),
     ((*NOTES, "old"), "pet", {"text": "My dog is called Rex", "stars": 1}),
-    (("emma", "notes2"), "food", {"text": "Ich esse gern Käse", "stars": 4}),
+    (("emma", "notes2"), "food", {"text": "Ich esse gern Käse", "stars": "4"}),
     (("emma",), "empty", {"stars": 0}),
     (("jonas", "notes"), "food", {"text": "I love sushi", "stars": 2}),
 ]
@@ -87,7 +87,7 @@ def test_it_answers_as_langgraphs_own_store_does(memory, user_at):
     stores = filled(NightfoldStore(memory, user_at=user_at)), filled(InMemoryStore())
     filters = [None, {"stars": 3}, {"stars": {"$gte": 2, "$lt": 5}}, {"stars": {"$ne": 5}}, {"by": {"app": "web"}}]
     for prefix in [(), ("emma",), NOTES, ("nobody",)]:
-        for wanted in [*filters, {"tags": ["a"]}]:
+        for wanted in [*filters, {"tags": ["a"]}, {"stars": {"$lt": "10"}}]:
             ours, theirs = ({(i.namespace, i.key): i.value for i in s.search(prefix, filter=wanted)} for s in stores)
             assert ours == theirs
     for question in [
@@ -181,3 +181,29 @@ def test_what_cannot_be_stored_or_asked_is_refused(store):
     assert store.search(NOTES, filter={"stars": {"$gt": 1}}) == []
     with pytest.raises(InvalidInputError, match=r"\$regex"):
         store.search(NOTES, filter={"stars": {"$regex": "m"}})
+
+
+def test_an_item_lives_for_its_minutes_from_the_last_read(memory):
+    def ends():
+        return {fact.text: fact.expires_at for fact in memory.memories(user_id="emma")}
+
+    store = NightfoldStore(memory, ttl={"default_ttl": 60})
+    for key, options in {"hour": {}, "day": {"ttl": 24 * 60}, "ever": {"ttl": None}, "gone": {"ttl": 1e-8}}.items():
+        store.put(NOTES, key, {"text": key}, **options)
+    first = ends()
+    later = memory.memories(user_id="emma", now=datetime.now(UTC) + timedelta(minutes=61))
+    assert [fact.text for fact in later] == ["day", "ever"]
+    assert store.get(NOTES, "gone") is None
+    assert sorted(keys(store.search(NOTES, refresh_ttl=False))) == ["day", "ever", "hour"]
+    assert ends() == first
+
+    item = store.get(NOTES, "hour")
+    assert [ends()["hour"] > first["hour"], ends()["day"] > first["day"]] == [True, False]
+    store.search(NOTES, query="day")
+    assert [ends()["day"] > first["day"], ends()["ever"]] == [True, None]
+    assert store.get(NOTES, "hour").updated_at == item.updated_at
+
+    store.put(NOTES, "hour", {"text": "hour"}, ttl=None)
+    assert ends()["hour"] is None
+    with pytest.raises(InvalidInputError, match="no time to live"):
+        memory.update(memory.remember("I live in Graz.", user_id="emma").id, user_id="emma", ttl=60)
