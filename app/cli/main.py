@@ -19,6 +19,7 @@ for _module in (
     "reading",
     "consolidating",
     "daemons",
+    "hook",
     "operating",
     "maintaining",
 ):

@@ -35,7 +35,8 @@ _MAKE_A_STORE = {
     "worker",
     "consolidator",
     "mcp",
-    "hook",
+    "prompt",
+    "stop",
 }
 _NAME_ONE = {"--user", "--tenant", "--session", "--project", "--data", "--url"}
 _SHORTEST_ID = 4
