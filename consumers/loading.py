@@ -37,6 +37,8 @@ def load(kit: Toolkit, draft: Draft, item: Item, command: Load) -> None:
         row = _row(memory, item.position)
         # An older row would be taken for one that the erasure missed.
         row.created_at = max(row.created_at, erasure.at) if erasure else row.created_at
+        if kept_until := kit.settings.policies.of(row.tenant).expiry(row.stated_at):
+            row.expires_at = min(kept_until, row.expires_at or kept_until)
         if row.kind == "episode":
             row.stated_at += _TICK * ties[row.valid_from]
             ties[row.valid_from] += 1

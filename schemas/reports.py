@@ -105,6 +105,7 @@ class DeadLetter(Output):
 class ExportedMemory(Memory):
     history: list[HistoryEntry] = Field(default_factory=list)
     undated: bool = False
+    temporary: bool = False
     spoken: int | None = None
     """In a turn that also holds tool output: how many leading characters are speech."""
 

@@ -126,3 +126,14 @@ def test_the_policy_holds_for_an_export_too(export, tmp_path):
         kept = json.dumps(held(memory))
     assert "nurse" in kept
     assert not any(word in kept for word in ("diabetes", "Oslo"))
+
+
+def test_a_time_to_live_is_kept_and_so_is_the_stores_retention_rule(memory, tmp_path):
+    memory.remember("I am in Oslo.", **EMMA, ttl=3600)
+    memory.remember("I play the cello.", **EMMA, timestamp=datetime(2020, 3, 1, tzinfo=UTC))
+    (policy := tmp_path / "policy.toml").write_text("[retention]\nmax_age_days = 30\n")
+    with nightfold.connect(tmp_path / "other", policy=policy) as other:
+        imported(other, memory.export(**EMMA).model_dump_json())
+        (stay,) = other.memories(**EMMA)
+        assert stay.expires_at == fact(memory, "Oslo").expires_at
+        assert other.update(stay.id, **EMMA, ttl=7200).expires_at > stay.expires_at
