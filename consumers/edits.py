@@ -118,7 +118,10 @@ def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
 
 
 def restore(kit: Toolkit, draft: Draft, item: Item, command: Restore) -> None:
-    row = draft.require(command.memory_id)
+    make_active(kit, draft, draft.require(command.memory_id), item.at, command.id)
+
+
+def make_active(kit: Toolkit, draft: Draft, row: StoredMemory, at: datetime, by: str) -> None:
     if row.kind not in ("fact", "episode"):
         raise InvalidInputError(f"A {row.kind} is made from its evidence. Restore that, and consolidate.")
     if row.forgets:
@@ -126,14 +129,14 @@ def restore(kit: Toolkit, draft: Draft, item: Item, command: Restore) -> None:
     draft.unsettle(row)
     if row.status == "withdrawn" and not row.dropped:
         for turn in turns_of(draft, row) if row.kind == "fact" else [row]:
-            _restore_turn(kit, draft, turn, item.at, command.id)
+            _restore_turn(kit, draft, turn, at, by)
     if row.status != "active":
         # What replaced it may be right after all, so the two stay linked.
         row.judgements += [
             Judgement(other=other, relation=Relation.PROBABLY_REPLACES, chance=0, judge=row.judge)
             for other in row.linked("superseded_by")
         ]
-        statuses.restore(row, item.at, "restored by a caller", command.id)
+        statuses.restore(row, at, "restored by a caller", by)
         draft.save(row)
 
 

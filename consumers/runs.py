@@ -1,5 +1,6 @@
 """Applies a scope's share of a consolidation run, and its undoing."""
 
+from datetime import datetime
 from functools import partial
 
 from nightfold.consolidator.plan import Plan
@@ -35,16 +36,22 @@ def consolidate(kit: Toolkit, draft: Draft, item: Item, command: Consolidate) ->
 
 
 def undo(kit: Toolkit, draft: Draft, item: Item, command: Undo) -> None:
+    restored = take_back(kit, draft, command, item.at)
+    draft.set_outcome(item, "stored", counts={"restored": restored})
+
+
+def take_back(kit: Toolkit, draft: Draft, command: Undo, at: datetime) -> int:
+    """Return how many rows it restores."""
     part = kit.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id))
     if part and part.report.rebuild:
-        restored = undo_rebuild(draft, command.run_id, item.at, command.id)
+        restored = undo_rebuild(draft, command.run_id, at, command.id)
     else:
         rows = {row.id: row for row in draft.stored(Selection())}
-        plan = plan_undo(Plan(draft.scope, command.id, item.at, item.at, rows), command.run_id)
+        plan = plan_undo(Plan(draft.scope, command.id, at, at, rows), command.run_id)
         draft.adopt(plan)
         restored = plan.report().restored
     draft.state.due = 0
-    draft.set_outcome(item, "stored", counts={"restored": restored})
     if part:
         part.report.undone = True
         draft.after.append(partial(kit.shelves.run_parts.put, part))
+    return restored

@@ -43,6 +43,10 @@ class Report(Output):
 
     run_id: str
     at: datetime
+    now: datetime | None = None
+    """The time that it was run as of, where one was given."""
+    user_id: str | None = None
+    """Where it covered one user, who has not been erased since."""
     dry_run: bool = False
     rebuild: bool = False
     undone: bool = False
@@ -84,6 +88,21 @@ class Removal(Output):
     remains: str = ""
     """What is still held, and until when."""
     remains_until: datetime | None = None
+
+
+class Effect(Output):
+    before: Memory | None = None
+    """None for a memory that would be made."""
+    after: Memory | None = None
+    """None for one that would be deleted."""
+
+
+class Effects(Output):
+    """The memories whose status, text or conflicts a `restore` or an `undo` would change."""
+
+    items: list[Effect] = Field(default_factory=list)
+    """The first thousand."""
+    total: int = 0
 
 
 OWN_FAULT = "Nightfold failed on this record"

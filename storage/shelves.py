@@ -146,6 +146,7 @@ class Run(Output):
     at: datetime
     scopes: int
     rebuild: bool = False
+    now: datetime | None = None
 
 
 class RunPart(Output):

@@ -30,6 +30,7 @@ from nightfold.schemas.memories import HistoryEntry, Memory, Page
 from nightfold.schemas.receipts import Outcome, Receipt
 from nightfold.schemas.reports import (
     DeadLetter,
+    Effects,
     Export,
     ExportedMemory,
     Incident,
@@ -184,6 +185,11 @@ class Engine(Backends):
         self.pipeline.execute(commands.Restore(**scope._asdict(), memory_id=memory_id))
         return self.get(scope, memory_id)
 
+    def preview_restore(self, scope: Scope, memory_id: str) -> Effects:
+        from nightfold.engine.previews import of_restoring
+
+        return of_restoring(self, scope, self._row(scope, memory_id).id)
+
     def forget(self, scope: Scope, memory_id: str, dry_run: bool = False) -> Removal:
         return removing.forget(self, self.pipeline, self._row(scope, memory_id, even_expired=True), dry_run)
 
@@ -243,6 +249,9 @@ class Engine(Backends):
 
     def undo(self, tenant: str, run_id: str) -> Report:
         return self.consolidation.undo(tenant, run_id)
+
+    def preview_undo(self, tenant: str, run_id: str) -> Effects:
+        return self.consolidation.preview_undo(tenant, run_id)
 
     def status(self) -> PipelineStatus:
         return health.pipeline_status(self, self.pipeline, self.consolidation)

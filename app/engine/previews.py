@@ -1,17 +1,21 @@
-"""What a `forget` or an `erase` would do: the worker's own steps, on a draft that is never written."""
+"""What `forget`, `erase`, `restore` or `undo` would do: the worker's own steps, on a draft that is never written."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from nightfold.consumers.draft import Draft
+from nightfold.consumers.edits import make_active
 from nightfold.consumers.erasing import letters_in, tombstone_for_part
 from nightfold.consumers.forgetting import carry_out
 from nightfold.consumers.judging import judge_and_settle
+from nightfold.consumers.runs import take_back
 from nightfold.consumers.traces import tombstone_for
 from nightfold.engine.backends import Backends
 from nightfold.schemas.base import Scope, utc_now
+from nightfold.schemas.commands import Undo
 from nightfold.schemas.edits import Part
-from nightfold.schemas.reports import MOST_CHANGES, Removal
-from nightfold.schemas.stored import WORKING
+from nightfold.schemas.reports import MOST_CHANGES, Effect, Effects, Removal
+from nightfold.schemas.stored import WORKING, StoredMemory
 from nightfold.storage.shelves import Tombstone
 
 _BY = "preview"
@@ -27,6 +31,36 @@ def of_erasing(backends: Backends, scope: Scope, part: Part) -> Removal:
     removal = _effects(backends, draft, tombstone_for_part(draft, part, _BY, utc_now()))
     removal.counts |= +Counter(dead_letter=len(letters_in(backends.shelves, scope, part)))
     return removal
+
+
+def of_restoring(backends: Backends, scope: Scope, memory_id: str) -> Effects:
+    draft = Draft(backends.store, backends.shelves.state(scope))
+    make_active(backends.toolkit(), draft, draft.require(memory_id), utc_now(), _BY)
+    items = sorted(_differences(backends, draft), key=lambda item: not item.before or item.before.id != memory_id)
+    return Effects(items=items[:MOST_CHANGES], total=len(items))
+
+
+def of_undoing(backends: Backends, commands: Iterable[Undo]) -> Effects:
+    found = Effects()
+    for command in commands:
+        draft = Draft(backends.store, backends.shelves.state(Scope(command.tenant, command.user_id)))
+        take_back(backends.toolkit(), draft, command, utc_now())
+        items = list(_differences(backends, draft))
+        found.items += items[: MOST_CHANGES - len(found.items)]
+        found.total += len(items)
+    return found
+
+
+def _differences(backends: Backends, draft: Draft) -> Iterator[Effect]:
+    def look(row: StoredMemory | None) -> object:
+        return row and (row.status, row.text, set(row.linked("conflicts_with")))
+
+    judge_and_settle(backends.toolkit(), [(draft, utc_now(), _BY)])
+    ids = draft.changed | draft.deleted
+    stored, drafted = backends.store.get(draft.scope, ids), draft.get(ids)
+    for row in sorted((stored | drafted).values(), key=lambda row: (row.kind == "episode", row.stated_at, row.id)):
+        if look(old := stored.get(row.id)) != look(new := drafted.get(row.id)):
+            yield Effect(before=old.public() if old else None, after=new.public() if new else None)
 
 
 def _effects(backends: Backends, draft: Draft, stone: Tombstone) -> Removal:

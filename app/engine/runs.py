@@ -8,11 +8,11 @@ from uuid import uuid4
 from nightfold.engine.backends import Backends
 from nightfold.engine.pipeline import Pipeline, Progress
 from nightfold.schemas.base import Scope, digest, utc_now
-from nightfold.schemas.commands import BaseCommand, Consolidate, Undo
+from nightfold.schemas.commands import Consolidate, Undo
 from nightfold.schemas.edits import RunRequest
 from nightfold.schemas.errors import NotFoundError
 from nightfold.schemas.receipts import Receipt
-from nightfold.schemas.reports import COUNTS, MOST_CHANGES, Change, Report
+from nightfold.schemas.reports import COUNTS, MOST_CHANGES, Change, Effects, Report
 from nightfold.storage.shelves import Run, seconds, tenant_key
 
 _RUNS_LOOKED_AT = 20
@@ -42,9 +42,11 @@ class Runs:
         progress: Progress | None = None,
     ) -> Report:
         scopes = self.due(tenant, request) if scopes is None else scopes
-        run = Run(tenant=tenant, run_id=run_id or uuid4().hex[:16], at=utc_now(), scopes=len(scopes))
+        run = Run(tenant=tenant, run_id=run_id or uuid4().hex[:16], at=utc_now(), scopes=len(scopes), now=request.now)
         if request.dry_run:
-            return self._with_texts(tenant, summed(run, (self._preview(s, run, request) for s in scopes), dry_run=True))
+            preview = summed(run, (self._preview(s, run, request) for s in scopes), dry_run=True)
+            preview.user_id = scopes[0].user_id if len(scopes) == 1 else None
+            return self._with_texts(tenant, preview)
         receipt = self._pipeline.send([Consolidate(**s._asdict(), run_id=run.run_id, now=request.now) for s in scopes])
         if not self._backends.shelves.runs.get(digest(tenant, run.run_id)):
             self._backends.shelves.runs.put(run)
@@ -78,15 +80,22 @@ class Runs:
         return next((r.at for r in runs if shelves.run_parts.count(digest(r.tenant, r.run_id)) >= r.scopes), None)
 
     def undo(self, tenant: str, run_id: str) -> Report:
+        commands = self._undoing(tenant, run_id)
+        restored = sum(counts.get("restored", 0) for counts in self._finish(self._pipeline.send(commands)))
+        return Report(run_id=run_id, at=utc_now(), undone=True, scopes=len(commands), restored=restored)
+
+    def preview_undo(self, tenant: str, run_id: str) -> Effects:
+        from nightfold.engine.previews import of_undoing
+
+        return of_undoing(self._backends, self._undoing(tenant, run_id))
+
+    def _undoing(self, tenant: str, run_id: str) -> list[Undo]:
         run = self._run(tenant, run_id)
-        parts = self._backends.shelves.run_parts.find(owner=digest(tenant, run_id))
-        commands: list[BaseCommand] = [
+        return [
             Undo(tenant=tenant, user_id=p.user_id, run_id=run_id)
-            for p in parts
+            for p in self._backends.shelves.run_parts.find(owner=digest(tenant, run_id))
             if p.user_id and (p.report.changes or p.report.decayed or run.rebuild)
         ]
-        restored = sum(counts.get("restored", 0) for counts in self._finish(self._pipeline.send(commands)))
-        return Report(run_id=run.run_id, at=utc_now(), undone=True, scopes=len(commands), restored=restored)
 
     def _finish(self, receipt: Receipt, progress: Progress | None = None) -> list[dict[str, int]]:
         self._pipeline.follow(receipt, progress)
@@ -113,7 +122,13 @@ class Runs:
 
     def _read(self, run: Run) -> Report:
         parts = self._backends.shelves.run_parts.find(owner=digest(run.tenant, run.run_id))
-        return summed(run, (part.report for part in parts))
+        if run.scopes != 1:
+            return summed(run, (part.report for part in parts))
+        # Only the part names its user, since an erasure takes the name out of that.
+        part = next(iter(parts), None)
+        report = summed(run, [part.report] if part else [])
+        report.user_id = (part.user_id or None) if part else None
+        return report
 
     def _with_texts(self, tenant: str, report: Report) -> Report:
         by_user: defaultdict[str, list[Change]] = defaultdict(list)
@@ -131,7 +146,7 @@ class Runs:
 
 
 def summed(run: Run, parts: Iterable[Report], dry_run: bool = False) -> Report:
-    total = Report(run_id=run.run_id, at=run.at, dry_run=dry_run, rebuild=run.rebuild)
+    total = Report(run_id=run.run_id, at=run.at, now=run.now, dry_run=dry_run, rebuild=run.rebuild)
     for part in parts:
         for name in ("scopes", "turns", *COUNTS):
             setattr(total, name, getattr(total, name) + getattr(part, name))

@@ -70,6 +70,7 @@ def calls(target):
         "get_memory": ("GET", fact, user, None),
         "update_memory": ("PATCH", fact, user, {"pinned": True}),
         "get_history": ("GET", f"{fact}/history", user, None),
+        "preview_restore": ("GET", f"{fact}/restore/preview", user, None),
         "restore_memory": ("POST", f"{fact}/restore", user, None),
         "forget_memory": ("DELETE", fact, user, None),
         "list_turns": ("GET", "turns", session, None),
@@ -82,6 +83,7 @@ def calls(target):
         "import_user": ("POST", "users/import", user, {"memories": []}),
         "consolidate": ("POST", "consolidations", {}, user),
         "get_consolidation": ("GET", f"consolidations/{target.run}", {}, None),
+        "preview_undo": ("GET", f"consolidations/{target.run}/undo/preview", {}, None),
         "undo_consolidation": ("POST", f"consolidations/{target.run}/undo", {}, None),
         "retry_dead_letter": ("POST", f"dead-letters/{target.letter}/retry", {"all_tenants": True}, None),
         "discard_dead_letter": ("DELETE", f"dead-letters/{target.spare_letter}", {"all_tenants": True}, None),
@@ -95,6 +97,7 @@ LISTS = {
     "list_consolidations": ("GET", "consolidations", {}, None),
     "list_dead_letters": ("GET", "dead-letters", {"all_tenants": True}, None),
     "get_identity": ("GET", "me", {}, None),
+    "get_policy": ("GET", "policy", {}, None),
     "get_status": ("GET", "status", {}, None),
 }
 
@@ -145,6 +148,7 @@ def test_a_neighbours_ids_are_useless_under_ones_own_name(world, untouched):
         "get_memory",
         "update_memory",
         "get_history",
+        "preview_restore",
         "restore_memory",
         "forget_memory",
         "download_attachment",

@@ -12,7 +12,7 @@ from nightfold.http.responses import model_response
 from nightfold.schemas.base import Id, digest
 from nightfold.schemas.edits import RunRequest
 from nightfold.schemas.errors import ForbiddenError, NotFoundError
-from nightfold.schemas.reports import Report
+from nightfold.schemas.reports import Effects, Report
 
 operation = Operations("Consolidations", "Merge, supersede, decay and prune: preview, run, undo.")
 RunId = Annotated[Id, Path()]
@@ -85,3 +85,9 @@ def get_consolidation(caller: Caller, run_id: RunId) -> Report:
 def undo_consolidation(caller: Caller, run_id: RunId) -> Report:
     """Take back a run's merges, supersessions and prunes. That holds until new evidence arrives."""
     return caller.engine.undo(caller.tenant, _visible(caller, run_id))
+
+
+@operation("GET /v1/consolidations/{run_id}/undo/preview", "admin", whole=True)
+def preview_undo(caller: Caller, run_id: RunId) -> Effects:
+    """What undoing the run would change. Nothing is changed."""
+    return caller.engine.preview_undo(caller.tenant, _visible(caller, run_id))

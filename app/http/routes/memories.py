@@ -14,7 +14,7 @@ from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.edits import Edit, NewFact
 from nightfold.schemas.errors import ForbiddenError, NotFoundError
 from nightfold.schemas.memories import Kind, Memory, Page, Status
-from nightfold.schemas.reports import Removal
+from nightfold.schemas.reports import Effects, Removal
 from nightfold.schemas.steering import Listing
 from nightfold.schemas.stored import episode_id
 from nightfold.schemas.times import AwareMoment, LastMoment, Moment
@@ -103,3 +103,11 @@ def get_history(caller: Caller, memory_id: MemoryId, user_id: UserId) -> History
 def restore_memory(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Memory:
     """Make an archived, merged, superseded or withdrawn memory active again."""
     return caller.engine.restore(caller.owner_of(user_id, memory_id), memory_id)
+
+
+@operation("GET /v1/memories/{memory_id}/restore/preview", "write")
+def preview_restore(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Effects:
+    """What restoring it would change, itself first. Nothing is changed."""
+    found = caller.engine.preview_restore(caller.owner_of(user_id, memory_id), memory_id)
+    seen = [item for item in found.items if all(map(caller.sees, filter(None, (item.before, item.after))))]
+    return Effects(items=seen, total=found.total - len(found.items) + len(seen))

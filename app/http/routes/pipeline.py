@@ -1,4 +1,4 @@
-"""The caller's own rights, the pipeline's state, and dead letters."""
+"""The caller's own rights, the policy, the pipeline's state, and dead letters."""
 
 from importlib.metadata import version
 from typing import Annotated
@@ -12,11 +12,12 @@ from nightfold.http.operations import Operations
 from nightfold.http.paging import page_of
 from nightfold.schemas.base import Id
 from nightfold.schemas.errors import ForbiddenError, NotFoundError
+from nightfold.schemas.policy import Policy
 from nightfold.schemas.receipts import Receipt
 from nightfold.schemas.reports import DeadLetter, PipelineStatus
 from nightfold.schemas.settings.limits import Limits
 
-operation = Operations("Service", "Rights, lag and dead letters.")
+operation = Operations("Service", "Rights, the policy, lag and dead letters.")
 VERSION = version("nightfold")
 AllTenants = Annotated[
     bool, Query(description="With the service's own key: every tenant's, and those that name none. Else ignored.")
@@ -40,6 +41,14 @@ def get_identity(caller: Caller) -> Identity:
         version=VERSION,
         limits={name: getattr(caller.engine.settings, name) for name in Limits.model_fields},
     )
+
+
+@operation("GET /v1/policy", "admin")
+def get_policy(caller: Caller) -> Policy:
+    """The rules in force for this tenant: what is never kept, what always is, and for how long."""
+    policy = caller.engine.settings.policies.of(caller.tenant)
+    # Built anew, since the file's own model also holds the other tenants' tables.
+    return Policy.model_construct(never=policy.never, keep=policy.keep, retention=policy.retention)
 
 
 @operation("GET /v1/status", "admin", whole=True)
