@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from nightfold.consolidator import statuses
+from nightfold.schemas.memories import Source
 from nightfold.schemas.stored import StoredMemory
 
 
@@ -24,18 +25,21 @@ def gather_evidence(facts: Iterable[StoredMemory], at: datetime, by: str) -> lis
             gather(copy)
         sources = fact.own_sources() + [source for copy in copies[fact.id] for source in copy.sources]
         sources.sort(key=lambda source: (source.at, source.fact_id))
-        if [source.fact_id for source in sources] == [source.fact_id for source in fact.sources]:
-            return
-        if len(sources) > len(fact.sources):
-            _reinforce(fact, len(sources), at, by)
-        fact.sources, fact.valid_from = sources, sources[0].at
-        fact.event_ids = list(dict.fromkeys(source.event_id for source in sources if source.event_id))
-        changed.append(fact)
+        if [source.fact_id for source in sources] != [source.fact_id for source in fact.sources]:
+            take_sources(fact, sources, at, by)
+            changed.append(fact)
 
     for fact in facts:
         if fact.status != "merged":
             gather(fact)
     return changed
+
+
+def take_sources(fact: StoredMemory, sources: list[Source], at: datetime, by: str) -> None:
+    if len(sources) > len(fact.sources):
+        _reinforce(fact, len(sources), at, by)
+    fact.sources, fact.valid_from = sources, sources[0].at
+    fact.event_ids = list(dict.fromkeys(source.event_id for source in sources if source.event_id))
 
 
 def _reinforce(fact: StoredMemory, times: int, at: datetime, by: str) -> None:

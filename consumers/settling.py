@@ -7,7 +7,10 @@ by then. So settling the few around a change gives what settling the whole scope
 from collections.abc import Iterable
 from datetime import datetime
 
-from nightfold.consolidator.timeline import settle
+from nightfold.consolidator.evidence import take_sources
+from nightfold.consolidator.statuses import may_merge, merge
+from nightfold.consolidator.timeline import settle, worth
+from nightfold.consolidator.vetoes import is_repeat
 from nightfold.consumers.conflicts import link_conflicts
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.withdrawing import withdraw_turns_of
@@ -16,13 +19,34 @@ from nightfold.schemas.stored import Relation, StoredMemory
 
 def settle_draft(draft: Draft, at: datetime, by: str) -> None:
     seeds, draft.unsettled = draft.unsettled, []
-    if not seeds:
+    if not seeds or _merge_repeat(draft, seeds, at, by):
         return
     facts = _surroundings(draft, seeds)
     draft.save(*settle(facts, at, by))
     link_conflicts(draft, facts, seeds, at, by)
     withdraw_turns_of(draft, facts.values(), at, by)
     draft.retire_wholes((fact for fact in facts.values() if fact.status != "active"), at, by)
+
+
+def _merge_repeat(draft: Draft, seeds: list[StoredMemory], at: datetime, by: str) -> bool:
+    """The newest repeat of an undisputed fact changes only the two, so its earlier copies need not be gone through."""
+    ids = {seed.id for seed in seeds}
+    if len(ids) > 1 or not (found := draft.get(ids)) or draft.judges_of(ids):
+        return False
+    (copy,) = found.values()
+    if copy.links or len(copy.sources) > 1 or [j.relation for j in copy.judgements] != [Relation.SAME]:
+        return False
+    survivor = draft.get([copy.judgements[0].other]).get(copy.judgements[0].other)
+    if not survivor or survivor.linked("conflicts_with") or (survivor.status, copy.status) != ("active", "active"):
+        return False
+    is_newest = survivor.sources[-1].at < copy.stated_at and all(seed.text == copy.text for seed in seeds)
+    if not (is_newest and is_repeat(survivor, copy) and worth(survivor) > worth(copy) and may_merge(copy, survivor)):
+        return False
+    merge(copy, survivor, at, by)
+    take_sources(survivor, [*survivor.sources, *copy.sources], at, by)
+    draft.save(copy, survivor)
+    draft.retire_wholes([copy], at, by)
+    return True
 
 
 def _surroundings(draft: Draft, seeds: list[StoredMemory]) -> dict[str, StoredMemory]:
