@@ -27,7 +27,10 @@ VERSION = 2
 """Raise it with new weights."""
 
 # Chosen on held-out examples: see `training/evaluate.py`. A constraint enters every prompt, and so needs the most.
-LEAST_CHANCE, LEAST_CHANCE_IMPERSONAL = 0.3, 0.55
+LEAST_CHANCE, LEAST_CHANCE_IMPERSONAL = 0.25, 0.55
+# Beside a turn's surest statement, a doubtful one is mostly a remark on it. And people tell each other far more that is
+# only small talk than they tell an assistant.
+LEAST_CHANCE_OF_FURTHER, LEAST_CHANCE_BETWEEN_PEOPLE = 0.5, 0.7
 LEAST_CHANCE_OF_CONSTRAINT = 0.8
 LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
     "private": 0.6,
@@ -108,11 +111,12 @@ def reading_of(turn: Turn, tagged: Tagged) -> Reading:
     requests = {} if turn.by_assistant else _requests(turn, tagged)
     requests = {name: own for name, spans in requests.items() if (own := list(filter(is_own, spans)))}
     forgets = [_forgetting(turn, span) for span in requests.get("forget", ())]
-    spans = (span for span in statements(tagged, turn.text) if is_own(span))
-    spans = (span for span in spans if not _touches(span.place, [claim.span for claim in forgets]))
+    spans = [span for span in statements(tagged, turn.text) if is_own(span)]
+    spans = [span for span in spans if not _touches(span.place, [claim.span for claim in forgets])]
     if "play" in requests:
-        spans = (span for span in spans if span.place[1] <= requests["play"][0].place[0])
-    made = [(span.place, _fact(turn, tagged, span)) for span in spans]
+        spans = [span for span in spans if span.place[1] <= requests["play"][0].place[0]]
+    surest = max((span.chance for span in spans), default=0)
+    made = [(span.place, _fact(turn, tagged, span, _least_chance(turn, span.chance == surest))) for span in spans]
     claims = [claim for _, claim in made if isinstance(claim, Claim)]
     refused = [(place, reason) for place, reason in made if isinstance(reason, str)]
     return Reading(within_limit([*claims, *forgets], turn), next(iter(requests), None), refused)
@@ -158,11 +162,21 @@ def _forgetting(turn: Turn, span: Span) -> Claim:
     return _claim(turn, words, None).model_copy(update={"text": text, "span": span.place, "forgets": True})
 
 
-def _fact(turn: Turn, tagged: Tagged, span: Span) -> Claim | str:
+def _is_between_people(turn: Turn) -> bool:
+    return bool(turn.speaker) and not turn.by_assistant and not (turn.before and turn.before.by_assistant)
+
+
+def _least_chance(turn: Turn, is_surest: bool) -> float:
+    if _is_between_people(turn):
+        return LEAST_CHANCE_BETWEEN_PEOPLE
+    return LEAST_CHANCE if is_surest else LEAST_CHANCE_OF_FURTHER
+
+
+def _fact(turn: Turn, tagged: Tagged, span: Span, least: float) -> Claim | str:
     """Or why it is none."""
     place = phrasing.completed(turn.text, span.place)
     words, is_bare = turn.text[slice(*place)], span.means[labels.BARE] > 0
-    if span.chance < LEAST_CHANCE:
+    if span.chance < least:
         return f"The reader is too unsure that it is worth keeping ({span.chance:.2f})."
     if len(words) > _LONGEST_FACT:
         return "It is too long for one fact."
@@ -187,7 +201,9 @@ def _fact(turn: Turn, tagged: Tagged, span: Span) -> Claim | str:
     is_instruction = claim.attribute == "instruction" and _types(turn, span).argmax() == _CONSTRAINT
     if is_instruction and (claim.type != "user_constraint" or (words.isascii() and " " not in words)):
         return "It is an instruction that may be meant for this once."
-    if not (is_bare or is_instruction) and _is_fragment(turn, claim, span, words, said.is_personal):
+    if is_instruction and _is_between_people(turn) and span.chance * span.wholeness < least:
+        return "It would not be clear on its own."
+    if not (is_bare or is_instruction) and _is_fragment(turn, claim, span, words, said.is_personal, least):
         return "It would not be clear on its own."
     claim.for_today = bool(span.means[labels.TODAY] > 0)
     if claim.for_today and DateRange(turn.at.date(), turn.at.date()) not in claim.dates:
@@ -196,7 +212,7 @@ def _fact(turn: Turn, tagged: Tagged, span: Span) -> Claim | str:
     return claim
 
 
-def _is_fragment(turn: Turn, claim: Claim, span: Span, words: str, is_personal: bool) -> bool:
+def _is_fragment(turn: Turn, claim: Claim, span: Span, words: str, is_personal: bool, least: float) -> bool:
     """A clause with no "I" in it, or with doubtful ends, is often a piece of something else, and needs more."""
     undated = words
     for start, end in (found.span for found in reversed(find_dates(words, turn.at.date()))):
@@ -208,7 +224,7 @@ def _is_fragment(turn: Turn, claim: Claim, span: Span, words: str, is_personal: 
         return True  # It does not say to what. German says both in one word.
     if claim.type == "user_constraint":
         return False  # It has cleared a higher bar.
-    return span.chance * span.wholeness < (LEAST_CHANCE if is_personal else LEAST_CHANCE_IMPERSONAL)
+    return span.chance * span.wholeness < (least if is_personal else max(least, LEAST_CHANCE_IMPERSONAL))
 
 
 def _claim(turn: Turn, words: str, span: Span | None, named: str | None = None) -> Claim:

@@ -45,7 +45,9 @@ def statements(tagged: Tagged, text: str) -> Iterator[Span]:
     cut = [part for tokens in _likeliest_cut(tagged.scores) for part in _parts(tagged.scores, tokens)]
     done = 0
     for tokens, following in zip_longest(cut, cut[1:]):
-        whole = _whole_clause(tagged, text, tokens, range(done, following.start if following else len(tagged.places)))
+        # The token before the next statement joins the two.
+        free = range(done, following.start - 1 if following else len(tagged.places))
+        whole = _whole_clause(tagged, text, tokens, free)
         done = whole.stop
         yield span_of(tagged, whole, text)
 

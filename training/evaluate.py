@@ -63,7 +63,7 @@ def score_reader(errors: bool) -> None:
 
     wanted, rules = ([_places(example, *tags) for example in examples] for tags in (TYPES, ["must"]))
     for least in 0.3, 0.5, 0.6, 0.7, 0.8, 0.9:
-        bars = dict.fromkeys(("LEAST_CHANCE", "LEAST_CHANCE_IMPERSONAL", "LEAST_CHANCE_OF_CONSTRAINT"), least)
+        bars = {f"LEAST_CHANCE{kind}": least for kind in ("", "_IMPERSONAL", "_OF_FURTHER", "_OF_CONSTRAINT")}
         with patch.multiple(reader, **bars):
             constraints = _score(zip(facts("user_constraint"), rules, strict=True))
             print(f"at {least}: facts {_score(zip(facts(), wanted, strict=True))}; constraints {constraints}")
