@@ -15,6 +15,7 @@ Cue = Literal[
     "asks_assistant",
     "asks_advice",
     "asks_list",
+    "dependent",
     "the_user",
     "own_name",
     "former",

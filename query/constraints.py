@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nightfold.language.analyzer import analyze
+from nightfold.query.clauses import joined, main_clauses
 from nightfold.query.finder import Search
 from nightfold.query.labels import type_label
 from nightfold.query.lineup import View
@@ -22,13 +23,14 @@ _MARGIN = 0.1
 _MATCHES = 0.3
 # A rule that has not been looked at yet is shown, so a block need not wait for hundreds.
 _MOST_EMBEDDED = 32
+_JOINED = "It is a clause of another constraint's sentence, and goes with that."
 
 
 class Constraint(NamedTuple):
     row: int
     memory: Memory
     objection: str | None
-    """Why the request does not call for it."""
+    """Why it gets no line."""
 
 
 class Bearing:
@@ -43,7 +45,9 @@ class Bearing:
         mirror = view.mirror
         with mirror.lock:
             rows = filter(view.allows, mirror.labels.rows(type_label("user_constraint")).tolist())
-            found = {row: fact for row in rows if (fact := mirror.memory(row)).kind == "fact"}
+            clauses = {row: fact for row in rows if (fact := mirror.memory(row)).kind == "fact"}
+            found = joined(mirror, main_clauses(view, clauses) | clauses)
+            found = {row: fact for row, fact in found.items() if row in clauses}
             scores = {row: scores.get(row) or scores.get(mirror.columns.turn.item(row), 0) for row in found}
 
         def order(row: int) -> tuple[Urgency, float, float, int]:
@@ -55,7 +59,7 @@ class Bearing:
         return [
             Constraint(row, found[row], None if scores[row] >= _MATCHES else self._objection(mirror, row, found[row]))
             for row in sorted(found, key=order, reverse=True)
-        ]
+        ] + [Constraint(row, clause, _JOINED) for row, clause in clauses.items() if row not in found]
 
     def _objection(self, mirror: Mirror, row: int, constraint: Memory) -> str | None:
         urgency = urgency_of(constraint)

@@ -14,7 +14,7 @@ _ASSISTANT = -1
 @dataclass(slots=True)
 class _Conversation:
     turns: list[tuple[float, str, int]] = field(default_factory=list)
-    """Each turn's time, id and row, in the store's order."""
+    """Of what the user and the assistant said: each turn's time, id and row, in the store's order."""
     voices: Counter[int] = field(default_factory=Counter)
 
 
@@ -41,12 +41,15 @@ class Conversations:
         if number == len(self._conversations):
             self._conversations.append(_Conversation())
             self.dialogues.append(False)
+        self._columns.conversation[row] = number
+        # An answer follows its question, however many tool calls lie between them.
+        if not (self._columns.by_user[row] or self._columns.by_assistant[row]):
+            return
         turns, turn = self._conversations[number].turns, (episode.stated_at.timestamp(), episode.id, row)
         place = bisect_left(turns, turn)
         self._link(turns[place - 1][2] if place else NOWHERE, row)
         self._link(row, turns[place][2] if place < len(turns) else NOWHERE)
         turns.insert(place, turn)
-        self._columns.conversation[row] = number
         self._count_voice(row, 1)
 
     def remove(self, row: int) -> None:

@@ -24,8 +24,9 @@ def working_values(mirror: Mirror, request: SearchRequest, session_id: str, now:
     """They have no fields of their own, and so go with their conversation: none if the filter excludes all of it."""
     with mirror.lock:
         if request.where or request.project:
-            turns = list(mirror.conversations.newest_first(session_id))
-            if turns and not visible_rows(mirror, request)[turns].any():
+            number = mirror.conversations.number_of(session_id)
+            turns = (mirror.columns.conversation == number) & (number > 0)
+            if turns.any() and not visible_rows(mirror, request)[turns].any():
                 return {}
         values = sorted(mirror.working.get(session_id, {}).items())
     return {name: json.loads(text) for name, (text, expires_at) in values if expires_at is None or expires_at > now}
@@ -41,12 +42,7 @@ def last_turns(mirror: Mirror, request: SearchRequest, session_id: str, pending:
             if len(turns) == _LAST_TURNS:
                 break
             columns = mirror.columns
-            if (
-                visible[row]
-                and columns.kind[row]
-                and columns.status[row] != WITHDRAWN
-                and (columns.by_user[row] or columns.by_assistant[row])
-            ):
+            if visible[row] and columns.kind[row] and columns.status[row] != WITHDRAWN:
                 turns.insert(0, mirror.memory(row))
                 turns[0].text = _FORGOTTEN.sub("… ", turns[0].text)
                 replaced_at = min(map(mirror.replaced_at, mirror.facts_of.get(row, ())), default=math.inf)

@@ -9,6 +9,8 @@ from nightfold.query.columns import EPISODE, NOWHERE, Mask
 from nightfold.query.mirror import Mirror
 from nightfold.query.passages import Passage
 from nightfold.query.question import Question
+from nightfold.query.selection import Result
+from nightfold.query.sequels import last_word, things_named
 from nightfold.schemas.memories import Link, Memory
 from nightfold.schemas.search import Candidate, Hit
 
@@ -18,7 +20,7 @@ LEADING, _LATER_SHARE = 4, 0.3
 _SHORT_ANSWER = 4
 # An assistant's turn with this share of its terms from the turn before only repeats it.
 _ECHO = 0.75
-_MOST_TOOL_TURNS = 20
+_MOST_STEPS = 50
 
 
 class View(NamedTuple):
@@ -43,6 +45,8 @@ class _Line:
     length: int
     rarities: Mapping[str, float] = field(default_factory=dict)
     questions: bool = False
+    leads: bool = False
+    """It is among the best matches, by its own words."""
     rivals: list["_Line"] = field(default_factory=list)
 
 
@@ -66,14 +70,30 @@ class Lineup:
         if line and line.passage:
             line.passage.warns |= warns
 
-    def add_found(self, view: View, row: int, hit: Hit, rarities: Mapping[str, float]) -> None:
+    def add_found(self, view: View, result: Result, hit: Hit) -> None:
         leading = len(self._found) < LEADING and not self._question.recap
+        length = self._length if leading else round(_LATER_SHARE * self._length)
         with view.mirror.lock:
-            if line := self._enter(view, row, hit, self._length if leading else round(_LATER_SHARE * self._length)):
+            if line := self._enter(view, result.row, hit, length):
+                line.rarities, line.questions = result.rarities, line.questions or bool(self._question.recap)
+                if result.inherited:
+                    return
                 self._found.add(_key(line))
-                line.rarities, line.questions = rarities, line.questions or bool(self._question.recap)
+                line.leads |= leading
                 if leading and line.passage:
                     self._add_adjacent(line, line.passage)
+
+    def add_last_word(self, view: View, row: int) -> None:
+        """On what a line names where it matches. A question about the present may have a later answer."""
+        line = self._lines.get((view.mirror.scope.user_id, row))
+        if line is None or line.passage is None:
+            return
+        things = things_named(line.passage.best_match(line.rarities)).difference(line.rarities)
+        with view.mirror.lock:
+            if view.allows(later := last_word(view.mirror, view.allowed, row, things)):
+                reason = "It is the last word on something that a matching turn names."
+                if entered := self._enter(view, later, as_hit(view.mirror.memory(later), line.hit.score, reason), 0):
+                    entered.rarities = entered.rarities or dict.fromkeys(things, 1.0)
 
     def drop(self, hit: Hit, reason: str) -> None:
         self.dropped.append(
@@ -84,7 +104,8 @@ class Lineup:
         """The lines, and those that they conflict with."""
         for line in self._order.values():
             with line.view.mirror.lock:
-                line.rivals = [rival for rival in self._rivals(line) if rival is not line]
+                # Two of them may be clauses of one turn.
+                line.rivals = list({_key(rival): rival for rival in self._rivals(line) if rival is not line}.values())
         worded = {key: hit for key, line in self._lines.items() if (hit := self._worded(line))}
         hits = [worded[key] for key in self._order if key in worded]
         rivals = {_key(rival) for line in self._order.values() for rival in line.rivals}
@@ -115,8 +136,8 @@ class Lineup:
         view, mirror, columns = line.view, line.view.mirror, line.view.mirror.columns
         if not mirror.conversations.dialogues[columns.conversation[line.row]]:
             return
-        before, after = columns.previous.item(line.row), _next_spoken(mirror, line.row)
-        is_served = columns.by_user[line.row] and columns.by_assistant[after] and not passage.facts
+        before, after = columns.previous.item(line.row), _reply_to(mirror, line.row)
+        is_served = columns.by_user[line.row] and columns.by_assistant[after] and not mirror.facts_of.get(line.row)
         if is_served or passage.is_question(line.rarities):
             other, reason = after, "It is the reply to a turn that matches."
         elif columns.ends_asking[before] and columns.size[line.row] <= _SHORT_ANSWER and not passage.facts:
@@ -133,8 +154,10 @@ class Lineup:
         facts = passage.facts_on(line.rarities) if passage else [line.hit]
         for target in dict.fromkeys(target for fact in facts for target in fact.linked("conflicts_with")):
             if line.view.allows(row := mirror.rows.get(target, NOWHERE)):
-                hit = as_hit(mirror.memory(row), line.hit.score, "It conflicts with a memory that matches.")
-                yield self._line(line.view, row, hit)
+                rival = as_hit(mirror.memory(row), line.hit.score, "It conflicts with a memory that matches.")
+                # What a line probably replaces is worth room only where the request is about that line.
+                if line.leads or {fact.id for fact in facts}.isdisjoint(rival.linked("outdated_by")):
+                    yield self._line(line.view, row, rival)
 
     def _worded(self, line: _Line) -> Hit | None:
         links = [link for link in line.hit.links if link.type != "conflicts_with"]
@@ -173,10 +196,12 @@ def _key(line: _Line) -> tuple[str, int]:
     return line.view.mirror.scope.user_id, line.row
 
 
-def _next_spoken(mirror: Mirror, row: int) -> int:
+def _reply_to(mirror: Mirror, row: int) -> int:
+    """An assistant that works with tools answers in the last of its turns."""
     columns = mirror.columns
-    for _ in range(_MOST_TOOL_TURNS):
-        row = columns.following.item(row)
-        if row == NOWHERE or columns.by_user[row] or columns.by_assistant[row]:
-            return row
-    return NOWHERE
+    reply: int = columns.following.item(row)
+    for _ in range(_MOST_STEPS if columns.by_assistant[reply] else 0):
+        if not columns.by_assistant[later := columns.following.item(reply)]:
+            break
+        reply = later
+    return reply

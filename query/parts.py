@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nightfold.language.cues import is_small_talk
-from nightfold.language.encoders.base import Vectors, unit
+from nightfold.language.encoders.base import Vectors
 from nightfold.query import layers, standing
 from nightfold.query.columns import NOWHERE
 from nightfold.query.constraints import CLEARLY, Bearing
@@ -11,12 +11,13 @@ from nightfold.query.finder import Finder, Search
 from nightfold.query.hits import hit_of
 from nightfold.query.lineup import LEADING, Lineup, View, as_hit
 from nightfold.query.mirror import Mirror
+from nightfold.query.question import Question
 from nightfold.query.selection import Result
 from nightfold.query.topics import Topic, Topics
 from nightfold.query.visibility import allowed_rows
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.memories import Memory
-from nightfold.schemas.search import Candidate, ContextParts, ContextRequest, SearchRequest
+from nightfold.schemas.search import Candidate, ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
 
 _TOKENS_A_HIT, _FEWEST_HITS = 20, 10
@@ -101,33 +102,40 @@ class Gatherer:
                 lineup.drop(hit, f"Its score is below {least:g}.")
         if self._likeness(search, Topic.FOOD) >= CLEARLY:
             self._add_reactions(lineup, views)
-        # An old request like this one matches best of all, and is no answer to it.
         is_lookup = search.question.is_lookup
-        answers = [(result, hit) for result, hit in telling if is_lookup or (hit.score >= _ANSWER and not result.asks)]
+        answers = [(result, hit) for result, hit in telling if is_lookup or _answers_request(result, hit)]
         for result, hit in answers[:LEADING]:
-            lineup.add_found(views[result.mirror], result.row, hit, result.rarities)
+            lineup.add_found(views[result.mirror], result, hit)
+        if is_lookup and not search.question.looks_back:
+            for result, _ in answers[:LEADING]:
+                lineup.add_last_word(views[result.mirror], result.unit)
         if search.text_vector is not None:
-            least = _NEAR if is_lookup or answers else _REMOTE
-            self._add_preferences(lineup, views, search.question.terms, search.text_vector, least)
+            self._add_preferences(lineup, views, search.question, search.text_vector, answered=bool(answers))
         for result, hit in telling:
-            lineup.add_found(views[result.mirror], result.row, hit, result.rarities)
+            lineup.add_found(views[result.mirror], result, hit)
         self._parts.hits, rivals = lineup.finish()
         self._parts.rivals += rivals
         self._dropped += lineup.dropped
 
     def _add_reactions(self, lineup: Lineup, views: dict[Mirror, View]) -> None:
-        sample = unit(self._topics.samples(Topic.REACTION).sum(axis=0))
+        sample = self._topics.centre(Topic.REACTION)
         for view in views.values():
             for found in standing.reactions(view, sample, self._finder.nominate):
                 _add_standing(lineup, view, found, "The request is about food, and it may tell of a need.", warns=True)
 
     def _add_preferences(
-        self, lineup: Lineup, views: dict[Mirror, View], terms: list[str], vector: Vectors, least: float
+        self, lineup: Lineup, views: dict[Mirror, View], question: Question, vector: Vectors, *, answered: bool
     ) -> None:
+        least = _NEAR if question.is_lookup or answered else _REMOTE
+        advice = None if question.is_lookup else self._topics.centre(Topic.ADVICE)
         for view in views.values():
-            for found in standing.preferences(view, terms, vector, self._finder.nominate):
-                if found.likeness >= least:
-                    _add_standing(lineup, view, found, "It is among the standing facts nearest to the request.")
+            for found in standing.preferences(view, question.terms, vector, advice, self._finder.nominate, least):
+                _add_standing(lineup, view, found, "It is among the standing facts nearest to the request.")
+
+
+def _answers_request(result: Result, hit: Hit) -> bool:
+    """An old request like this one matches best of all, and is no answer to it. Nor is a pattern, which quotes some."""
+    return hit.score >= _ANSWER and not result.asks and hit.kind != "pattern"
 
 
 def _add_standing(lineup: Lineup, view: View, found: standing.Standing, reason: str, *, warns: bool = False) -> None:

@@ -55,7 +55,7 @@ class Passage:
         self._omitted: list[Span] = []
         for fact_row in mirror.facts_of.get(row, ()):
             fact = mirror.memory(fact_row)
-            if fact.status == "withdrawn" or not (span := _span_of(fact)):
+            if fact.status == "withdrawn" or not (span := span_of(fact)):
                 continue
             if mirror.replaced_at(fact_row) < math.inf or mirror.heir(fact_row, -math.inf) in shown_elsewhere:
                 self._omitted.append(span)
@@ -78,6 +78,11 @@ class Passage:
         sentences = self._sentences(rarities)
         return bool(sentences) and max(sentences, key=lambda sentence: sentence.worth).asks
 
+    def best_match(self, rarities: Mapping[str, float]) -> str:
+        """The sentence that matches best, if any does."""
+        matching = [sentence for sentence in self._sentences(rarities) if sentence.matches]
+        return max(matching, key=lambda sentence: sentence.worth).text if matching else ""
+
     def words(self, rarities: Mapping[str, float], length: int, *, questions: bool = False) -> str:
         """Empty if it has nothing to say. Questions that do not match are left out, unless `questions`."""
         sentences = self._sentences(rarities)
@@ -98,7 +103,7 @@ class Passage:
         text = self._text
         for start, end in self._omitted:
             text = text[:start] + "\0" * (end - start) + text[end:]
-        spans = {row: span for row, fact in self.facts.items() if (span := _span_of(fact))}
+        spans = {row: span for row, fact in self.facts.items() if (span := span_of(fact))}
         ends = [found.end() for found in _SENTENCE_END.finditer(self._text)]
         sentences = []
         for place, (start, end) in enumerate(pairwise([0, *ends, len(text)])):
@@ -112,7 +117,7 @@ class Passage:
         return sentences
 
     def _words_at(self, fact: int) -> str:
-        return self._text[slice(*_span_of(self.facts[fact]) or (0, 0))].strip()
+        return self._text[slice(*span_of(self.facts[fact]) or (0, 0))].strip()
 
     def _lead(self, shown: str) -> str:
         """A fact such as "(Which city?) Lisbon." begins with what its turn leaves unsaid."""
@@ -123,7 +128,7 @@ class Passage:
         return ""
 
 
-def _span_of(fact: Memory) -> Span | None:
+def span_of(fact: Memory) -> Span | None:
     return next((source.span for source in fact.own_sources() if source.span), None)
 
 

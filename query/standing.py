@@ -20,7 +20,7 @@ _MOST = 3
 _KEYWORDS = 0.02
 # "I'm after a new sofa, which one?" tells of that day's errand. These attributes last, wherever they are stated.
 _LASTING = ("like", "dislike", "diet", "allergy", "condition", "belief", "hobby", "routine", "family", "pet")
-_IN_PASSING = 0.4
+_IN_PASSING, _GENERIC = 0.4, 0.3
 # The cosine to the samples of a reaction from which a turn tells of one, and what naming an allergy adds to it.
 _REACTION, _NAMED = 0.55, 0.55
 
@@ -30,21 +30,32 @@ class Standing(NamedTuple):
     row: int
 
 
-def preferences(view: View, terms: Sequence[str], vector: Vectors, nominate: Nominate) -> list[Standing]:
-    """The preferences and profile facts that are nearest to a request. Among them alone, the cosine is a fair guide."""
+def preferences(
+    view: View, terms: Sequence[str], vector: Vectors, advice: Vectors | None, nominate: Nominate, least: float
+) -> list[Standing]:
+    """The preferences and profile facts that are nearest to a request. Among them alone, the cosine is a fair guide.
+
+    Some are near any request for advice, and give way by their likeness to `advice`, the vector of such a request.
+    """
     mirror = view.mirror
     with mirror.lock:
         wanted = _labelled(view, type_label("user_preference"), type_label("user_profile"))
         wanted |= _labelled(view, type_label("user_constraint")) & _labelled(view, *map(attribute_label, TASTES))
-        asked = mirror.columns.asks[mirror.columns.turn][: len(wanted)]
-        in_passing = asked & ~_labelled(view, *map(attribute_label, _LASTING))
+        asks, size = mirror.columns.asks, len(wanted)
+        lasting = _labelled(view, *map(attribute_label, _LASTING)) & ~asks[:size]
+        in_passing = asks[mirror.columns.turn][:size] & ~lasting
     if not wanted.any():
         return []
     nominees = nominate(mirror, wanted, terms, vector)
     likeness = np.zeros(len(wanted), np.float32)
     likeness[nominees.vector.rows] = nominees.vector.scores
     likeness[nominees.keyword.rows] += _KEYWORDS * nominees.keyword.scores
-    return _best(likeness * np.where(in_passing, np.float32(_IN_PASSING), 1) * wanted, 0)
+    likeness[in_passing] *= _IN_PASSING
+    near = wanted & (likeness >= least)
+    if advice is not None and np.count_nonzero(near) > 1:
+        generic = nominate(mirror, near, (), advice).vector
+        likeness[generic.rows] += _GENERIC * (generic.scores.max(initial=0) - generic.scores)
+    return _best(likeness * near, 0)
 
 
 def reactions(view: View, sample: Vectors, nominate: Nominate) -> list[Standing]:

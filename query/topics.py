@@ -9,7 +9,7 @@ from enum import Enum
 
 import numpy as np
 
-from nightfold.language.encoders.base import Encoder, Vectors
+from nightfold.language.encoders.base import Encoder, Vectors, unit
 
 
 class Topic(Enum):
@@ -40,6 +40,18 @@ class Topic(Enum):
         "Use metric units, British spelling and bullet points.",
         "Explain things simply, and cite your sources.",
     )
+    ADVICE = (
+        "Can you recommend some good options for me?",
+        "What are the best ones for a beginner?",
+        "I'm looking for something new. What would you suggest?",
+        "Which places should I visit?",
+        "What should I buy?",
+        "What are some ways to get better at it?",
+        "Any ideas for things to do this weekend?",
+        "Which products or brands do you recommend?",
+        "Where can I learn more about it?",
+        "What should I try next?",
+    )
     SMALL_TALK = ("Thanks, bye!", "Hello, how are you?")
     REACTION = ("I am allergic to that food.", "If I eat nuts or shellfish, my throat swells up and I get a rash.")
 
@@ -66,6 +78,9 @@ class Topics:
         """The cosine of a query's vector to the nearest sample of these topics."""
         cosines = np.concatenate([self.samples(topic) @ vector for topic in topics])
         return float(self._encoder().calibrated(cosines, query=True).max())
+
+    def centre(self, topic: Topic) -> Vectors:
+        return unit(self.samples(topic).sum(axis=0))
 
     def vector(self, text: str) -> Vectors:
         return self._encoder().query(text)

@@ -148,3 +148,33 @@ def test_explain_lists_each_candidate_and_why(memory):
     assert "no room" in reasons("port")
     assert "“port”" in reasons("port")
     assert reasons("staging") == ""
+
+
+def test_the_clauses_of_a_constraint_are_one_line(memory):
+    said = "I have a severe allergy to shellfish, so I cannot eat any dish with shrimp, crab or lobster in it."
+    say(memory, said, "I avoid perfumed soaps and creams due to allergies.")
+    lines = [line for line in block(memory, "Plan my evening").splitlines() if line.startswith("- ")]
+    assert lines[0 if "shellfish" in lines[0] else 1] == f"- {said}"
+    assert [line.count("perfumed") for line in lines if "due to" in line or "perfumed" in line] == [1]
+
+
+def test_an_agents_reply_is_the_last_of_its_turns(memory):
+    turns = [
+        ("user", "Why does the nightly export hang?"),
+        ("assistant", "Let me have a look."),
+        ("tool", "waiting for lock"),
+        ("assistant", "Raising pool_size to 8 clears it."),
+    ]
+    events = [event(said, n / 100, role=role, session_id="s") for n, (role, said) in enumerate(turns)]
+    memory.wait(memory.publish(events))
+    candidates = memory.context("The nightly export hangs again", user_id=USER, explain=True).candidates
+    assert [found.text for found in candidates if found.shown and "the reply" in found.reason] == [turns[-1][1]]
+
+
+def test_a_question_about_the_present_gets_the_last_word_on_what_a_match_names(memory):
+    chat(memory, "Which tariff suits a small flat?", "The Nightowl tariff suits you.", session="first")
+    chat(memory, "How do I read the meter?", "Press the green button twice.", day=20, session="meter")
+    chat(memory, "Please take me off Nightowl.", "Done.", day=40, session="later")
+    context = memory.context("Which tariff is mine?", user_id=USER, explain=True)
+    assert context.text.index("Nightowl tariff") < context.text.index("off Nightowl")
+    assert "green button" not in context.text

@@ -185,6 +185,11 @@ def test_a_budget_that_cannot_hold_an_allergy_is_refused_with_what_it_takes():
             pack(ContextParts(constraints=constraints), needed - 1)
 
 
+def test_a_line_with_two_rivals_of_one_turn_shows_that_turn_once(memory):
+    say(memory, "I have a Pixel 7.", "I got rid of the Pixel, I'm on a Galaxy S25 now.", session_id="s")
+    assert memory.context("Which phone do I have?", user_id=USER).text.count("Galaxy") == 1
+
+
 def test_many_rules_leave_room_for_the_answer():
     rules = [row(f"Never touch module {n}.", attribute="instruction") for n in range(100)]
     context = pack(ContextParts(constraints=rules, hits=[row("The port is 8443.", Hit)]), 300)
