@@ -11,7 +11,7 @@ settings = load_settings()
 encoder = load_encoder(settings)
 # A model other than the default is calibrated on first use, and the result is cached beside it.
 encoder.calibrated(np.zeros(1, np.float32))
-load_reranker(settings)
+load_reranker(settings).for_other_languages()
 trunk = load_trunk(settings)
 Reader(trunk)
 Judge(trunk)

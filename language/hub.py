@@ -10,12 +10,13 @@ from typing import Any
 
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.media import DEFAULT_AUDIO_MODEL, DEFAULT_IMAGE_MODEL
-from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL, DEFAULT_RERANK_MODEL
+from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL, DEFAULT_RERANK_MODEL, MULTILINGUAL_RERANK_MODEL
 
 # A model on the hub can change under its name. The reader and the judge are differences to exactly the first of these.
 REVISIONS = {
     DEFAULT_EMBEDDING_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     DEFAULT_RERANK_MODEL: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    MULTILINGUAL_RERANK_MODEL: "1427fd652930e4ba29e8149678df786c240d8825",
     DEFAULT_AUDIO_MODEL: "e37978b90ca9030d5170a5c07aadb050351a65bb",
     DEFAULT_IMAGE_MODEL: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
 }

@@ -36,6 +36,9 @@ class Reranker(Protocol):
     def scores(self, query: str, passages: Sequence[str]) -> Vectors:
         """One logit for each passage."""
 
+    def for_other_languages(self) -> "Reranker | None":
+        """The model that takes the languages that this one does not understand. It is loaded by the first call."""
+
 
 def unit(vectors: Vectors) -> Vectors:
     lengths = np.sqrt(np.square(vectors).sum(axis=-1, keepdims=True))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from nightfold.language.encoders.cache import fingerprint
 from nightfold.language.encoders.checkpoint import Task, UnsupportedModelError
 from nightfold.language.hub import local_folder
-from nightfold.schemas.settings.models import ModelSettings
+from nightfold.schemas.settings.models import DEFAULT_RERANK_MODEL, MULTILINGUAL_RERANK_MODEL, ModelSettings
 
 if TYPE_CHECKING:
     from nightfold.language.encoders.base import Encoder, Reranker
@@ -84,7 +84,11 @@ def _new_reranker(settings: ModelSettings) -> "Reranker":
 
     name = settings.rerank_model
     model = _compiled(name, "rerank", settings) or LibraryReranker(name, settings.model_device)
-    return CrossEncoder(model, settings.rerank_languages)
+    if name != DEFAULT_RERANK_MODEL or settings.rerank_languages:
+        return CrossEncoder(model, settings.rerank_languages)
+    # It is five times the size and half as fast, so English does without it.
+    multilingual = settings.model_copy(update={"rerank_model": MULTILINGUAL_RERANK_MODEL})
+    return CrossEncoder(model, None, partial(load_reranker, multilingual))
 
 
 def _compiled(model: str, task: Task, settings: ModelSettings) -> "CompiledModel | None":

@@ -1,11 +1,11 @@
 """A cross-encoder, and the languages that it may be trusted with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
 
-from nightfold.language.encoders.base import Vectors
+from nightfold.language.encoders.base import Reranker, Vectors
 from nightfold.language.encoders.encoder import well_formed
 
 # Models do not declare their language, but English ones share three vocabularies: BERT's two and RoBERTa's.
@@ -21,8 +21,10 @@ class ScoringModel(Protocol):
 
 
 class CrossEncoder:
-    def __init__(self, model: ScoringModel, languages: frozenset[str] | None) -> None:
-        self._model = model
+    def __init__(
+        self, model: ScoringModel, languages: frozenset[str] | None, other: Callable[[], Reranker] | None = None
+    ) -> None:
+        self._model, self._other = model, other
         english = frozenset({"en"}) if model.vocabulary in ENGLISH_VOCABULARIES else None
         self.languages = languages or english
 
@@ -30,3 +32,6 @@ class CrossEncoder:
         if not passages:
             return np.empty(0, np.float32)
         return self._model.score(well_formed(query), [well_formed(passage) for passage in passages])
+
+    def for_other_languages(self) -> Reranker | None:
+        return self._other() if self._other else None

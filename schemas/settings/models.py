@@ -10,6 +10,7 @@ from nightfold.schemas.settings.group import Group
 
 DEFAULT_EMBEDDING_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 DEFAULT_RERANK_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
+MULTILINGUAL_RERANK_MODEL = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
 
 class ModelSettings(Group):
@@ -38,7 +39,7 @@ class ModelSettings(Group):
     rerank_model: str = Field(DEFAULT_RERANK_MODEL, min_length=1)
     """The cross-encoder behind `rerank=True`: a name on the hub, or a folder."""
     rerank_languages: frozenset[str] | None = None
-    """The languages that it is used for, such as `["en", "de"]`. Unset, English for an English model, else all."""
+    """The only languages that are reranked, such as `["en"]`. Unset: all, unless you name an English model."""
     model_runtime: Literal["auto", "onnx", "sentence-transformers"] = "auto"
     """What runs local text models. `auto` takes ONNX Runtime, unless the model or `model_device` needs the library."""
     model_device: str | None = None

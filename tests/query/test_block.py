@@ -161,8 +161,7 @@ def test_the_clauses_of_a_constraint_are_one_line(memory):
 def test_an_agents_reply_is_the_last_of_its_turns(memory):
     turns = [
         ("user", "Why does the nightly export hang?"),
-        ("assistant", "Let me have a look."),
-        ("tool", "waiting for lock"),
+        *(("assistant", f"Let me look at file {n}.") for n in range(9)),
         ("assistant", "Raising pool_size to 8 clears it."),
     ]
     events = [event(said, n / 100, role=role, session_id="s") for n, (role, said) in enumerate(turns)]

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+import nightfold
 from tests.talk import START, USER, event, fact_with, say
 
 EVERYDAY = [
@@ -178,14 +179,26 @@ def test_a_second_hop_reaches_the_turn_that_shares_a_name(memory):
     assert "Jena" in hits[1].text
 
 
-def test_the_reranker_reads_english_and_leaves_chinese_alone(memory):
+def test_the_reranker_reads_english_german_and_chinese(memory):
     say(memory, *EVERYDAY)
     say(memory, "我对花生过敏。", "我会吹双簧管。", user="li")
-    best, *others = search(memory, "Which instrument do I play?", rerank=True)
-    assert "oboe" in best.text
-    assert all(best.explain["rerank"] > other.explain["rerank"] for other in others)
-    for query in ("我对什么过敏？", "What am I allergic to?"):
-        assert not any("rerank" in hit.explain for hit in search(memory, query, user_id="li", rerank=True))
+    say(memory, "Ich spiele seit Jahren Oboe.", "Ich spiele gern Schach mit meinem Bruder.", user="uta")
+    for user, query, word in (
+        (USER, "Which instrument do I play?", "oboe"),
+        ("li", "我对什么过敏？", "花生"),
+        ("li", "What am I allergic to?", "花生"),
+        ("uta", "Mit wem spiele ich Schach?", "Bruder"),
+    ):
+        best, *others = search(memory, query, user_id=user, rerank=True)
+        assert word in best.text
+        assert others
+        assert all(best.explain["rerank"] > other.explain["rerank"] for other in others)
+
+
+def test_only_the_languages_that_are_named_are_reranked(tmp_path):
+    with nightfold.connect(tmp_path, rerank_languages=["en"]) as memory:
+        say(memory, "我对花生过敏。")
+        assert ["rerank" in hit.explain for hit in search(memory, "我对什么过敏？", rerank=True)] == [False]
 
 
 def test_a_turn_with_an_attachment_stands_for_its_fact(memory):
