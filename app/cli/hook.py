@@ -49,7 +49,7 @@ def _open(session: Session, user: str, project: str) -> "HookMemory":
     from nightfold.cli.hook_memory import open_memory
 
     session.hosted = True
-    # The prompt that was just stored is not worth a wait: the agent has it.
+    # A host is waiting, and the agent has this session's last turns anyway.
     session.override(context_wait=0)
     watchdog = threading.Timer(_DEADLINE_SECONDS, _give_up, [session])
     watchdog.daemon = True

@@ -3,7 +3,9 @@
 import logging
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 from filelock import FileLock, Timeout
@@ -15,13 +17,14 @@ from nightfold.engine.local import Engine
 from nightfold.integrations.briefing import briefing
 from nightfold.integrations.projects import project_named
 from nightfold.schemas.base import digest, utc_now
-from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.errors import NightfoldError
 from nightfold.schemas.settings.combined import Settings
 
 logger = logging.getLogger(__name__)
 
 # A turn younger than this is about to be stored. An older one is held up by something that takes longer.
 _CATCH_UP = timedelta(seconds=10)
+_LONGEST_RECALL_SECONDS = 15
 _LOOK_SECONDS = 0.05
 _OPENING_QUERY = "this project's stack, conventions and decisions"
 
@@ -42,19 +45,29 @@ class HookMemory:
             self._store("assistant", reply, once=self._call.session_id is not None)
 
     def _block(self) -> str:
-        # In this order, a prompt is not recalled as a memory of itself.
-        try:
-            return self._recall() if self._call.takes_context else ""
-        finally:
+        """The prompt is stored afterwards, or it could be recalled as a memory of itself. A stall does not lose it."""
+        recalled = threading.Event()
+
+        def store_after_recall() -> None:
+            recalled.wait(_LONGEST_RECALL_SECONDS)
             self._store_prompt()
 
-    def _store_prompt(self) -> None:
+        with ThreadPoolExecutor(1) as pool:
+            stored = pool.submit(store_after_recall)
+            try:
+                block = self._recall() if self._call.takes_context else ""
+            finally:
+                recalled.set()
         try:
-            if typed := self._call.typed():
-                # The same words may be meant again, as when a rule is changed back.
-                self._store("user", typed, once=self._call.turn_id is not None)
-        except InvalidInputError as error:
+            stored.result()
+        except NightfoldError as error:
             logger.warning("The prompt was not stored", extra={"reason": str(error)})
+        return block
+
+    def _store_prompt(self) -> None:
+        if typed := self._call.typed():
+            # The same words may be meant again, as when a rule is changed back.
+            self._store("user", typed, once=self._call.turn_id is not None)
 
     def _store(self, role: str, text: str, *, once: bool) -> None:
         call = self._call
@@ -79,13 +92,9 @@ class FolderMemory(HookMemory):
         super().__init__(Client(engine, engine.settings), user_id, project, call)
         self._engine = engine
 
-    def _block(self) -> str:
-        # In this order, the prompt is durable even if the host gives up on the rest.
+    def _recall(self) -> str:
         log = self._engine.log
         committed, backlog = sum(log.committed().values()), log.backlog()
-        self._store_prompt()
-        if not self._call.takes_context:
-            return ""
         if not _has_model(self._engine.settings):
             logger.warning("Only rules are recalled until the model is here. `nightfold demo` fetches it in view")
             return self._memory.context("", user_id=self._user_id, project=self._project).text
@@ -94,7 +103,7 @@ class FolderMemory(HookMemory):
                 logger.warning("Earlier turns are still in the log. If that lasts, `nightfold hook apply` says why")
                 break
             time.sleep(_LOOK_SECONDS)
-        return self._recall()
+        return super()._recall()
 
 
 def open_memory(session: Session, user_id: str, project: str, call: HookCall) -> HookMemory:

@@ -13,8 +13,10 @@ from pathlib import Path
 import pytest
 
 import nightfold
+from nightfold.cli import hook_memory
 from nightfold.cli.hook_formats import HookCall
 from nightfold.schemas.settings.combined import load_settings
+from tests.http.running import deployed, own_key
 
 RULE = "Always use pnpm in this repo, never npm."
 BLOCK = "<nightfold-memory>\n- I live in Grimvale.\n</nightfold-memory>"
@@ -112,6 +114,31 @@ def test_the_host_is_not_held_up_by_a_download_and_nothing_is_lost(host, memory)
     with nightfold.connect(host.data) as again:
         host.settle()
         assert RULE in [turn.text for turn in again.turns(user_id="default")]
+
+
+def test_a_hook_works_through_a_service_with_a_named_project(host):
+    with deployed(host.data) as service, nightfold.connect(service.url) as remote:
+        remote.remember(RULE, user_id="default", project="store")
+        flags = "--url", service.url, "--project", "store"
+        host.environment["NIGHTFOLD_API_KEY"] = own_key(service.engine)
+        done = host.call("prompt", *flags, cwd=host.repository("shop"), prompt="Add lodash.")
+        assert [done.stderr, "pnpm" in done.stdout, "lodash" in done.stdout] == ["", True, False]
+        remote.wait(remote.add("Thanks.", user_id="default"))
+        assert next((turn.project, turn.text) for turn in remote.turns(user_id="default")) == ("store", "Add lodash.")
+
+
+def test_a_recall_that_stalls_does_not_lose_the_prompt(memory, monkeypatch):
+    def stall(*_, **__):
+        deadline = time.monotonic() + 60
+        while not memory.wait():
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
+        return ""
+
+    monkeypatch.setattr(hook_memory, "briefing", stall)
+    monkeypatch.setattr(hook_memory, "_LONGEST_RECALL_SECONDS", 0)
+    hook_memory.HookMemory(memory, "emma", "shop", read(prompt=RULE)).prompt()
+    assert [turn.text for turn in memory.turns(user_id="emma")] == [RULE]
 
 
 @pytest.mark.parametrize(
