@@ -60,6 +60,10 @@ def count_cues(cue: Cue, text: str, language: str | None) -> int:
     return len(_pattern(cue, language).findall(text.lower()))
 
 
+def opens_with(cue: Cue, text: str, language: str | None) -> bool:
+    return bool(_pattern(cue, language).match(text.lower()))
+
+
 def without_cues(cue: Cue, text: str, language: str | None) -> str:
     """In lower case."""
     return _pattern(cue, language).sub(" ", text.lower())

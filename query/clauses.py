@@ -1,67 +1,86 @@
-"""The reader may make several constraints of one sentence. "so I avoid satay" is no line by itself."""
+"""Constraints as whole statements. The reader marks clauses, and "it makes my tongue swell" is no line by itself."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from nightfold.language.cues import count_cues
+from nightfold.language.blocks import FORGOTTEN
+from nightfold.language.cues import count_cues, opens_with
 from nightfold.query.lineup import View
-from nightfold.query.mirror import Mirror
-from nightfold.query.passages import Span, span_of
+from nightfold.query.passages import Span, sentences_around, span_of
 from nightfold.query.template import own_words
-from nightfold.query.urgency import urgency_of
+from nightfold.query.urgency import Urgency, urgency_of
 from nightfold.schemas.memories import Memory
 
 _JOINT = re.compile(r"[ ,;:，、；：–—-]*(?:[^\W\d]{1,8} )?")
 _STOPS = tuple(".!?。！？")
+_ASKING = re.compile("[?？]")
+_LONGEST_ADDITION = 120
 
 
-def main_clauses(view: View, constraints: Mapping[int, Memory]) -> dict[int, Memory]:
-    """By row, the facts that end where a constraint such as "due to my asthma" begins."""
-    mirror, found = view.mirror, {}
-    for row, constraint in constraints.items():
-        turn, span = mirror.columns.turn.item(row), span_of(constraint)
-        if span and mirror.body(turn) and count_cues("dependent", own_words(constraint), constraint.language):
-            said = mirror.memory(turn).text
-            for other in filter(view.allows, mirror.facts_of.get(turn, ())):
-                fact = mirror.memory(other)
-                if len(fact.sources) == 1 == len(constraint.sources) and _adjoin(said, span_of(fact), span):
-                    found[other] = fact
-    return found
+class _Clause(NamedTuple):
+    span: Span
+    row: int
+    fact: Memory
 
 
-def joined(mirror: Mirror, facts: Mapping[int, Memory]) -> dict[int, Memory]:
+def statements(view: View, constraints: Mapping[int, Memory]) -> dict[int, Memory]:
     """By row. Of adjoining clauses only the most urgent is left, with the words of all, and their ids as evidence."""
-    by_turn = defaultdict[int, list[tuple[Span, int]]](list)
-    for row, fact in facts.items():
-        # One that was said again has another date, and perhaps another turn's words.
-        if len(fact.sources) == 1 and (span := span_of(fact)) and mirror.body(turn := mirror.columns.turn.item(row)):
-            by_turn[turn].append((span, row))
-    whole = dict(facts)
-    for turn, clauses in by_turn.items():
-        said = mirror.memory(turn).text if len(clauses) > 1 else ""
-        verbatim = [(span, row) for span, row in sorted(clauses) if said[slice(*span)] == own_words(facts[row])]
-        for (start, end), rows in _runs(said, verbatim):
-            lead = max(rows, key=lambda row: (facts[row].type == "user_constraint", urgency_of(facts[row])))
-            parts = [whole.pop(row) for row in rows]
-            links = [link for part in parts for link in part.links]
-            update = {"text": said[start:end], "links": links, "evidence": [part.id for part in parts]}
-            whole[lead] = facts[lead].model_copy(update=update)
+    mirror, whole = view.mirror, dict(constraints)
+    for turn in filter(view.allows, {mirror.columns.turn.item(row) for row in constraints}):
+        said = mirror.memory(turn).text
+        facts = ((row, constraints.get(row) or mirror.memory(row)) for row in mirror.facts_of.get(turn, ()))
+        clauses = sorted(_Clause(span, row, fact) for row, fact in facts if (span := span_of(fact)))
+        # One that was edited or reworded stands by itself.
+        verbatim = [one for one in clauses if view.allows(one.row) and said[slice(*one.span)] == own_words(one.fact)]
+        for run in _runs(said, verbatim):
+            if stated := [clause for clause in run if clause.row in constraints]:
+                lead = max(stated, key=lambda clause: urgency_of(clause.fact))
+                others = [clause.span for clause in clauses if clause not in run]
+                start, end = _widened(said, (run[0].span[0], run[-1].span[1]), others, lead.fact)
+                for clause in stated:
+                    del whole[clause.row]
+                whole[lead.row] = _worded(lead.fact, [clause.fact for clause in run], said[start:end].strip())
     return whole
 
 
-def _runs(said: str, clauses: list[tuple[Span, int]]) -> Iterator[tuple[Span, list[int]]]:
-    runs: list[tuple[Span, list[int]]] = []
-    for (start, end), row in clauses:
-        if runs and _adjoin(said, runs[-1][0], (start, end)):
-            (first, _), rows = runs.pop()
-            runs.append(((first, end), [*rows, row]))
+def _worded(lead: Memory, parts: list[Memory], text: str) -> Memory:
+    if text == own_words(lead):
+        return lead
+    links = [link for part in parts for link in part.links]
+    return lead.model_copy(update={"text": text, "links": links, "evidence": [part.id for part in parts]})
+
+
+def _runs(said: str, clauses: list[_Clause]) -> list[list[_Clause]]:
+    runs: list[list[_Clause]] = []
+    for clause in clauses:
+        if runs and _continues(said, runs[-1][-1], clause):
+            runs[-1].append(clause)
         else:
-            runs.append(((start, end), [row]))
-    return (run for run in runs if len(run[1]) > 1)
+            runs.append([clause])
+    return runs
 
 
-def _adjoin(said: str, earlier: Span | None, later: Span) -> bool:
-    if earlier is None or earlier[1] > later[0] or said.endswith(_STOPS, 0, earlier[1]):
+def _continues(said: str, earlier: _Clause, later: _Clause) -> bool:
+    """A constraint goes on from another, and from any fact if it begins like "due to my asthma"."""
+    end, start, fact = earlier.span[1], later.span[0], later.fact
+    if end > start or said.endswith(_STOPS, 0, end) or not _JOINT.fullmatch(said, end, start):
         return False
-    return bool(_JOINT.fullmatch(said, earlier[1], later[0]))
+    is_dependent = opens_with("dependent", own_words(fact), fact.language)
+    return fact.type == "user_constraint" and (earlier.fact.type == fact.type or is_dependent)
+
+
+def _widened(said: str, span: Span, others: list[Span], constraint: Memory) -> Span:
+    """A need gets the rest of its sentence, which may name the food. A rule does not: the rest is that day's task."""
+    if (urgency := urgency_of(constraint)) == Urgency.RULE:
+        return span
+
+    def is_spare(start: int, end: int) -> bool:
+        words = said[start:end]
+        if len(words) > _LONGEST_ADDITION or FORGOTTEN in words or any(a < end and b > start for a, b in others):
+            return False
+        return not (_ASKING.search(words) or count_cues("asks_advice", words, constraint.language))
+
+    (start, end), (first, last) = span, sentences_around(said, span)
+    stands_alone = urgency != Urgency.ALLERGY and opens_with("first_person", said[start:end], constraint.language)
+    return first if is_spare(first, start) and not stands_alone else start, last if is_spare(end, last) else end

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nightfold.language.analyzer import analyze
-from nightfold.query.clauses import joined, main_clauses
+from nightfold.query.clauses import statements
 from nightfold.query.finder import Search
 from nightfold.query.labels import type_label
 from nightfold.query.lineup import View
@@ -46,8 +46,7 @@ class Bearing:
         with mirror.lock:
             rows = filter(view.allows, mirror.labels.rows(type_label("user_constraint")).tolist())
             clauses = {row: fact for row in rows if (fact := mirror.memory(row)).kind == "fact"}
-            found = joined(mirror, main_clauses(view, clauses) | clauses)
-            found = {row: fact for row, fact in found.items() if row in clauses}
+            found = statements(view, clauses)
             scores = {row: scores.get(row) or scores.get(mirror.columns.turn.item(row), 0) for row in found}
 
         def order(row: int) -> tuple[Urgency, float, float, int]:

@@ -50,6 +50,7 @@ class Passage:
         """What it says of an allergy is in focus too."""
         self._names = [*mirror.speakers, *mirror.own_names.values()]
         self._text = self.turn.text[: mirror.columns.spoken.item(row) or None]
+        self._terms = set(mirror.terms(row))
         self.facts: dict[int, Memory] = {}
         """Those that are current."""
         self._omitted: list[Span] = []
@@ -105,12 +106,12 @@ class Passage:
             text = text[:start] + "\0" * (end - start) + text[end:]
         spans = {row: span for row, fact in self.facts.items() if (span := span_of(fact))}
         ends = [found.end() for found in _SENTENCE_END.finditer(self._text)]
-        sentences = []
+        sentences, matches = [], not self._terms.isdisjoint(rarities)
         for place, (start, end) in enumerate(pairwise([0, *ends, len(text)])):
             words = _FORGOTTEN.sub(f"{GAP} ", _OMITTED.sub(GAP, text[start:end])).strip()
             facts = {row for row, (first, last) in spans.items() if first < end and last > start}
             in_focus = bool(facts & self.focus) or (self.warns and names_allergy(words))
-            worth = sum(rarities.get(term, 0) for term in set(analyze(words))) + _FOCUS * in_focus
+            worth = sum(rarities.get(term, 0) for term in set(analyze(words) if matches else ())) + _FOCUS * in_focus
             is_remnant = "\0" in text[start:end] and not worth
             if facts or not (is_remnant or is_small_talk(words, self._names)):
                 sentences.append(_Sentence(place, words, worth + _STATES_FACT * bool(facts), worth > 0))
@@ -126,6 +127,11 @@ class Passage:
             if found and found in shown and lead.startswith("(") and lead.strip("() ") not in shown:
                 return lead
         return ""
+
+
+def sentences_around(text: str, span: Span) -> Span:
+    ends = [0, *(found.end() for found in _SENTENCE_END.finditer(text)), len(text)]
+    return max(end for end in ends if end <= span[0]), min(end for end in ends if end >= span[1])
 
 
 def span_of(fact: Memory) -> Span | None:

@@ -22,7 +22,7 @@ _KEYWORDS = 0.02
 _LASTING = ("like", "dislike", "diet", "allergy", "condition", "belief", "hobby", "routine", "family", "pet")
 _IN_PASSING, _GENERIC = 0.4, 0.3
 # The cosine to the samples of a reaction from which a turn tells of one, and what naming an allergy adds to it.
-_REACTION, _NAMED = 0.55, 0.55
+_REACTION, _NAMED = 0.42, 0.55
 
 
 class Standing(NamedTuple):

@@ -53,7 +53,11 @@ class Topic(Enum):
         "What should I try next?",
     )
     SMALL_TALK = ("Thanks, bye!", "Hello, how are you?")
-    REACTION = ("I am allergic to that food.", "If I eat nuts or shellfish, my throat swells up and I get a rash.")
+    REACTION = (
+        "I am allergic to that food.",
+        "If I eat nuts or shellfish, my throat swells up and I get a rash.",
+        "None of that fruit for me, it makes my throat close up.",
+    )
 
 
 IN_PERSON = (Topic.FOOD, Topic.HEALTH, Topic.TRAVEL, Topic.OUTINGS)

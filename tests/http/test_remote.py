@@ -61,6 +61,7 @@ def test_reads_give_what_the_engine_gives(service, remote, user):
     for read in (
         lambda memory: memory.search("allergy", user_id=user, track=False, now=fact.created_at),
         lambda memory: memory.context("dinner", user_id=user, session_id=session, track=False).text,
+        lambda memory: memory.context("Köln", user_id=user, track=False, now=fact.created_at, explain=True).candidates,
         lambda memory: memory.turns(user_id=user, session_id=session),
         lambda memory: memory.working(user_id=user, session_id=session).items(),
         lambda memory: memory.get(fact.id, user_id=user),

@@ -97,6 +97,9 @@ def test_context_counts_only_what_it_packed(service, user, monkeypatch):
     assert block["truncated"]
     assert 0 < len(block["memories"]) < len(parts["hits"])
     assert counted == [memory["id"] for memory in block["memories"]]
+    candidates = service.http.post("/v1/context", json=question | {"explain": True}).json()["candidates"]
+    assert {found["memory_id"] for found in candidates if found["shown"]} == set(counted)
+    assert {found["reason"] for found in candidates if not found["shown"]} == {"There was no room for it."}
 
 
 def test_cursors_walk_a_list_once(service, user):

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from tests.talk import START, USER, event, facts, say
 
 
@@ -177,3 +179,28 @@ def test_a_question_about_the_present_gets_the_last_word_on_what_a_match_names(m
     context = memory.context("Which tariff is mine?", user_id=USER, explain=True)
     assert context.text.index("Nightowl tariff") < context.text.index("off Nightowl")
     assert "green button" not in context.text
+
+
+@pytest.mark.parametrize(
+    ("said", "word"),
+    [
+        ("haha nee Kiwi lieber nicht, da schwillt mir immer die Zunge an", "Kiwi"),
+        ("ahah le noci no, mi si gonfia la gola", "noci"),
+        ("haha truskawki odpadają, dostaję po nich wysypki", "truskawki"),
+        ("kkk amendoim nem pensar, minha garganta fecha", "amendoim"),
+        (
+            "I am severely allergic to peanuts, tree nuts, sesame, lupin and anything that may have touched them.",
+            "touched",
+        ),
+    ],
+)
+def test_a_need_comes_with_the_words_that_name_the_food(memory, said, word):
+    say(memory, said)
+    assert word in block(memory, "What should I make for dinner?", max_tokens=200)
+
+
+def test_a_need_comes_without_the_request_and_the_outdated_facts_of_its_sentence(memory):
+    say(memory, "I live in Berlin and I'm allergic to peanuts.", "I'm coeliac, can you find me a bakery?")
+    say(memory, "I moved to Lisbon.", day=9)
+    text = block(memory, "")
+    assert [word for word in ("peanuts", "coeliac", "Berlin", "bakery") if word in text] == ["peanuts", "coeliac"]
