@@ -1,7 +1,8 @@
 // Pictures and recordings. They are fetched with the key and shown from memory, since <img> cannot send a header.
 
-import { api, request, session } from "./api.js";
+import { api, request } from "./api.js";
 import { fill, h, icon } from "./dom.js";
+import { session } from "./session.js";
 import { button } from "./widgets.js";
 
 const fetched = new Map();
@@ -32,7 +33,10 @@ function figure(user, { digest, media_type, size, caption, name, error }) {
     : h("audio", { controls: true, preload: "metadata", "aria-label": title });
   objectUrl(user, digest).then(
     (url) => (media.src = url),
-    (problem) => failed(problem.message),
+    (problem) => {
+      fetched.delete(`${digest}${user}`);
+      failed(problem.message);
+    },
   );
   return fill(element, media, h("figcaption", title, error && ` · Not searchable. ${error}`));
 }
@@ -50,7 +54,7 @@ export function checkSize(file) {
 }
 
 /** A button that opens the file dialog, and the chosen files as chips that remove them. */
-export function filePicker({ text, symbol, accept, multiple, needs, onchange = () => {} }) {
+export function filePicker({ text, symbol, accept, multiple, barred, onchange = () => {} }) {
   const chips = h("span.row");
   const choose = (files) => {
     picker.files = files;
@@ -68,15 +72,22 @@ export function filePicker({ text, symbol, accept, multiple, needs, onchange = (
     choose([...(multiple ? picker.files : []), ...input.files]);
     input.value = "";
   });
-  const open = button([icon(symbol), text], () => input.click(), { needs });
-  const picker = { element: h("span.row", open, input, chips), files: [], clear: () => choose([]) };
+  const open = button([icon(symbol), text], () => input.click(), { barred });
+  const picker = { element: h("span.row", open, input, chips), files: [], choose };
   return picker;
 }
 
 export const mediaPicker = () =>
-  filePicker({ text: "Attach", symbol: "attach", accept: "image/*,audio/*", multiple: true, needs: "write" });
+  filePicker({
+    text: "Attach",
+    symbol: "attach",
+    accept: "image/*,audio/*",
+    multiple: true,
+    barred: session.lacks("write"),
+  });
 
-export function upload(user, files) {
+/** The tenant is named, since the page may have moved to another by the time of the call. */
+export function upload({ tenant, user_id }, files) {
   files.forEach(checkSize);
-  return Promise.all(files.map((file) => api("POST", "attachments", { user_id: user, name: file.name }, file)));
+  return Promise.all(files.map((file) => api("POST", "attachments", { tenant, user_id, name: file.name }, file)));
 }

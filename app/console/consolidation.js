@@ -1,94 +1,140 @@
 // Preview, run and undo consolidations.
 
-import { api, session } from "./api.js";
-import { detailOpener } from "./detail.js";
-import { fill, h } from "./dom.js";
-import { count, label, moment } from "./format.js";
-import { badge, button, empty, field, heading, region, select, table, toast } from "./widgets.js";
+import { api, gather, pause } from "./api.js";
+import { openMemory } from "./detail.js";
+import { h } from "./dom.js";
+import { TIMES, dateField, timeOf } from "./filters.js";
+import { count, day, dotted, label, moment } from "./format.js";
+import { here, note } from "./place.js";
+import { askToUndo } from "./previews.js";
+import { paged, region } from "./regions.js";
+import { session } from "./session.js";
+import * as ui from "./widgets.js";
 
-const COUNTS = ["added", "reworded", "withdrawn", "merged", "superseded", "composed", "decayed", "archived", "purged", "restored"];
+const COUNTS = "added reworded withdrawn withheld merged superseded composed decayed archived purged restored".split(
+  " ",
+);
+const MOST_CHANGES = 1000;
 const POLL_MILLISECONDS = 400;
 
-const runPath = (report, more = "") => `consolidations/${encodeURIComponent(report.run_id)}${more}`;
+const runPath = (id) => `consolidations/${encodeURIComponent(id)}`;
 
-const summary = (report) =>
-  COUNTS.filter((name) => report[name])
-    .map((name) => `${report[name].toLocaleString()} ${name}`)
-    .join(", ") || "No changes";
+const counts = (report) => COUNTS.filter((name) => report[name]).map((name) => [name, report[name].toLocaleString()]);
 
-function changeRow(change) {
-  const open = () => detailOpener(() => {})({ id: change.memory_id, user_id: change.user_id });
-  const text = change.text ? button(h("span", change.text), open, { style: "link" }) : h("span.muted", "Not stored");
-  const target = change.target_text && h("p.muted", `→ ${change.target_text}`);
-  const what = h("div.row.tight", badge(label(change.action)), change.kind && h("span.notes", label(change.kind)));
-  return [what, change.user_id, [text, target], h("span.muted", change.reason)];
+function whose({ user_id, scopes, pending }) {
+  if (user_id) return user_id;
+  return scopes === 1 && !pending ? "An erased user" : count(scopes + pending, "user");
 }
 
-function reportPanel(title, report) {
-  const tile = (name) => h("div.tile", h("dt", label(name)), h("dd", report[name].toLocaleString()));
-  const state = report.pending ? `Waiting for ${count(report.pending, "user")}…` : count(report.scopes, "user");
+const asOf = (report) => day(report.now ?? report.at);
+
+function changeRow(change) {
+  const open = () => openMemory({ id: change.memory_id, user_id: change.user_id });
+  const text = change.text ? ui.button(h("span", change.text), open, { style: "link" }) : h("span.muted", "Not stored");
+  const target = change.target_text && h("p.muted", `→ ${change.target_text}`);
+  const what = h("div.row.tight", ui.badge(label(change.action)), change.kind && h("span.notes", label(change.kind)));
+  return [what, change.user_id, [text, target], h("span.muted", change.reason.replace(change.target_id, "the other"))];
+}
+
+function reportPanel(report) {
+  if (!report) return null;
+  const title = report.dry_run ? "Preview: nothing has changed" : report.rebuild ? "Rebuild" : "Run";
+  const waiting = report.pending > 0 && `waiting for ${count(report.pending, "user")}…`;
   return h(
     "section.panel.stack",
     { "aria-label": "Report" },
-    h("div.row", h("h2", title), h("span.muted", `${moment(report.at)} · ${state}`)),
-    h("dl.tiles.small", COUNTS.map(tile)),
-    report.changes.length > 0 && table(["Change", "User", "Memory", "Why"], report.changes.map(changeRow)),
+    h(
+      "div.row",
+      h("h2", title),
+      h("span.muted", dotted(whose(report), `as of ${asOf(report)}`, waiting)),
+      report.undone && ui.badge("Undone", "faded"),
+    ),
+    counts(report).length
+      ? ui.tiles(
+          counts(report).map(([name, number]) => [label(name), number]),
+          "dl.tiles.small",
+        )
+      : !waiting && h("p.muted", "Nothing to change."),
+    report.changes.length > 0 && ui.table(["Change", "User", "Memory", "Why"], report.changes.map(changeRow)),
+    report.changes.length === MOST_CHANGES && h("p.muted", "The first 1,000 changes are listed. The counts cover all."),
   );
 }
 
-function runRow(report, show, undo) {
-  const actions = h(
-    "div.row.end",
-    button("Show", async () => show("Run", await api("GET", runPath(report)))),
-    report.undone ? badge("Undone", "faded") : button("Undo", () => undo(report), { needs: "admin" }),
-  );
-  return [moment(report.at), report.scopes.toLocaleString(), report.pending ? "Running…" : summary(report), actions];
+function runRow(report, show) {
+  const summary = counts(report).map(([name, number]) => `${number} ${name}`);
+  const undo = () => askToUndo(runPath(report.run_id), report);
+  return [
+    h("span.when", moment(report.at)),
+    whose(report),
+    h(report.now ? "b.when" : "span.when", asOf(report)),
+    [report.rebuild && "Rebuild: ", report.pending ? "Running…" : summary.join(", ") || h("span.muted", "No changes")],
+    h(
+      "div.row.end.tight",
+      report.undone && ui.badge("Undone", "faded"),
+      !report.undone &&
+        summary.length > 0 &&
+        ui.button("Undo", undo, { barred: session.lacks("admin"), "data-focus": report.run_id }),
+      ui.button("Show", () => show(report), { "data-focus": `show-${report.run_id}` }),
+    ),
+  ];
 }
 
-export function consolidationPage({ user }) {
+export function consolidationPage({ user, whom, now }) {
   const scopes = [user && ["user", `Only ${user}`], !session.identity.user_id && ["all", "All users"]].filter(Boolean);
-  const whom = select({}, scopes);
-  const date = h("input", { type: "date" });
-  const shown = h("div", { "aria-live": "polite" });
-  const show = (title, report) => {
-    fill(shown, reportPanel(title, report));
+  const chosen = scopes.find(([name]) => name === whom) ?? scopes[0];
+  let preview = null;
+  const report = region(
+    async () => {
+      const found = here().run ? await api("GET", runPath(here().run)) : preview;
+      if (found?.pending) pause(POLL_MILLISECONDS).then(() => report.isConnected && report.refresh());
+      return found;
+    },
+    reportPanel,
+    { selector: "div.steady" },
+  );
+  const show = async (shown) => {
+    if (!report.isConnected) return;
+    preview = shown.dry_run ? shown : null;
+    note({ run: !preview && shown.run_id });
     scrollTo(0, 0);
+    await Promise.all([report.refresh(), runs.refresh()]);
   };
   const start = (dry_run) => async () => {
-    const request = { user_id: whom.value === "user" ? user : null, now: date.valueAsDate, dry_run };
-    const title = dry_run ? "Preview: nothing has changed" : "Run";
-    let report = await api("POST", "consolidations", {}, request);
-    while (report.pending && shown.isConnected) {
-      show(title, report);
-      await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
-      report = await api("GET", runPath(report));
-    }
-    show(title, report);
-    await runs.refresh();
+    const { whom, now } = controls.elements;
+    const request = { user_id: whom.value === "user" ? user : null, now: timeOf(now, TIMES.noon), dry_run };
+    await show(await api("POST", "consolidations", {}, request));
   };
-  const undo = async (report) => {
-    show("Undone", await api("POST", runPath(report, "/undo")));
-    toast("The run is undone.");
-    await runs.refresh();
-  };
-  const runs = region(async () => {
-    const { items } = await api("GET", "consolidations");
-    if (!items.length) return empty("No runs yet", h("p", "Preview one above, or start the scheduled consolidator."));
-    return table(
-      ["When", "Users", "Changes", "Actions"],
-      items.map((report) => runRow(report, show, undo)),
-    );
-  });
-  return [
-    heading("Consolidation", "Folds duplicates, finds patterns and archives what has gone cold. A run can be undone."),
+  const barred = session.lacks("admin");
+  const controls = ui.form(
+    "filters",
+    start(true),
+    ui.field("Users", ui.select({ name: "whom", value: chosen[0] }, scopes)),
+    dateField("As if today were", "now", now),
     h(
-      "div.row.bottom",
-      field("Users", whom),
-      field("As if today were", date),
-      button("Preview", start(true), { needs: "admin" }),
-      button("Run", start(false), { needs: "admin", style: "primary" }),
+      "div.row",
+      ui.button("Preview", start(true), { barred }),
+      ui.button("Run", start(false), { barred, style: "primary" }),
     ),
-    shown,
-    h("section.stack", h("h2", "Recent runs"), runs),
+  );
+  controls.addEventListener("change", () => note(ui.valuesOf(controls)));
+  const runs = paged(
+    (most) => gather("consolidations", {}, most),
+    ({ items }) =>
+      items.length
+        ? ui.table(
+            ["When", "Users", "As of", "Changes", "Actions"],
+            items.map((run) => runRow(run, show)),
+          )
+        : ui.empty("No runs yet", h("p", "Preview one above, or start the scheduled consolidator.")),
+    { first: 20, live: true },
+  );
+  return [
+    ui.heading(
+      "Consolidation",
+      "Folds duplicates, finds patterns and archives what has gone cold. A run can be undone.",
+    ),
+    controls,
+    report,
+    h("section.stack", h("h2", "Runs"), runs),
   ];
 }

@@ -22,15 +22,21 @@ export const count = (number, one, many = `${one}s`) => `${number.toLocaleString
 
 export function duration(seconds) {
   if (seconds < 90) return `${Math.round(seconds)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`;
+  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
+  if (seconds < 47 * 3600) return `${Math.round(seconds / 3600)} h`;
+  const days = Math.round(seconds / 86400);
+  return days < 730 ? `${days} days` : `${Math.round(days / 365.25)} years`;
 }
 
-/** Now, with this browser's UTC offset, which tells the service what "yesterday" means. */
-export function localNow() {
-  const offset = -new Date().getTimezoneOffset();
+/** With this browser's UTC offset, which tells the service what "yesterday" means. */
+export function localTime(time = new Date()) {
+  const offset = -time.getTimezoneOffset();
   const pad = (number) => String(Math.trunc(Math.abs(number))).padStart(2, "0");
-  const local = new Date(Date.now() + offset * 60000).toISOString().slice(0, -1);
+  const local = new Date(time.getTime() + offset * 60000).toISOString().slice(0, -1);
   return `${local}${offset < 0 ? "-" : "+"}${pad(offset / 60)}:${pad(offset % 60)}`;
 }
+
+/** The parts that are there, on one line. */
+export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
 export const byTime = (a, b) => new Date(a.valid_from) - new Date(b.valid_from);

@@ -5,10 +5,10 @@ export function here() {
   return { ...Object.fromEntries(new URLSearchParams(query)), page: page || "search" };
 }
 
-/** A link to a page, for the same tenant and user unless `values` says otherwise. */
+/** A link to a page, for the same tenant, user and project unless `values` says otherwise. */
 export function link(page, values = {}) {
-  const { tenant, user } = here();
-  const given = Object.entries({ tenant, user, ...values }).filter(([, value]) => value);
+  const { tenant, user, project } = here();
+  const given = Object.entries({ tenant, user, project, ...values }).filter(([, value]) => value);
   return `#/${page}${given.length ? `?${new URLSearchParams(given)}` : ""}`;
 }
 
@@ -19,5 +19,32 @@ export function go(page, values) {
 /** Records a view's own state without drawing the page again. */
 export function note(values) {
   const { page, ...current } = here();
-  history.replaceState(null, "", link(page, { ...current, ...values }));
+  const next = link(page, { ...current, ...values });
+  if (next !== location.hash) history.replaceState(history.state, "", next);
 }
+
+// Safari refuses more than 100 changes of the history in ten seconds.
+const SCROLL_PAUSE = 150;
+let arriving = null;
+let scrolled;
+
+const noteScroll = () => arriving || history.replaceState({ scroll: scrollY }, "");
+
+/** Pages load after the browser has given up on scrolling, so it is done here, once `loaded` settles. */
+export async function returnToScroll(loaded) {
+  const top = history.state?.scroll ?? 0;
+  arriving = loaded;
+  scrollTo(0, 0);
+  await loaded;
+  if (arriving !== loaded) return;
+  if (top) scrollTo(0, top);
+  arriving = null;
+}
+
+history.scrollRestoration = "manual";
+addEventListener("click", (event) => event.target.closest("a") && noteScroll(), { capture: true });
+addEventListener("popstate", () => clearTimeout(scrolled));
+addEventListener("scroll", () => {
+  clearTimeout(scrolled);
+  scrolled = setTimeout(noteScroll, SCROLL_PAUSE);
+});

@@ -1,20 +1,20 @@
-// Search, with each score taken apart.
+// Search, with the reason for each hit.
 
 import { api } from "./api.js";
 import { checkSize, filePicker } from "./attachments.js";
 import { card } from "./cards.js";
-import { detailOpener } from "./detail.js";
+import { openMemory } from "./detail.js";
 import { h, icon } from "./dom.js";
-import { count, label } from "./format.js";
+import { TIMES, conditions, dateField, narrowing, onChange, timeOf, typeAndDates } from "./filters.js";
+import { count } from "./format.js";
 import { note } from "./place.js";
-import { checkbox, empty, form, heading, region, select, submit } from "./widgets.js";
+import { paged } from "./regions.js";
+import { scoreOf } from "./score.js";
+import { session } from "./session.js";
+import * as ui from "./widgets.js";
 
-const FACTORS = {
-  relevance: "How well it answers the query, from 0 to 1",
-  decay: "Below 1 for a memory that has not been said or used for a long time",
-  heat: "Above 1 for a memory that is often recalled",
-};
-const MAIN_SIGNALS = ["image", "meaning", "keywords"];
+// Under this, most queries about nothing end, and next to no true answer does: see "A threshold" in docs/search.md.
+const WEAK_SCORE = 0.3;
 const KINDS = [
   ["", "Everything"],
   ["fact", "Facts"],
@@ -22,30 +22,6 @@ const KINDS = [
   ["pattern", "Patterns"],
   ["composite", "Composites"],
 ];
-
-/** What the relevance is made of: the main signals, and the others on request. */
-function signals(explain) {
-  const words = (name) => `${label(name).toLowerCase()} ${explain[name].toFixed(2)}`;
-  const main = MAIN_SIGNALS.filter((name) => name in explain).map(words);
-  const others = Object.keys(explain).filter((name) => !(name in FACTORS) && !MAIN_SIGNALS.includes(name));
-  if (!others.length) return h("p.signals", main.join(" · "));
-  const items = others.map((name) => h("li", words(name)));
-  return h("details.signals", h("summary", [...main, `${others.length} more`].join(" · ")), h("ul", items));
-}
-
-function explanation({ score, explain }) {
-  const factors = Object.keys(FACTORS).filter((name) => name in explain);
-  const factor = (name, place) => [
-    h("span.operator", place ? "×" : "="),
-    h("span.term", { title: FACTORS[name] }, h("b", explain[name].toFixed(2)), " ", name),
-  ];
-  return h(
-    "div.score",
-    h("div.formula", h("span.term.total", h("b", score.toFixed(2)), " score"), factors.map(factor)),
-    h("meter", { value: score, "aria-label": "Score" }),
-    signals(explain),
-  );
-}
 
 function base64(file) {
   checkSize(file);
@@ -57,51 +33,89 @@ function base64(file) {
   });
 }
 
-async function find(user, { q, kind, archived, rerank }, [picture]) {
+async function find(request, picture, most) {
+  const ceiling = session.identity.limits.max_hits;
   // Looking at memories is not using them, so it must not slow their decay.
-  const request = { user_id: user, query: q, kinds: kind ? [kind] : null, archived, rerank, limit: 20, track: false };
-  if (!picture) return api("POST", "search", {}, request);
-  return api("POST", "search/image", {}, { ...request, image: await base64(picture) });
+  const body = { ...request, limit: Math.min(most + 1, ceiling), track: false };
+  if (picture) body.image = await base64(picture);
+  const { items } = await api("POST", picture ? "search/image" : "search", {}, body);
+  const complete = items.length <= most || items.at(-1).score < WEAK_SCORE;
+  return { items: items.slice(0, most), complete, capped: items.length === ceiling };
 }
 
-export function searchPage({ user, q = "", kind = "", archived, rerank }) {
-  const again = () => results.refresh();
+const cards = (hits) =>
+  ui.list(
+    "ol.cards",
+    hits.map((hit) => card(hit, openMemory, scoreOf(hit))),
+  );
+
+function results({ items, complete, capped }) {
+  if (!items) {
+    return ui.empty(
+      "What would an agent recall?",
+      h("p", "Type a question. ", h("kbd", "/"), " brings you back here."),
+    );
+  }
+  const good = items.slice(0, items.findLastIndex((hit) => hit.score >= WEAK_SCORE) + 1);
+  const weak = items.slice(good.length);
+  const extent = complete ? `${count(good.length, "match", "matches")}, best first` : `The best ${good.length} matches`;
+  return [
+    good.length
+      ? [ui.tally(capped && complete && !weak.length ? `${extent}. A search gives no more.` : extent), cards(good)]
+      : ui.empty("Nothing matches", h("p", "Try other words or fewer filters, or include archived memories.")),
+    weak.length > 0 &&
+      h("details.weak", h("summary", `${count(weak.length, "weak hit")}, scoring under ${WEAK_SCORE}`), cards(weak)),
+  ];
+}
+
+export function queryBar(value, placeholder, verb) {
+  const query = ui.input({ type: "search", name: "q", value, placeholder, "aria-label": "Query" });
+  return h("div.row.query", icon("search"), query, ui.submit(verb));
+}
+
+export function searchPage(place) {
+  const again = () => hits.restart();
   const picker = filePicker({ text: "By picture", symbol: "picture", accept: "image/*", onchange: again });
-  const query = h("input", { type: "search", name: "q", value: q, autocomplete: "off", "aria-label": "Query" });
-  query.placeholder = "Ask as an agent would: where does she live?";
-  const controls = form(
+  const filter = conditions(place.where);
+  const controls = ui.form(
     "stack",
     again,
-    h("div.row.query", icon("search"), query, submit("Search")),
+    queryBar(place.q, "Ask as an agent would: where does she live?", "Search"),
     h(
-      "div.row.filters",
-      select({ name: "kind", value: kind, "aria-label": "Kind", onchange: again }, KINDS),
+      "div.filters",
+      ui.field("Kind", ui.select({ name: "kind", value: place.kind ?? "" }, KINDS)),
+      typeAndDates(place),
+      dateField("As known on", "as_of", place.as_of),
+    ),
+    filter.rows,
+    h(
+      "div.row.options",
+      filter.add,
       picker.element,
-      checkbox("Include archived", { name: "archived", checked: Boolean(archived), onchange: again }),
-      checkbox("Rerank", { name: "rerank", checked: Boolean(rerank), onchange: again }),
+      ui.checkbox("Include archived", { name: "archived", checked: Boolean(place.archived) }),
+      ui.checkbox("Rerank", { name: "rerank", checked: Boolean(place.rerank) }),
     ),
   );
-  const open = detailOpener(again);
-  const results = region(async () => {
-    const { kind, archived, rerank } = controls.elements;
-    const asked = { q: query.value.trim(), kind: kind.value, archived: archived.checked, rerank: rerank.checked };
-    note(asked);
-    if (!asked.q && !picker.files.length) {
-      return empty("What would an agent recall?", h("p", "Type a question. ", h("kbd", "/"), " brings you back here."));
-    }
-    const { items } = await find(user, asked, picker.files);
-    if (!items.length) return empty("Nothing found", h("p", "Try other words, or include archived memories."));
-    return [
-      h("p.muted", { role: "status" }, `${count(items.length, "hit")}, best first`),
-      h(
-        "ol.cards",
-        items.map((hit) => h("li", card(hit, open, explanation(hit)))),
-      ),
-    ];
-  }, "div.stack");
+  const load = async (most) => {
+    const asked = ui.valuesOf(controls);
+    note({ ...asked, where: filter.note() });
+    const request = {
+      user_id: place.user,
+      project: place.project,
+      query: asked.q.trim(),
+      kinds: asked.kind ? [asked.kind] : null,
+      ...narrowing(controls.elements),
+      as_of: timeOf(controls.elements.as_of, TIMES.end),
+      where: filter.where(),
+      archived: asked.archived,
+      rerank: asked.rerank,
+    };
+    return request.query || picker.files.length ? find(request, picker.files[0], most) : { complete: true };
+  };
+  const hits = paged(load, results, { first: 20 });
   return [
-    heading("Search", "By meaning and by keyword. Searching here does not count as a recall."),
-    controls,
-    results,
+    ui.heading("Search", "By meaning and by keyword. Searching here does not count as a recall."),
+    onChange(controls, again),
+    hits,
   ];
 }

@@ -1,12 +1,12 @@
 // What replaced what, and what was folded into what.
 
 import { gather } from "./api.js";
-import { opener } from "./cards.js";
-import { detailOpener } from "./detail.js";
+import { opener, projectBadge } from "./cards.js";
+import { openMemory } from "./detail.js";
 import { h } from "./dom.js";
 import { byTime, day, label } from "./format.js";
-import { MOST_LISTED } from "./memories.js";
-import { badge, empty, growing, heading, region } from "./widgets.js";
+import { paged } from "./regions.js";
+import { badge, empty, heading, list } from "./widgets.js";
 
 const SUCCESSIONS = ["superseded_by", "merged_into"];
 
@@ -31,39 +31,37 @@ function lineages(facts) {
     .sort((a, b) => byTime(b[0], a[0]));
 }
 
-function step(fact, open) {
+function step(fact) {
   const current = fact.status === "active";
   const from = day(fact.valid_from);
   const span = current ? `since ${from}` : fact.valid_until ? `${from} to ${day(fact.valid_until)}` : from;
   const state = current ? badge("Current", "good") : badge(label(fact.status), "faded");
-  return h("li", { "data-status": fact.status }, opener(fact, open), h("div.row.notes", state, span));
-}
-
-function lineage(facts, open) {
-  const topic = [facts[0].subject !== "user" && facts[0].subject, facts[0].attribute].filter(Boolean);
   return h(
-    "article.panel",
-    h("h3", topic.map(label).join(" › ") || "Statement"),
-    h(
-      "ol.steps",
-      facts.map((fact) => step(fact, open)),
-    ),
+    "li",
+    { "data-status": fact.status },
+    opener(fact, openMemory),
+    h("div.row.notes", state, projectBadge(fact), span),
   );
 }
 
-export function timelinePage({ user }) {
-  const open = detailOpener(() => list.refresh());
-  const list = region(async () => {
-    const { items, complete } = await gather("memories", { user_id: user, kinds: "fact", status: "any" }, MOST_LISTED);
-    const found = lineages(items);
-    const hint = h(
-      "p",
-      "When this user moves, changes jobs or corrects something, the old and the new fact show here.",
-    );
-    return [
-      !complete && h("p.muted", `Only the oldest ${items.length.toLocaleString()} facts are shown.`),
-      found.length ? growing(found, (facts) => lineage(facts, open)) : empty("Nothing has been replaced yet", hint),
-    ];
-  }, "div.stack");
-  return [heading("Timeline", "What replaced what, by when it was said. Nothing here is deleted."), list];
+function lineage(facts) {
+  const topic = [facts[0].subject !== "user" && facts[0].subject, facts[0].attribute].filter(Boolean);
+  return h("article.panel", h("h3", topic.map(label).join(" › ") || "Statement"), h("ol.steps", facts.map(step)));
+}
+
+function draw({ items, complete }) {
+  const found = lineages(items);
+  const hint = h("p", "When this user moves, changes jobs or corrects something, the old and the new fact show here.");
+  return [
+    !complete && h("p.muted", `Among the newest ${items.length.toLocaleString()} facts`),
+    found.length ? list("ul.cards", found.map(lineage)) : empty("Nothing has been replaced", hint),
+  ];
+}
+
+export function timelinePage({ user, project }) {
+  const query = { user_id: user, project, kinds: "fact", status: "any", newest_first: true };
+  return [
+    heading("Timeline", "What replaced what, by when it was said. Nothing here is deleted."),
+    paged((most) => gather("memories", query, most), draw, { first: 2000 }),
+  ];
 }

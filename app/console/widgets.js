@@ -1,9 +1,18 @@
 // The parts that every page is made of.
 
-import { session } from "./api.js";
-import { fill, h } from "./dom.js";
+import { h } from "./dom.js";
 
-const TOAST_MILLISECONDS = { done: 5000, failed: 12000 };
+const TOAST_MILLISECONDS = { done: 8000, failed: 12000 };
+const TYPING_MILLISECONDS = 250;
+
+/** Gives a listener that calls `work` once typing has paused, unless its control has left the page by then. */
+export function afterTyping(work) {
+  let timer;
+  return ({ target }) => {
+    clearTimeout(timer);
+    timer = setTimeout(() => target.isConnected && work(), TYPING_MILLISECONDS);
+  };
+}
 
 export function toast(message, kind = "done") {
   const tray = document.getElementById("toasts");
@@ -22,20 +31,20 @@ export async function attempt(control, work) {
   try {
     await work();
   } catch (error) {
-    toast(error.message, "failed");
+    if (error.code !== "abandoned") toast(error.message, "failed");
   } finally {
     control.ariaBusy = "false";
   }
 }
 
-export function button(content, work, { style = "plain", needs = "read", ...properties } = {}) {
-  const element = h(`button.${style}`, { type: "button", ...properties, ...locked(needs) }, content);
+/** `barred` is the reason why the key may not use it, if there is one. */
+export function button(content, work, { style = "plain", barred = null, ...properties } = {}) {
+  const element = h(`button.${style}`, { type: "button", ...properties, ...locked(barred) }, content);
   element.addEventListener("click", () => attempt(element, work));
   return element;
 }
 
-export const locked = (needs) =>
-  needs === "read" || session.may(needs) ? {} : { disabled: true, title: `Needs a key with ${needs} rights` };
+const locked = (barred) => (barred ? { disabled: true, title: barred } : {});
 
 export function form(selector, work, ...children) {
   const element = h(`form.${selector}`, children);
@@ -46,9 +55,29 @@ export function form(selector, work, ...children) {
   return element;
 }
 
-export const submit = (text, needs = "read") => h("button.primary", { type: "submit", ...locked(needs) }, text);
+/** A form's named controls, as plain values. */
+export const valuesOf = (element) =>
+  Object.fromEntries(
+    [...element.elements]
+      .filter((control) => control.name)
+      .map((control) => [control.name, control.type === "checkbox" ? control.checked : control.value]),
+  );
+
+/** Fills a form from a draft, and keeps that up to date for as long as the form has a text. */
+export function drafted(element, draft) {
+  for (const [name, value] of Object.entries(draft.get() ?? {})) {
+    const control = element.elements[name];
+    if (control) control[control.type === "checkbox" ? "checked" : "value"] = value;
+  }
+  element.addEventListener("input", () => draft.set(element.elements.text.value && valuesOf(element)));
+  return element;
+}
+
+export const submit = (text, barred = null) => h("button.primary", { type: "submit", ...locked(barred) }, text);
 
 export const field = (name, control) => h("label.field", h("span", name), control);
+
+export const input = (properties) => h("input", { autocomplete: "off", ...properties });
 
 export const select = (properties, options) =>
   h(
@@ -67,6 +96,31 @@ export const heading = (title, purpose, ...actions) =>
 export const empty = (title, ...more) => h("div.empty", h("h2", title), more);
 
 export const problem = (error) => h("p.problem", { role: "alert" }, error.message);
+
+export const tally = (text) => h("p.muted", { role: "status" }, text);
+
+export const list = (selector, items) =>
+  h(
+    selector,
+    items.map((item) => h("li", [item])),
+  );
+
+/** Nothing at all, without items. */
+export const section = (title, items, selector = "ul.lines") =>
+  items.length > 0 && h("section", h("h3", title), list(selector, items));
+
+/** Pairs of a name and a value. Those without a value are left out. */
+export const properties = (pairs, selector = "dl.properties") =>
+  h(
+    selector,
+    pairs.filter(([, value]) => value).map(([name, value]) => [h("dt", name), h("dd", [value])]),
+  );
+
+export const tiles = (pairs, selector = "dl.tiles") =>
+  h(
+    selector,
+    pairs.filter(Boolean).map(([name, value]) => h("div.tile", h("dt", name), h("dd", value))),
+  );
 
 export const table = (columns, rows) =>
   h(
@@ -92,64 +146,33 @@ export const table = (columns, rows) =>
     ),
   );
 
-/** An element with `refresh()`, which draws it again. Of several draws under way, the last one asked for wins. */
-export function region(draw, selector = "div") {
-  const element = h(selector);
-  let latest = 0;
-  element.refresh = async () => {
-    const turn = ++latest;
-    element.ariaBusy = "true";
-    const content = await draw().catch(problem);
-    if (turn !== latest) return;
-    const focused = element.contains(document.activeElement) && document.activeElement.dataset.focus;
-    fill(element, content).ariaBusy = "false";
-    if (focused) element.querySelector(`[data-focus="${CSS.escape(focused)}"]`)?.focus();
-  };
-  element.refresh();
-  return element;
-}
-
+/** A click outside does not close it, since that is too easily done over something typed. */
 export function modal(selector, name, ...children) {
-  const dialog = h(`dialog.${selector}`, { "aria-label": name, closedBy: "any" }, children);
+  const dialog = h(`dialog.${selector}`, { "aria-label": name }, children);
   dialog.addEventListener("close", () => dialog.remove());
   document.body.append(dialog);
   dialog.showModal();
   return dialog;
 }
 
-/** Resolves to whether the user agreed. With `typed`, that text must be typed first. */
-export function confirmed(title, consequence, verb, typed = null) {
-  const agree = h("button.danger", { type: "submit", disabled: typed !== null }, verb);
-  const proof = h("input", { autocomplete: "off", oninput: () => (agree.disabled = proof.value !== typed) });
+/** A dialog with a form. It closes once `work` has succeeded. */
+export function question(title, work, agree, ...children) {
+  const done = async (controls) => {
+    await work(controls);
+    dialog.close();
+  };
+  const cancel = button("Cancel", () => dialog.close("cancelled"));
   const dialog = modal(
     "question",
     title,
-    form(
-      "stack",
-      () => dialog.close("agreed"),
-      h("h2", title),
-      h("p.muted", consequence),
-      typed !== null && field(`Type ${typed} to confirm`, proof),
-      h(
-        "div.row.end",
-        button("Cancel", () => dialog.close()),
-        agree,
-      ),
-    ),
+    form("stack", done, h("h2", title), children, h("div.row.end", cancel, agree)),
   );
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "agreed")));
+  return dialog;
 }
 
-/** A list that draws a screenful at a time. */
-export function growing(items, draw, step = 100) {
-  const list = h("ul.cards");
-  const grow = () => {
-    const next = items.slice(list.children.length, list.children.length + step).map((item) => h("li", draw(item)));
-    list.append(...next);
-    more.hidden = list.children.length >= items.length;
-    return next[0];
-  };
-  const more = button("Show more", () => grow().querySelector("button").focus());
-  grow();
-  return h("div.stack", list, h("div.row.centre", more));
-}
+export const danger = (text) => h("button.danger", { type: "submit" }, text);
+
+export const copyButton = (text) =>
+  // Browsers offer no clipboard to pages over plain HTTP, but on localhost.
+  navigator.clipboard &&
+  button("Copy", () => navigator.clipboard.writeText(text).then(() => toast("Copied.")), { style: "quiet" });

@@ -61,6 +61,10 @@ class UserFact(NewFact):
 
 
 class UserWorkingValue(WorkingValue):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"user_id": "emma", "session_id": "s1", "name": "trip", "value": "Lisbon"}]}
+    )
+
     user_id: Id
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import Path, Query, Response
+from fastapi import Body, Path, Query, Response
 
 from nightfold.http.bodies import ReportPage
 from nightfold.http.caller import Access, Caller, Cursor, PageSize
@@ -47,7 +47,7 @@ def _visible(caller: Access, run_id: str) -> str:
 )
 def consolidate(
     caller: Caller,
-    request: RunRequest | None = None,
+    request: Annotated[RunRequest | None, Body(examples=[{"user_id": "emma", "dry_run": True}])] = None,
     wait: Annotated[bool, Query(description="Answer only when the run is applied.")] = False,
 ) -> Response:
     """Start a run for one user or the whole tenant. With `dry_run` nothing changes."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Literal
 
-from fastapi import Path, Query
+from fastapi import Body, Path, Query
 
 from nightfold.http.bodies import History, UserFact
 from nightfold.http.caller import Access, Caller, Cursor, DryRun, PageSize, Project, UserId, Where, from_json
@@ -82,7 +82,9 @@ def get_memory(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Memory:
 
 
 @operation("PATCH /v1/memories/{memory_id}", "write")
-def update_memory(caller: Caller, memory_id: MemoryId, user_id: UserId, edit: Edit) -> Memory:
+def update_memory(
+    caller: Caller, memory_id: MemoryId, user_id: UserId, edit: Annotated[Edit, Body(examples=[{"pinned": True}])]
+) -> Memory:
     """Change the text, type or metadata, or pin it. The id stays."""
     return caller.engine.update(caller.owner_of(user_id, memory_id), memory_id, edit)
 
