@@ -55,7 +55,8 @@ class _Probes:
 def add_probes(app: FastAPI, engine: Engine) -> None:
     probes, tag = _Probes(engine), TAG["name"]
     app.get("/healthz", tags=[tag], operation_id="liveness")(probes.liveness)
-    app.get("/readyz", tags=[tag], operation_id="readiness", responses={503: {"model": ErrorBody}})(probes.readiness)
+    errors: dict[int | str, dict[str, Any]] = {status: {"model": ErrorBody} for status in (422, 503)}
+    app.get("/readyz", tags=[tag], operation_id="readiness", responses=errors)(probes.readiness)
     text: dict[str, Any] = {"content": {"text/plain": {}}}
     app.get("/metrics", tags=[tag], operation_id="metrics", response_class=Response, responses={200: text})(
         probes.metrics
