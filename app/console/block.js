@@ -78,7 +78,7 @@ export function blockPage({ user, project, q, session, tokens = 800, where }) {
     if (!block) return ui.empty("Why is that in the prompt?", h("p", "Type a message to see its block, line by line."));
     const size = h("span.notes", `${block.tokens} of ${block.most} tokens`);
     return h(
-      "div.split",
+      "div.split.result-first",
       h(
         "div.stack.loose",
         candidates(

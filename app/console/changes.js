@@ -62,8 +62,10 @@ export function changesPage({ user, project, all }) {
   const held = new Map();
   const read = Promise.withResolvers();
   let dropped = 0;
+  let stale = false;
   const load = async (most) => {
     await read.promise;
+    stale = false;
     const newest = [...held.values()].slice(-most).reverse();
     // The feed holds no text, so each memory is read as it is now.
     const memories = new Map();
@@ -85,12 +87,15 @@ export function changesPage({ user, project, all }) {
         ]
       : ui.empty("No changes yet", h("p", "They appear here as they happen."));
   const list = paged(load, draw, { first: 25 });
-  const received = (items, caughtUp) => {
+  const received = async (items, caughtUp) => {
     // An item can come twice, with the same id.
     for (const item of items) if (!project || [null, project].includes(item.project)) held.set(item.id, item);
     for (const id of held.keys()) if (held.size > MOST_HELD) dropped += held.delete(id);
-    if (caughtUp) read.resolve();
-    return caughtUp && items.length > 0 && list.refresh();
+    stale ||= items.length > 0;
+    if (!caughtUp) return;
+    read.resolve();
+    await list.loaded;
+    if (stale) await list.refresh();
   };
   const state = h("div.notes", { role: "status" });
   follow({ user_id: everyone ? null : user }, state, received).then(read.resolve);

@@ -42,7 +42,7 @@ function outbox(unsent, stored, edit) {
     update(message, "pending", "Accepted. Waiting for a worker to store it.");
     while (element.isConnected) {
       const { status, reason } = await outcomeOf(message.receipt).catch(async (error) => {
-        if (!error.retryable) return { status: "unknown", reason: error.message };
+        if (!error.retryable && error.code !== "abandoned") return { status: "unknown", reason: error.message };
         await pause(OUTAGE_MILLISECONDS);
         return { status: "pending" };
       });

@@ -83,10 +83,13 @@ export function consolidationPage({ user, whom, now }) {
   const scopes = [user && ["user", `Only ${user}`], !session.identity.user_id && ["all", "All users"]].filter(Boolean);
   const chosen = scopes.find(([name]) => name === whom) ?? scopes[0];
   let preview = null;
+  let running = false;
   const report = region(
     async () => {
       const found = here().run ? await api("GET", runPath(here().run)) : preview;
       if (found?.pending) pause(POLL_MILLISECONDS).then(() => report.isConnected && report.refresh());
+      else if (running) runs.refresh();
+      running = found?.pending > 0;
       return found;
     },
     reportPanel,
@@ -126,7 +129,7 @@ export function consolidationPage({ user, whom, now }) {
             items.map((run) => runRow(run, show)),
           )
         : ui.empty("No runs yet", h("p", "Preview one above, or start the scheduled consolidator.")),
-    { first: 20, live: true },
+    { first: 20 },
   );
   return [
     ui.heading(

@@ -111,8 +111,11 @@ function letterList() {
           ),
           h("p.notes", dotted(moment(letter.at), letter.tenant, letter.user_id, letter.event_id)),
         ),
-        ui.button("Retry", () => retry(letter), { "data-focus": `retry-${letter.id}` }),
-        ui.button("Discard", () => discard(letter), { style: "plain.warn", "data-focus": letter.id }),
+        h(
+          "div.row.tight",
+          ui.button("Retry", () => retry(letter), { "data-focus": `retry-${letter.id}` }),
+          ui.button("Discard", () => discard(letter), { style: "plain.warn", "data-focus": letter.id }),
+        ),
       ),
       h("details", h("summary.notes", "The record"), h("pre", letter.payload)),
     );

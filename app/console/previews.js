@@ -106,7 +106,13 @@ function tellRemoved({ counts, remains, remains_until, mentions }) {
   const title = `Removed ${counted(counts) || "nothing"}.`;
   if (!mentions.length && !remains_until && remains.startsWith("Nothing")) return ui.toast(`${title} ${remains}`);
   const close = ui.button("Close", () => dialog.close());
-  const body = h("div.stack", h("h2", title), h("p", remains), h("div.row.end", close));
+  const body = h(
+    "div.stack",
+    h("h2", title),
+    h("p", remains),
+    mentions.length > 0 && h("div.preview", group("Kept", mentions)),
+    h("div.row.end", close),
+  );
   const dialog = ui.modal("question", "What remains", body);
 }
 

@@ -64,7 +64,11 @@ function results({ items, complete, capped }) {
       ? [ui.tally(capped && complete && !weak.length ? `${extent}. A search gives no more.` : extent), cards(good)]
       : ui.empty("Nothing matches", h("p", "Try other words or fewer filters, or include archived memories.")),
     weak.length > 0 &&
-      h("details.weak", h("summary", `${count(weak.length, "weak hit")}, scoring under ${WEAK_SCORE}`), cards(weak)),
+      h(
+        "details.weak",
+        h("summary", `The ${good.length ? "next " : ""}closest, which score under ${WEAK_SCORE}`),
+        cards(weak),
+      ),
   ];
 }
 

@@ -91,7 +91,7 @@ export const checkbox = (text, properties) => h("label.check", h("input", { type
 export const badge = (text, tone = "plain") => h("span.badge", { "data-tone": tone }, text);
 
 export const heading = (title, purpose, ...actions) =>
-  h("header.heading", h("div", h("h1", title), h("p.muted", purpose)), h("div.row", actions));
+  h("header.heading", h("div", h("h1", title), h("p.muted", purpose)), actions.length > 0 && h("div.row", actions));
 
 export const empty = (title, ...more) => h("div.empty", h("h2", title), more);
 
@@ -122,29 +122,13 @@ export const tiles = (pairs, selector = "dl.tiles") =>
     pairs.filter(Boolean).map(([name, value]) => h("div.tile", h("dt", name), h("dd", value))),
   );
 
-export const table = (columns, rows) =>
-  h(
-    "div.table",
-    h(
-      "table",
-      h(
-        "thead",
-        h(
-          "tr",
-          columns.map((name) => h("th", { scope: "col" }, name)),
-        ),
-      ),
-      h(
-        "tbody",
-        rows.map((cells) =>
-          h(
-            "tr",
-            cells.map((cell) => h("td", [cell])),
-          ),
-        ),
-      ),
-    ),
-  );
+/** Each cell names its column, for screens so narrow that a row is stacked. */
+export function table(columns, rows) {
+  const head = columns.map((name) => h("th", { scope: "col" }, name));
+  const cell = (content, place) => h("td", { "data-column": columns[place] }, h("div", [content]));
+  const body = rows.map((cells) => h("tr", cells.map(cell)));
+  return h("div.table", h("table", h("thead", h("tr", head)), h("tbody", body)));
+}
 
 /** A click outside does not close it, since that is too easily done over something typed. */
 export function modal(selector, name, ...children) {

@@ -52,5 +52,6 @@ def user():
 def visit(page, service, user):
     """Signs in, and gives the function that opens a page of the test's user."""
     page.goto(service.link)
-    page.wait_for_url("**/#/search*")
+    # The console rewrites the address as it starts, which would race with the test's own navigation.
+    page.locator("h1").wait_for()
     return lambda name, **values: page.goto(address(service, name, **{"user": user} | values))

@@ -114,7 +114,7 @@ def test_a_picture_is_uploaded_and_shown(page, service, user, visit):
 def test_a_picture_finds_its_like_in_the_console_and_the_python_client(page, tmp_path):
     with process_of(WITH_EXTRAS, tmp_path) as service, nightfold.connect(service.url) as remote:
         page.goto(service.link)
-        page.wait_for_url("**/#/search*")
+        page.locator("h1").wait_for()
         page.goto(f"{service.url}/#/conversation?user=emma")
         send_picture(page, 0, "My first quilt.")
         send_picture(page, 40, "My second quilt.")
