@@ -31,6 +31,11 @@ def open_files(pid: int | str = "self") -> int:
     return len(list(Path(f"/proc/{pid}/fd").iterdir()))
 
 
+def four_characters(text: str) -> int:
+    """A token counter that no change to the product can move."""
+    return -(-len(text) // 4)
+
+
 def print_table(headings: list[str], rows: Iterable[Iterable[object]]) -> None:
     for row in headings, ["---"] * len(headings), *rows:
         print("| " + " | ".join(map(_cell, row)) + " |")

@@ -13,6 +13,7 @@ _TOLD_WITHIN_DAYS = 7
 # "Last year" in a turn says little about a question on one day of that year.
 _VAGUEST_DAYS = 31
 _FULL_SIZE = 30
+_REPORT, _WORDY, _LEAST = 0.7, 0.7, -1
 _SPOKEN_OF, _NAMED_LATER = 0.5, 0.5
 _ABOUT_SELF, _ASKING = 0.4, 0.7
 
@@ -21,10 +22,9 @@ def fit(mirror: Mirror, question: Question, pool: Rows, weights: Weights) -> dic
     """Factors for the evidence."""
     columns = mirror.columns
     expected = question.asks_time * (columns.dates[pool, 0, 0] > 0) | question.asks_name * columns.has_name[pool]
-    voices = columns.by_assistant if question.asks_assistant else columns.by_user
     shares = {
         "speaker": (weights.speaker, _named_speaker(mirror, question, pool)),
-        "role": (weights.role, voices[pool]),
+        "role": (weights.role, _voice(columns, question, pool)),
         "date": (weights.date, dated(columns, question, pool)),
         "answer_type": (weights.answer_type, expected),
         "former": (0 if question.looks_back else weights.former, columns.former[pool]),
@@ -61,6 +61,15 @@ def _named_speaker(mirror: Mirror, question: Question, pool: Rows) -> Floats:
         theirs = np.maximum(mirror.columns.author[pool] == mirror.speakers.get(speaker, -1), _SPOKEN_OF * about[pool])
         shares = np.maximum(shares, theirs * (_NAMED_LATER if place else 1))
     return shares
+
+
+def _voice(columns: Columns, question: Question, pool: Rows) -> Floats:
+    """An assistant's short turn reports what was done. Its long one is advice, and holds many a word by chance."""
+    if question.asks_assistant:
+        return columns.by_assistant[pool].astype(np.float32)
+    brevity = _REPORT - np.log(np.maximum(columns.size[pool] / _FULL_SIZE, 1)) * _WORDY
+    voice: Floats = np.where(columns.by_user[pool], 1, np.maximum(brevity, _LEAST))
+    return voice
 
 
 def _substance(columns: Columns, pool: Rows) -> Floats:

@@ -16,8 +16,8 @@ from nightfold.schemas.search import Candidate, Hit
 
 # So many lines get the full length and their adjacent turn. The others get a share of it.
 LEADING, _LATER_SHARE = 4, 0.3
-# In distinct terms. A turn as short as this needs the question before it.
-_SHORT_ANSWER = 4
+# In distinct terms. A turn as short as the first needs the question before it.
+_SHORT_ANSWER, _LONG_REPLY = 4, 60
 # An assistant's turn with this share of its terms from the turn before only repeats it.
 _ECHO = 0.75
 _MOST_STEPS = 50
@@ -138,6 +138,10 @@ class Lineup:
             return
         before, after = columns.previous.item(line.row), _reply_to(mirror, line.row)
         is_served = columns.by_user[line.row] and columns.by_assistant[after] and not mirror.facts_of.get(line.row)
+        # Asked what the user has told, a page of advice on it is no evidence.
+        is_told = self._question.is_lookup and not self._question.asks_assistant and passage.states(line.rarities)
+        if is_told and columns.by_assistant[after] and columns.size[after] > _LONG_REPLY:
+            return
         if is_served or passage.is_question(line.rarities):
             other, reason = after, "It is the reply to a turn that matches."
         elif columns.ends_asking[before] and columns.size[line.row] <= _SHORT_ANSWER and not passage.facts:

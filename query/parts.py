@@ -93,7 +93,8 @@ class Gatherer:
         """Warnings, the best answers, the preferences, and then the other hits."""
         length = min(max(round(_LINE_SHARE * self._request.max_tokens), _SHORTEST_LINE), _LONGEST_LINE)
         lineup, telling = Lineup(search.question, length), []
-        for result in results:
+        # One that is presumed comes with the line that it disputes, and takes no place from the next match.
+        for result in sorted(results, key=lambda result: result.presumed):
             hit = hit_of(result)
             # Small talk is a little like any query, so a turn needs more than a fact.
             if hit.score >= (least := self._least * (2 if hit.kind == "episode" else 1)):

@@ -74,6 +74,10 @@ class Passage:
         facts = list(self.facts.values())
         return [fact for fact in facts if any(term in terms for term in analyze(fact.text))] or facts
 
+    def states(self, terms: Collection[str]) -> bool:
+        """It has a fact with any of the terms."""
+        return any(term in terms for fact in self.facts.values() for term in analyze(fact.text))
+
     def is_question(self, rarities: Mapping[str, float]) -> bool:
         """What matches best in it is a question."""
         sentences = self._sentences(rarities)

@@ -15,7 +15,7 @@ from nightfold.query.weights import Weights
 _ABOUT = 0.9
 # The share of a turn's terms with which a fact may stand in for it.
 _GIST = 0.4
-_OUTDATED = 0.9
+_OUTDATED, _HARDLY = 0.9, 0.5
 # The least score with which an archived memory is a hit.
 _GOOD_MATCH = 0.2
 
@@ -36,6 +36,8 @@ class Result:
     """It states a value that a later fact probably replaces."""
     inherited: bool = False
     """What matched is an earlier statement, which it replaces or probably does."""
+    presumed: bool = False
+    """It hardly matches by itself, and only probably replaces what does."""
     successor: "Result | None" = None
     decay: float = 1.0
     heat: float = 1.0
@@ -73,11 +75,13 @@ class Selector:
         scores = relevance_of(ranking.evidence) * decay * heat + 2 * ranking.exact
         cold = self._with_archive[ranking.units] & ~self._hot[ranking.units]
         archive_answers = scores[cold].max(initial=0) >= archive_share * scores.max(initial=0)
+        # A block has a least score of its own, for all tiers alike.
+        least = _GOOD_MATCH if archive_share else 0
         for place in np.argsort(-scores, kind="stable").tolist():
             if len(self._results) >= count:
                 break
             unit = int(ranking.units[place])
-            self._allowed = self._with_archive if archive_answers and scores[place] >= _GOOD_MATCH else self._hot
+            self._allowed = self._with_archive if archive_answers and scores[place] >= least else self._hot
             if cold[place] and not self._allowed[unit]:
                 self.passed_over += 1
                 if unit not in self._mirror.facts_of:
@@ -152,6 +156,8 @@ class Selector:
                 self._mirror, row, found.unit, found.evidence, dict(found.signals), found.exact, found.rarities
             )
             added.inherited = found.inherited or self._is_replaced(fact)
+            match = self._ranking.matcher.match
+            added.presumed = found.inherited and match(row) < _HARDLY * match(found.unit)
             if challenger := self._challenger(row):
                 added.doubted = True
                 added.successor = (

@@ -1,6 +1,6 @@
 """Retrieval recall: the share of a question's evidence turns among the first k turns that a search cites.
 
-python -m benchmarks.recall locomo/*.json [--k 10] [--rerank] [--ablate] [--thresholds] [--data FOLDER]
+python -m benchmarks.recall locomo/*.json [--k 10] [--rerank] [--context 800] [--ablate] [--thresholds] [--data FOLDER]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from statistics import mean
 from typing import Any
 
 import nightfold
-from benchmarks.measuring import print_table
+from benchmarks.measuring import four_characters, print_table
 from benchmarks.recall.datasets import History, Question, read
 from nightfold.query.weights import Weights
 
@@ -55,6 +55,17 @@ def recall(answers: Answers, k: int, min_score: float = 0) -> str:
     return f"{mean(shares):.3f}"
 
 
+def recall_in_block(memory: nightfold.Client, histories: list[History], tokens: int) -> str:
+    shares = []
+    for user, _, questions in histories:
+        for asked in questions:
+            options = {"user_id": user, "now": asked.asked_at, "count_tokens": four_characters, "track": False}
+            lines = memory.context(asked.text, max_tokens=tokens, **options).memories
+            cited = {turn for line in lines for turn in line.event_ids}
+            shares.append(len(asked.evidence & cited) / len(asked.evidence))
+    return f"{mean(shares):.3f}"
+
+
 def ablate(memory: nightfold.Client, histories: list[History], k: int) -> None:
     rows = []
     for name, changes in WITHOUT.items():
@@ -76,6 +87,7 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path, help="LoCoMo, LongMemEval or MemDaily files")
     parser.add_argument("--k", type=int, default=10)
     parser.add_argument("--rerank", action="store_true", help="also with the cross-encoder")
+    parser.add_argument("--context", type=int, metavar="TOKENS", help="also what a block of this size cites")
     parser.add_argument("--ablate", action="store_true", help="also without each signal")
     parser.add_argument("--thresholds", action="store_true", help="also what each min_score keeps out, and costs")
     parser.add_argument("--data", type=Path, help="keep the memories here, so that the next run need not encode them")
@@ -93,6 +105,8 @@ def main() -> None:
         print(f"{len(events):,} turns, {len(answers):,} questions: recall@{k} {recall(answers, k)}\n", flush=True)
         if options.rerank:
             print(f"With rerank: {recall(ask(memory, histories, k, rerank=True), k)}\n", flush=True)
+        if options.context:
+            print(f"In {options.context} tokens: {recall_in_block(memory, histories, options.context)}\n", flush=True)
         if options.ablate:
             ablate(memory, histories, k)
         if options.thresholds:
