@@ -156,7 +156,8 @@ def test_undoing_a_later_days_run_leaves_all_as_before(any_memory):
     any_memory.consolidate(USER)
 
     def everything():
-        return list(any_memory.memories(user_id=USER, status=None))
+        """But for `updated_at`: the history keeps the run and its undoing."""
+        return [row.model_copy(update={"updated_at": None}) for row in any_memory.memories(user_id=USER, status=None)]
 
     before, run = everything(), any_memory.consolidate(USER, now=in_days(400))
     assert (run.archived > 0, run.decayed > 0, sum(row.kind == "composite" for row in before)) == (True, True, 2)
