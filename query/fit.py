@@ -12,10 +12,11 @@ from nightfold.query.weights import Weights
 _TOLD_WITHIN_DAYS = 7
 # "Last year" in a turn says little about a question on one day of that year.
 _VAGUEST_DAYS = 31
-_FULL_SIZE = 30
-_REPORT, _WORDY, _LEAST = 0.7, 0.7, -1
+# In distinct terms.
+_STATEMENT_SIZE, _REPORT_SIZE = 10, 30
+# Against the user's 1: an assistant's turn up to the size of a report, what each doubling takes, and the floor.
+_REPORT, _WORDY, _LEAST = 0.7, 0.5, -1
 _SPOKEN_OF, _NAMED_LATER = 0.5, 0.5
-_ABOUT_SELF, _ASKING = 0.4, 0.7
 
 
 def fit(mirror: Mirror, question: Question, pool: Rows, weights: Weights) -> dict[str, Floats]:
@@ -67,13 +68,15 @@ def _voice(columns: Columns, question: Question, pool: Rows) -> Floats:
     """An assistant's short turn reports what was done. Its long one is advice, and holds many a word by chance."""
     if question.asks_assistant:
         return columns.by_assistant[pool].astype(np.float32)
-    brevity = _REPORT - np.log(np.maximum(columns.size[pool] / _FULL_SIZE, 1)) * _WORDY
+    brevity = _REPORT - np.log2(np.maximum(columns.size[pool] / _REPORT_SIZE, 1)) * _WORDY
     voice: Floats = np.where(columns.by_user[pool], 1, np.maximum(brevity, _LEAST))
     return voice
 
 
 def _substance(columns: Columns, pool: Rows) -> Floats:
-    size = np.log1p(np.minimum(columns.size[pool], _FULL_SIZE)) / np.log1p(_FULL_SIZE)
-    telling = size + _ABOUT_SELF * columns.about_self[pool] - _ASKING * columns.ends_asking[pool]
-    substance: Floats = np.where(columns.kind[pool] == EPISODE, telling, 1)
+    """A fragment such as "Nice!" falls short, and so does a turn that has room for little but its question."""
+    size = columns.size[pool]
+    telling = np.log1p(np.minimum(size, _STATEMENT_SIZE)) / np.log1p(_STATEMENT_SIZE)
+    only_asks = columns.ends_asking[pool] & (size <= 2 * _STATEMENT_SIZE)
+    substance: Floats = np.where(columns.kind[pool] == EPISODE, telling * ~only_asks, 1)
     return substance

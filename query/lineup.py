@@ -14,8 +14,9 @@ from nightfold.query.sequels import last_word, things_named
 from nightfold.schemas.memories import Link, Memory
 from nightfold.schemas.search import Candidate, Hit
 
-# So many lines get the full length and their adjacent turn. The others get a share of it.
-LEADING, _LATER_SHARE = 4, 0.3
+# So many lines get the full length and their adjacent turn. The next get a share of it, and the late ones
+# their best sentence.
+LEADING, _LATER_SHARE, _LATE = 4, 0.3, 12
 # In distinct terms. A turn as short as the first needs the question before it.
 _SHORT_ANSWER, _LONG_REPLY = 4, 60
 # An assistant's turn with this share of its terms from the turn before only repeats it.
@@ -56,6 +57,7 @@ class Lineup:
         self._lines: dict[tuple[str, int], _Line] = {}
         self._order: dict[tuple[str, int], _Line] = {}
         self._found: set[tuple[str, int]] = set()
+        self._matched = False
         self.dropped: list[Candidate] = []
 
     def add_standing(self, view: View, row: int, hit: Hit, *, warns: bool = False) -> None:
@@ -71,8 +73,12 @@ class Lineup:
             line.passage.warns |= warns
 
     def add_found(self, view: View, result: Result, hit: Hit) -> None:
-        leading = len(self._found) < LEADING and not self._question.recap
-        length = self._length if leading else round(_LATER_SHARE * self._length)
+        # The turns beside a question may all outrank it, and it still needs its reply.
+        is_first_match, self._matched = bool(hit.matched) and not self._matched, self._matched or bool(hit.matched)
+        leading = (len(self._found) < LEADING or is_first_match) and not self._question.recap
+        # A list needs many lines more than it needs long ones.
+        is_late = (self._question.asks_list or len(self._found) >= _LATE) and not self._question.recap
+        length = round(self._length * (1 if leading else 0 if is_late else _LATER_SHARE))
         with view.mirror.lock:
             if line := self._enter(view, result.row, hit, length):
                 line.rarities, line.questions = result.rarities, line.questions or bool(self._question.recap)

@@ -130,7 +130,9 @@ class Gatherer:
         least = _NEAR if question.is_lookup or answered else _REMOTE
         advice = None if question.is_lookup else self._topics.centre(Topic.ADVICE)
         for view in views.values():
-            for found in standing.preferences(view, question.terms, vector, advice, self._finder.nominate, least):
+            nearest = standing.preferences(view, question.terms, vector, advice, self._finder.nominate, least)
+            # What a lookup is after is among its hits.
+            for found in nearest[:1] if question.is_lookup else nearest:
                 _add_standing(lineup, view, found, "It is among the standing facts nearest to the request.")
 
 

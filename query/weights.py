@@ -8,11 +8,11 @@ class Weights:
     # Evidence, which is added up.
     meaning: float = 1.0
     """The cosine, less what unrelated texts have."""
-    keywords: float = 0.05
+    keywords: float = 0.12
     """The store's BM25."""
     coverage: float = 1.0
     """How much of the query's wording the turn holds."""
-    spread: float = 0.8
+    spread: float = 0.85
     """What is left of a term with each turn of distance."""
     variants: float = 0.8
     """A related word, against the word itself."""
@@ -24,7 +24,7 @@ class Weights:
     """The match of the turns around it."""
     conversation: float = 0.25
     """The best match in its conversation."""
-    second_hop: float = 0.3
+    second_hop: float = 0.4
     """Rare terms that it shares with the best match."""
     attribute: float = 0.8
     """It states the attribute that the query asks after, such as where someone lives."""
@@ -36,12 +36,12 @@ class Weights:
     answer_type: float = 0.15
     """It has a date where the query asks when, or a name where it asks who or where."""
     substance: float = 0.1
-    """It says something, and about its speaker."""
+    """It is more than a fragment or a question."""
     former: float = -0.2
     """It tells how things used to be, and the query does not look back."""
     subject: float = -0.3
     """It states the attribute asked after, but of someone else."""
-    variety: float = 0.04
+    variety: float = 0.08
     """What a turn loses for each better one of its conversation, where the query asks for a list."""
     lift: float = 0.7
     """The share of the best evidence that fit multiplies too."""

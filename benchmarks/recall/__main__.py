@@ -26,6 +26,7 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "role": {"role": 0},
     "answer type": {"answer_type": 0},
     "substance": {"substance": 0},
+    "variety in lists": {"variety": 0},
     "attributes and former states": {"attribute": 0, "former": 0},
     "decay and heat": {"decay": 0, "heat": 0},
 }

@@ -204,3 +204,11 @@ def test_a_need_comes_without_the_request_and_the_outdated_facts_of_its_sentence
     say(memory, "I moved to Lisbon.", day=9)
     text = block(memory, "")
     assert [word for word in ("peanuts", "coeliac", "Berlin", "bakery") if word in text] == ["peanuts", "coeliac"]
+
+
+def test_a_lookup_of_what_the_user_told_leaves_out_the_advice_that_followed(memory):
+    advice = " ".join(f"Lesson{n} covers chapter{n} in depth." for n in range(50))
+    chat(memory, "I practise the guitar for 30 minutes daily. Which guitar practice books suit me?", advice)
+    context = memory.context("How long do I practise the guitar?", user_id=USER, explain=True)
+    assert "30 minutes" in context.text
+    assert not any("the reply" in found.reason for found in context.candidates)

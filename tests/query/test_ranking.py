@@ -265,3 +265,9 @@ def test_a_hit_says_why_and_which_words_matched(memory):
     assert {(hit.reason, *hit.matched) for hit in search(memory, "quantum chromodynamics")} == {
         ("Nothing in it matches the query well.",)
     }
+
+
+def test_a_list_takes_each_conversation_before_a_second_turn_of_one(memory):
+    say(memory, *(f"I baked {what} today." for what in ("bread", "scones", "a tart")), session_id="one")
+    say(memory, "I baked a pie today.", day=9, session_id="two")
+    assert any("pie" in hit.text for hit in search(memory, "What have I baked?", limit=2))
