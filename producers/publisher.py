@@ -1,6 +1,5 @@
 """Appends events and commands to the log."""
 
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -8,11 +7,9 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from cachetools import LRUCache
-
 from nightfold.language.priority import giving_way
-from nightfold.language.redaction import asks_for_secret, redact_answer
 from nightfold.producers.prepare import Stamps, clean_event
+from nightfold.producers.recent_secrets import RecentSecrets
 from nightfold.producers.signing import CommandKeys
 from nightfold.producers.wire import ACTOR_HEADER, encode_command
 from nightfold.schemas.base import Clock, Scope
@@ -34,7 +31,6 @@ _BATCHES_AHEAD = 3
 # With no progress for this long, no worker is running and nobody is being held up.
 _STALLED_SECONDS = 15.0
 _POLL_SECONDS = 0.05
-_OPEN_QUESTIONS, _LONGEST_QUESTION = 10_000, 1000
 
 
 class Publisher:
@@ -50,8 +46,7 @@ class Publisher:
         self._log, self._settings, self._blobs, self._on_append = log, settings, blobs, on_append
         self._keys, self.stamps = keys, Stamps(clock)
         self._bulk_ends: deque[dict[int, int]] = deque(maxlen=_BATCHES_AHEAD)
-        self._questions: LRUCache[tuple[Scope, str | None], str] = LRUCache(_OPEN_QUESTIONS)
-        self._lock = threading.Lock()
+        self._secrets = RecentSecrets()
         self._stalled_at: dict[int, int] | None = None
 
     def prepare(self, events: Sequence[Event]) -> list[Event]:
@@ -60,7 +55,7 @@ class Publisher:
         for place, event in enumerate(giving_way(events)):
             try:
                 cleaned = clean_event(event, self._settings, self._blobs)
-                self._redact_answer(cleaned)
+                self._secrets.redact(event, cleaned)
                 cleaned.event_id = cleaned.event_id or uuid4().hex
                 cleaned.timestamp = cleaned.timestamp or self.stamps.next()
                 self._settings.check("max_event_bytes", len(_payload(cleaned)), "The event")
@@ -100,20 +95,6 @@ class Publisher:
                 for (scope, name), (position, at) in zip(names, sent, strict=True)
             ]
         )
-
-    def _redact_answer(self, event: Event) -> None:
-        """A password that is given in answer to a question must not reach the log."""
-        conversation = event.scope, event.session_id
-        with self._lock:
-            question = self._questions.get(conversation)
-        if question and isinstance(event.content, str):
-            event.content = redact_answer(question, event.content)
-        asks = isinstance(event.content, str) and asks_for_secret(event.content)
-        with self._lock:
-            if asks:
-                self._questions[conversation] = str(event.content)[-_LONGEST_QUESTION:]
-            else:
-                self._questions.pop(conversation, None)
 
     def _let_workers_catch_up(self) -> None:
         if len(self._bulk_ends) < _BATCHES_AHEAD:

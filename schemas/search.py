@@ -1,13 +1,13 @@
 """Searches and context blocks: what is asked, and what comes back."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from nightfold.schemas.base import Id, Input, Metadata, Output, Text
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.memories import Kind, Memory
-from nightfold.schemas.times import AwareMoment, LastMoment, Moment
+from nightfold.schemas.times import AwareMoment, LastMoment, Moment, check_period
 
 Users = Id | Annotated[list[Id], Field(min_length=1, max_length=32)]
 
@@ -43,6 +43,11 @@ class SearchRequest(_Request):
     min_score: float | None = Field(None, ge=0, le=1)
     archived: bool = False
     """Rank the archive like the rest. Otherwise it answers only where nothing active matches as well."""
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        check_period(self.since, self.until)
+        return self
 
 
 class Hit(Memory):

@@ -1,14 +1,14 @@
 """Listings, the profile, the change feed and explanations: what is asked, and what comes back."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from nightfold.schemas.base import Id, Input, Metadata, Output
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.memories import Kind, Memory, Status
-from nightfold.schemas.times import AwareMoment, LastMoment, Moment
+from nightfold.schemas.times import AwareMoment, LastMoment, Moment, check_period
 
 
 class Listing(Input):
@@ -25,6 +25,11 @@ class Listing(Input):
     until: LastMoment | None = None
     now: AwareMoment | None = None
     newest_first: bool = False
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        check_period(self.since, self.until)
+        return self
 
 
 class ProfileRequest(Input):

@@ -63,3 +63,8 @@ def time_among(fields: Mapping[str, Any]) -> object:
             if _moments().validate_python(given).timestamp() >= _EARLIEST_NUMBER:
                 return given
     return None
+
+
+def check_period(since: datetime | None, until: datetime | None) -> None:
+    if since and until and since > until:
+        raise ValueError("since is later than until, so nothing can match. Swap them")

@@ -6,7 +6,7 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from nightfold.language.media.sniff import SUPPORTED, media_type
-from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.errors import InvalidInputError, LimitError
 from nightfold.schemas.settings.combined import Settings
 
 if TYPE_CHECKING:
@@ -31,6 +31,17 @@ class Senses:
 
         samples = decode_sound(data, self._checked_type(data, "audio", "recording"), self._settings)
         return self._load(Transcriber, self._settings.audio_model).transcribe(samples, self._settings.audio_language)
+
+    def outlasts(self, data: bytes, seconds: int) -> bool:
+        """Only that much of the recording is decoded."""
+        from nightfold.language.media.sound import decode_sound
+
+        kind = self._checked_type(data, "audio", "recording")
+        try:
+            decode_sound(data, kind, self._settings.model_copy(update={"max_audio_seconds": seconds}))
+        except LimitError:
+            return True
+        return False
 
     def image_vector(self, data: bytes) -> "Vectors":
         from nightfold.language.media.pictures import decode_picture

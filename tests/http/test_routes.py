@@ -4,6 +4,7 @@ import base64
 
 import pytest
 
+from nightfold.http.paging import page_of
 from nightfold.schemas.errors import UnavailableError
 from tests.http.media import png, wav
 from tests.http.running import error_of
@@ -249,3 +250,11 @@ def test_a_store_that_goes_down_during_the_wait_does_not_cost_the_receipt(servic
     monkeypatch.setattr(service.engine, "outcomes", down)
     response = service.http.post("/v1/events", params=WAIT | {"timeout": 0.1}, json={"user_id": user, "content": "Hi."})
     assert (response.status_code, len(response.json()["tickets"])) == (202, 1)
+
+
+def test_items_that_arrive_between_two_pages_make_none_repeat():
+    items = list("edcba")
+    first, cursor = page_of(lambda count: items[:count], str, None, 2)
+    items[:0] = "zyxwvu"
+    second, cursor = page_of(lambda count: items[:count], str, cursor, 2)
+    assert (first, second, page_of(lambda count: items[:count], str, cursor, 2)) == ([*"ed"], [*"cb"], (["a"], None))

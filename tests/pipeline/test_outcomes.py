@@ -7,6 +7,7 @@ import pytest
 
 import nightfold
 from nightfold.consumers.indexing import CachingEncoder
+from nightfold.consumers.worker import Worker
 from nightfold.schemas.errors import ConflictError, InvalidInputError
 from tests.talk import USER, cli, event, fact_with, facts, say, texts
 
@@ -168,3 +169,28 @@ def test_a_password_given_in_answer_is_cut_with_or_without_the_publishers_help(t
             one.wait(one.add([("assistant", "What is your password?")], user_id=USER, session_id=session))
             answering.wait(answering.add("hunter2!x", user_id=USER, session_id=session))
             assert turns(one, session_id=session)[-1] == "[REDACTED]"
+
+
+def test_a_password_that_is_said_back_is_cut_and_an_ordinary_word_is_not(memory):
+    said = [("user", "my password is Walrus#552, and my wifi password is sunshine"), ("user", "log in please")]
+    reply = [{"type": "text", "text": "I'll use Walrus#552. Enjoy the sunshine!"}]
+    memory.add(said, user_id=USER, session_id="s")
+    memory.wait(memory.add([{"role": "assistant", "content": reply}], user_id=USER, session_id="s"))
+    assert turns(memory, session_id="s")[-1] == "I'll use [REDACTED]. Enjoy the sunshine!"
+
+
+def test_a_period_that_ends_before_it_begins_is_refused(memory):
+    period = {"user_id": USER, "since": "2027-01-01", "until": "2026-01-01"}
+    with pytest.raises(InvalidInputError, match="Swap"):
+        memory.search("anything", **period)
+    with pytest.raises(InvalidInputError, match="Swap"):
+        list(memory.memories(**period))
+
+
+def test_a_batch_that_outlasts_kafkas_patience_is_followed_by_a_smaller_one(memory):
+    worker, settings = Worker(memory.service.toolkit()), memory.service.settings
+    worker._pace(settings.batch_size, 2 * settings.kafka_batch_timeout)
+    assert worker._batch_size <= settings.batch_size // 8
+    for _ in range(8):
+        worker._pace(1, 0.01)
+    assert worker._batch_size == settings.batch_size

@@ -143,7 +143,8 @@ def test_forget_takes_the_echo_and_names_what_else_mentions_it(any_memory):
     assert "diabet" not in everything(any_memory)
 
 
-def test_forgotten_words_leave_no_length_and_the_other_facts_keep_theirs(memory):
+def test_forgotten_words_leave_no_length_and_the_other_facts_keep_theirs(any_memory):
+    memory = any_memory
     chat(memory, "I work at the harbour authority in Rotterdam. I play the oboe. I own a zebrafinch.")
     memory.forget(fact_with(memory, "harbour").id, user_id=USER)
     memory.forget(fact_with(memory, "zebrafinch").id, user_id=USER)
@@ -152,13 +153,15 @@ def test_forgotten_words_leave_no_length_and_the_other_facts_keep_theirs(memory)
     assert said(memory)[0][slice(*fact_with(memory, "oboe").sources[0].span)] == "I play the oboe."
 
 
-def test_forgetting_a_name_keeps_the_plainer_fact_that_was_merged_into_it(memory):
+def test_forgetting_a_name_keeps_the_plainer_fact_that_was_merged_into_it(any_memory):
+    memory = any_memory
     say(memory, "I have a beagle.", "I have a beagle named Waffle.")
     memory.forget(fact_with(memory, "Waffle").id, user_id=USER)
     assert texts(facts(memory)) == ["I have a beagle."]
 
 
-def test_a_fact_that_quotes_a_forgotten_turn_goes_with_it(memory):
+def test_a_fact_that_quotes_a_forgotten_turn_goes_with_it(any_memory):
+    memory = any_memory
     chat(memory, ("assistant", "Which day is your appointment at the Zorblatt clinic?"), ("user", "Saturday"))
     assert fact_with(memory, "Zorblatt")
     memory.forget(memory.turns(user_id=USER, session_id="s")[0].id, user_id=USER)

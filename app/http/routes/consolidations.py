@@ -71,7 +71,7 @@ def list_consolidations(caller: Caller, cursor: Cursor = None, limit: PageSize =
         runs = caller.engine.runs(caller.tenant, count if caller.only_user is None else _RUNS_SEARCHED)
         return [run for run in runs if _may_see(caller, run.run_id)]
 
-    items, next_cursor = page_of(newest, cursor, limit)
+    items, next_cursor = page_of(newest, lambda run: run.run_id, cursor, limit)
     return ReportPage(items=items, next_cursor=next_cursor)
 
 

@@ -73,7 +73,7 @@ def list_dead_letters(
         owner = caller.scope(caller.only_user).key
         return list(caller.engine.shelves.dead_letters.find(owner=owner, descending=True, limit=count))
 
-    items, next_cursor = page_of(newest, cursor, limit)
+    items, next_cursor = page_of(newest, lambda letter: letter.id, cursor, limit)
     return DeadLetterPage(items=items, next_cursor=next_cursor)
 
 
