@@ -63,6 +63,7 @@ class Rig:
         self.folder, self.processes, self.acknowledged = folder, [], []
         self.settings = {"data": folder / "data", "embedding_model": MODEL, "command_key": "test-key"} | settings
         self.memory = nightfold.connect(**self.settings)
+        self.receipts = []
 
     def run(self, *arguments, **overrides):
         output = self.folder / f"process-{len(self.processes)}.log"
@@ -79,13 +80,14 @@ class Rig:
         step = self.memory.service.settings.batch_size - 1
         for start in range(0, len(events), step):
             chunk = events[start : start + step]
-            self.acknowledged += until(lambda chunk=chunk: self.memory.publish(chunk), "a publish succeeds").event_ids
+            self.receipts.append(until(lambda chunk=chunk: self.memory.publish(chunk), "a publish succeeds"))
+            self.acknowledged += self.receipts[-1].event_ids
 
     def drain(self, patience=PATIENCE):
         until(lambda: self.memory.service.log.backlog().pending == 0, "the log is drained", patience)
 
     def admin(self):
-        return closing(KafkaAdminClient(bootstrap_servers=self.settings["kafka_servers"]))
+        return closing(KafkaAdminClient(bootstrap_servers=self.settings["kafka_servers"].split(",")))
 
     def close(self):
         for process in self.processes:

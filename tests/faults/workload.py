@@ -85,12 +85,17 @@ def undisturbed(folder, *days):
         return active_memories(memory)
 
 
-def unannounced(memory):
-    """The memories whose making, or whose last change of status, the change feed has not told."""
+def announcements(memory):
     told, page = set(), memory.changes()
     while page.items:
         told.update((item.memory_id, item.action) for item in page.items)
         page = memory.changes(page.cursor)
+    return told
+
+
+def unannounced(memory, read_earlier=()):
+    """The memories whose making, or whose last change of status, the change feed has not told."""
+    told = announcements(memory).union(read_earlier)
     missed = []
     for row in (row for user in memory.users() for row in memory.memories(user_id=user, status=None)):
         due = {"created" if row.kind in ("episode", "fact") else "composed", row.status} - {"active"}

@@ -1,4 +1,4 @@
-"""One KRaft node with a listener for each kind of security. The user `limited` has only the ACLs that it is given."""
+"""A KRaft node with a listener for each kind of security. The user `limited` has only the ACLs that it is given."""
 
 import datetime
 import ipaddress
@@ -21,7 +21,7 @@ _FOR_CLIENTS = {"OPEN": "PLAINTEXT", "SASL": "SASL_PLAINTEXT", "SECURE": "SASL_S
 _PROTOCOLS = _FOR_CLIENTS | {"CONTROLLER": "PLAINTEXT"}
 _NAME = "nightfold-test"
 # Quick to start and small, rather than fast after minutes of warming up.
-_JAVA = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+_JAVA = ["java", "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
 _TOOLS = {
     "kafka-topics.sh": "org.apache.kafka.tools.TopicCommand",
     "kafka-acls.sh": "org.apache.kafka.tools.AclCommand",
@@ -73,10 +73,11 @@ class Kafka(Server):
         users = " ".join(f'user_{name}="{password}"' for name, password in PASSWORDS.items())
         modules = "org.apache.kafka.common.security"
         login = f"{modules}.plain.PlainLoginModule required {users};"
+        voters = [f"{number}@{node._address('CONTROLLER')}" for number, node in enumerate(self.nodes, 1)]
         return {
             "process.roles": "broker,controller",
-            "node.id": "1",
-            "controller.quorum.voters": f"1@{self._address('CONTROLLER')}",
+            "node.id": str(self.nodes.index(self) + 1),
+            "controller.quorum.voters": ",".join(voters),
             "controller.listener.names": "CONTROLLER",
             "inter.broker.listener.name": "OPEN",
             "listeners": ",".join(f"{name}://{host}:{port}" for name, port in self._ports.items()),
@@ -97,7 +98,7 @@ class Kafka(Server):
             "super.users": f"User:ANONYMOUS;User:admin;User:CN={_NAME}",
             "auto.create.topics.enable": "false",
             "offsets.topic.num.partitions": "1",
-            "offsets.topic.replication.factor": "1",
+            "offsets.topic.replication.factor": str(len(self.nodes)),
             "transaction.state.log.num.partitions": "1",
             "transaction.state.log.replication.factor": "1",
             "transaction.state.log.min.isr": "1",

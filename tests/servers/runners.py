@@ -9,6 +9,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import yaml
@@ -19,15 +20,18 @@ START_SECONDS = 180
 _handed_out = set()
 
 
-def free_port():
-    """Below the ephemeral range, where no outgoing connection can take it while its server restarts."""
+def free_port(count=1):
+    """The first of `count`. Below the ephemeral range, where no connection can take it while its server restarts."""
     while True:
-        port = random.SystemRandom().randrange(15_000, 30_000)
-        with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", port))
-            if port not in _handed_out:
-                _handed_out.add(port)
-                return port
+        first = random.SystemRandom().randrange(15_000, 30_000)
+        ports = range(first, first + count)
+        with contextlib.suppress(OSError):
+            for port in ports:
+                with socket.socket() as probe:
+                    probe.bind(("127.0.0.1", port))
+            if _handed_out.isdisjoint(ports):
+                _handed_out.update(ports)
+                return first
 
 
 @functools.cache
@@ -128,6 +132,8 @@ class Server:
     """As a context manager: started on entry, removed with its data on exit."""
 
     def __init__(self):
+        self.nodes = [self]
+        """Those of its cluster, which always runs natively."""
         self.folder = Path(tempfile.mkdtemp(prefix=f"nightfold-{type(self).__name__.lower()}-"))
         self._runner = None
 
@@ -139,7 +145,7 @@ class Server:
     def launch(self):
         """Start without waiting, unless it runs already."""
         if self._runner is None:
-            self._runner = self._in_container() if docker_runs() else self._natively()
+            self._runner = self._in_container() if docker_runs() and len(self.nodes) == 1 else self._natively()
         if not self._runner.running():
             self._runner.start()
 
@@ -162,16 +168,10 @@ class Server:
         self._runner.signal(number)
 
     def copy_data(self, target):
-        """Stops it for a moment, so that the copy is whole."""
-        self.stop()
-        shutil.copytree(self.folder / "data", target)
-        self.start()
+        Cluster([self]).copy_data(target)
 
     def put_back(self, copy):
-        self.kill()
-        shutil.rmtree(self.folder / "data")
-        shutil.copytree(copy, self.folder / "data")
-        self.start()
+        Cluster([self]).put_back(copy)
 
     def close(self):
         if self._runner is not None:
@@ -187,3 +187,50 @@ class Server:
 
     def __exit__(self, *_):
         self.close()
+
+
+class Cluster:
+    """One node or several. As a context manager, it is like a server."""
+
+    def __init__(self, nodes):
+        self.nodes = nodes
+        for node in nodes:
+            node.nodes = nodes
+
+    def start(self):
+        for node in self.nodes:
+            node.launch()
+        for node in self.nodes:
+            node.start()
+
+    def kill(self):
+        for node in self.nodes:
+            node.kill()
+
+    def copy_data(self, target):
+        """Stops it for a moment, so that the copy is whole."""
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(Server.stop, self.nodes))
+        for number, node in enumerate(self.nodes):
+            shutil.copytree(node.folder / "data", target / str(number))
+        self.start()
+
+    def put_back(self, copy):
+        """None leaves it empty."""
+        self.kill()
+        for number, node in enumerate(self.nodes):
+            shutil.rmtree(node.folder / "data")
+            if copy:
+                shutil.copytree(copy / str(number), node.folder / "data")
+        self.start()
+
+    def __enter__(self):
+        with contextlib.ExitStack() as on_failure:
+            on_failure.push(self)
+            self.start()
+            on_failure.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        for node in self.nodes:
+            node.close()

@@ -1,8 +1,9 @@
-"""One Weaviate node, with telemetry off. Natively its gRPC and cluster ports cannot be bound to loopback alone."""
+"""A Weaviate node, with telemetry off. Natively its gRPC and cluster ports cannot be bound to loopback alone."""
 
 import contextlib
 import secrets
 import uuid
+from itertools import count
 
 import httpx
 
@@ -14,7 +15,9 @@ class Weaviate(Server):
     def __init__(self, api_key=None):
         super().__init__()
         self._api_key = api_key
-        self._ports = {name: free_port() for name in ("http", "grpc", "gossip", "data", "raft", "rpc")}
+        # Nodes on one host expect each other's data port after the gossip port, and the RPC port after Raft's.
+        self._ports = dict(zip(("http", "grpc", "gossip", "data", "raft", "rpc"), count(free_port(6))))
+        self._cluster_password = secrets.token_hex()
         self.url = f"http://127.0.0.1:{self._ports['http']}"
         self.settings = {"weaviate_url": self.url, "weaviate_grpc": f"127.0.0.1:{self._ports['grpc']}"}
         if api_key:
@@ -23,10 +26,15 @@ class Weaviate(Server):
     def fresh_settings(self):
         return self.settings | {"weaviate_prefix": f"Test{uuid.uuid4().hex[:12]}"}
 
+    def leader(self):
+        with self._client("cluster") as cluster:
+            name = cluster.get("/statistics").json()["statistics"][0]["leaderId"]
+        return next((node for node in self.nodes if node._name == name), None)
+
     @contextlib.contextmanager
     def read_only(self, prefix):
         """Put these collections' shards into the state that Weaviate itself gives them on a full disk."""
-        with httpx.Client(base_url=f"{self.url}/v1/schema", trust_env=False, timeout=60) as schema:
+        with self._client("schema") as schema:
             classes = schema.get(f"{self.url}/v1/schema").json()["classes"]
             names = [found["class"] for found in classes if found["class"].startswith(prefix)]
             shards = [f"/{n}/shards/{shard['name']}" for n in names for shard in schema.get(f"/{n}/shards").json()]
@@ -37,6 +45,14 @@ class Weaviate(Server):
             finally:
                 for shard in shards:
                     schema.put(shard, json={"status": "READY"}).raise_for_status()
+
+    def _client(self, path):
+        headers = {"Authorization": f"Bearer {self._api_key}"} if self._api_key else {}
+        return httpx.Client(base_url=f"{self.url}/v1/{path}", headers=headers, trust_env=False, timeout=60)
+
+    @property
+    def _name(self):
+        return f"node{self.nodes.index(self) + 1}"
 
     def _environment(self):
         ports = self._ports
@@ -50,21 +66,27 @@ class Weaviate(Server):
             # The whole file system counts, so a nearly full CI disk would turn every shard read-only.
             "DISK_USE_READONLY_PERCENTAGE": "0",
             "GRPC_PORT": ports["grpc"],
-            "CLUSTER_HOSTNAME": "node1",
+            "CLUSTER_HOSTNAME": self._name,
             "CLUSTER_BIND_ADDR": "127.0.0.1",
             "CLUSTER_ADVERTISE_ADDR": "127.0.0.1",
             "CLUSTER_GOSSIP_BIND_PORT": ports["gossip"],
             "CLUSTER_DATA_BIND_PORT": ports["data"],
             "CLUSTER_BASIC_AUTH_USERNAME": "node1",
-            "CLUSTER_BASIC_AUTH_PASSWORD": secrets.token_hex(),
+            "CLUSTER_BASIC_AUTH_PASSWORD": self.nodes[0]._cluster_password,
             "RAFT_PORT": ports["raft"],
             "RAFT_INTERNAL_RPC_PORT": ports["rpc"],
-            "RAFT_JOIN": f"node1:{ports['raft']}",
-            "RAFT_BOOTSTRAP_EXPECT": "1",
+            "RAFT_JOIN": ",".join(f"{node._name}:{node._ports['raft']}" for node in self.nodes),
+            "RAFT_BOOTSTRAP_EXPECT": len(self.nodes),
             # A lone node has nobody to wait for before it elects itself.
             "RAFT_TIMEOUTS_MULTIPLIER": "1",
             "AUTHENTICATION_ANONYMOUS_ACCESS_ENABLED": "false" if self._api_key else "true",
         }
+        if others := [f"127.0.0.1:{node._ports['gossip']}" for node in self.nodes if node is not self]:
+            environment |= {
+                "CLUSTER_IN_LOCALHOST": "true",
+                "CLUSTER_JOIN": ",".join(others),
+                "RAFT_TIMEOUTS_MULTIPLIER": "2",
+            }
         if self._api_key:
             environment |= {
                 "AUTHENTICATION_APIKEY_ENABLED": "true",
