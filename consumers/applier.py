@@ -2,12 +2,13 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 from itertools import groupby, zip_longest
 from typing import Any
 
-from nightfold.consumers import edits, erasing, extracting, forgetting, rebuilding, runs
+from nightfold.consumers import edits, erasing, extracting, forgetting, hearing, rebuilding, runs
 from nightfold.consumers.changes import fill_outboxes, name_actors
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.episodes import place_turns, store_episodes
@@ -42,6 +43,7 @@ _HANDLERS: Mapping[type, Callable[[Toolkit, Draft, Item, Any], None]] = {
     commands.Undo: runs.undo,
     commands.Rebuild: rebuilding.rebuild,
     commands.Extracted: extracting.extracted,
+    commands.Heard: hearing.heard,
     commands.Load: load,
 }
 # These only add, so a run of them can be written as one. Any other command is written before the next is read.
@@ -51,9 +53,12 @@ _WHOLE_SCOPE = (commands.Consolidate, commands.Undo, commands.Repair, commands.L
 
 
 class Applier:
-    def __init__(self, kit: Toolkit, confirm: Callable[[], None]) -> None:
-        """`confirm` is called before each write, and raises if the partitions have gone to another worker."""
-        self._kit, self._confirm = kit, confirm
+    def __init__(self, kit: Toolkit, confirm: Callable[[], None], begun: Collection[Scope | None] = ()) -> None:
+        """`confirm` is called before each write, and raises if the partitions have gone to another worker.
+
+        `begun` has the scopes in which a write of these records may have been cut off.
+        """
+        self._kit, self._confirm, self._begun = kit, confirm, begun
         self._confirmed_at = float("-inf")
         self.written: set[Scope] = set()
 
@@ -73,6 +78,9 @@ class Applier:
         if nameless:
             metrics.OUTCOMES.labels("rejected").inc(len(nameless))
         states = kit.shelves.states(by_scope).values()
+        with store.atomic(self.confirm) if self._begun else nullcontext():
+            for state in (state for state in states if state.scope in self._begun):
+                store.mend(state.scope, state.version)
         for steps in zip_longest(*(_steps(state, by_scope[state.scope]) for state in states)):
             for group in _groups([step for step in steps if step]):
                 try:
@@ -103,6 +111,7 @@ class Applier:
         judge_and_settle(kit, [(draft, items[-1].at, draft.run_id or items[-1].name) for draft, items in work])
         for draft, items in work:
             name_actors(draft, items)
+            hearing.queue_recordings(kit, draft, items[-1].at)
             if draft.run_id:
                 rebuilding.take_snapshots(draft)
         self._write(work, self._records([draft for draft, _ in work]))
@@ -147,7 +156,7 @@ class Applier:
         self.confirm()
         self.written.update(draft.scope for draft, _ in work)
         shelves = self._kit.shelves
-        with work[0][0].store.atomic():
+        with work[0][0].store.atomic(self.confirm):
             changes = fill_outboxes(shelves, work)
             for draft, items in work:
                 for action in _writes(draft, indexed):
@@ -170,10 +179,12 @@ class Applier:
                 metrics.DELAY_SECONDS.observe(max((now - item.at).total_seconds(), 0))
 
     def confirm(self) -> None:
-        """Asked again after any pause, so that a worker which has lost its partitions makes one more write at most."""
-        if time.monotonic() - self._confirmed_at > _CONFIRMED_SECONDS:
+        """Asked again after any pause, so that a worker which has lost its partitions writes no more."""
+        trusted = _CONFIRMED_SECONDS
+        while (now := time.monotonic()) - self._confirmed_at > trusted:
             self._confirm()
-            self._confirmed_at = time.monotonic()
+            # The pause may have come just after the broker's answer.
+            self._confirmed_at, trusted = now, self._kit.settings.kafka_session_timeout
 
 
 def _writes(draft: Draft, indexed: Mapping[str, Record]) -> Iterator[Callable[[], object]]:

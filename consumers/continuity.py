@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.reports import Incident
 from nightfold.storage.checkpoints import Checkpoint
-from nightfold.storage.log import Delivery, Extent, Log, Subscription
+from nightfold.storage.log import Delivery, Extent, Log, OwnershipLostError, Subscription
 from nightfold.storage.shelves import Shelves
 
 logger = logging.getLogger(__name__)
@@ -18,8 +18,11 @@ _IDLE_SECONDS = 3.0
 
 
 class Continuity:
-    def __init__(self, log: Log, shelves: Shelves) -> None:
+    def __init__(self, log: Log, shelves: Shelves, batch_size: int) -> None:
         self._log, self._shelves = log, shelves
+        self._batch_span = 2 * batch_size  # A transaction's marker may follow each record.
+        self._begun: dict[int, int] = {}
+        """By partition, how far a batch may have reached that was cut off before this worker took it up."""
         self._followed: dict[int, Checkpoint] = {}
         """By partition, the checkpoint from which this worker has been reading without a gap."""
         self._committed: dict[int, int] = {}
@@ -57,6 +60,15 @@ class Continuity:
         self._shelves.checkpoints.put(*moved.values())
         self._followed |= moved
 
+    def confirm(self) -> None:
+        """In a batch. Writing on to a store that was put back meanwhile would hide its gap."""
+        stored = self._shelves.checkpoints.get_many(list(map(str, self._followed)))
+        if any(stored.get(str(partition)) != followed for partition, followed in self._followed.items()):
+            raise OwnershipLostError("The store's checkpoints have changed during a batch.")
+
+    def may_be_begun(self, delivery: Delivery) -> bool:
+        return delivery.position.offset < self._begun.get(delivery.position.partition, 0)
+
     def distrust(self) -> None:
         """After an outage, or when partitions have moved."""
         self._followed, self._looked_at = {}, float("-inf")
@@ -75,6 +87,8 @@ class Continuity:
             new, incident = old.against(extents[partition], utc_now())
             if incident:
                 self._record(incident)
+            if partition not in self._followed:
+                self._begun[partition] = min(new.offset + self._batch_span, extents[partition].end)
             if new != old:
                 moves[partition] = new.offset
             elif place > old.offset and partition not in self._followed:
@@ -118,7 +132,8 @@ class Continuity:
                 reached = max((mark.offset + 1 for _, mark in marks if mark.partition == partition), default=2**63)
                 checkpoint.offset = max(extents[partition].start, min(places[partition], reached))
         # The checkpoints first: once the watermarks have times, nothing tells that the store is an old one.
-        self._shelves.checkpoints.put(*first.values())
+        with self._shelves.mending():
+            self._shelves.checkpoints.put(*first.values())
         own = (state for state, mark in marks if mark.partition in first)
         self._shelves.scopes.put(*(s.model_copy(update={"watermark_at": utc_now()}).for_storing() for s in own))
         return first

@@ -40,7 +40,8 @@ def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
     def remove_everything() -> None:
         draft.store.drop(scope)
         kit.blobs().erase(scope, item.at)
-        for shelf in shelves.dead_letters, shelves.tombstones, shelves.extractions, shelves.failed_extractions:
+        jobs = shelves.recordings, shelves.extractions, shelves.failed_extractions
+        for shelf in shelves.dead_letters, shelves.tombstones, *jobs:
             shelf.remove_owned(scope.key)
         runs = shelves.runs.find(owner=tenant_key(scope.tenant))
         parts = shelves.run_parts.get_many([digest(scope.tenant, run.run_id, scope.user_id) for run in runs])
@@ -114,7 +115,9 @@ def enforce_removals(kit: Toolkit, draft: Draft, by: str) -> None:
     for row in draft.stored(Selection()):
         if erasure and row.created_at < erasure.at:
             draft.delete([row])
-        elif row.kind == "fact":
+        else:
+            # The log may have lost the records whose redelivery would have finished the write.
+            draft.state.empty = False
             draft.unsettle(row)
     for stone in sorted(kit.shelves.tombstones.find(owner=draft.scope.key), key=lambda stone: stone.at):
         # A key that was written again since then, or a composite that was made again, is new.

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import partial
 
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.episodes import PlacedTurn, is_redacted
+from nightfold.consumers.episodes import PlacedTurn, is_redacted, place_turns
 from nightfold.consumers.facts import store_facts
 from nightfold.consumers.indexing import chunks_of
 from nightfold.consumers.policy import with_kept
@@ -18,6 +18,7 @@ from nightfold.language.cuts import WITHHELD
 from nightfold.language.redaction import redact_answer
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.commands import Extracted
+from nightfold.schemas.errors import SetupError
 from nightfold.schemas.stored import StoredMemory, episode_id
 from nightfold.storage.shelves import Extraction
 
@@ -54,6 +55,21 @@ def extract(kit: Toolkit, work: Sequence[tuple[Draft, Sequence[PlacedTurn], date
 def is_for_llm(placed: PlacedTurn) -> bool:
     """The reader deals with a turn that asks for anything, and with what the assistant says."""
     return placed.row.role == "user" and placed.row.request in (None, "earnest") and not is_in_play(placed)
+
+
+def ask_llm(kit: Toolkit, job: Extraction) -> Extracted:
+    from nightfold.extraction.llm import ExtractionError, LlmExtractor
+
+    draft = Draft(kit.editions.for_reading(), kit.shelves.state(job.scope))
+    episodes = list(draft.get([episode_id(job.scope, job.event_id)]).values())
+    position = episodes[0].position if episodes else None
+    result = Extracted(**job.scope._asdict(), event_id=job.event_id, position=position, run_id=job.run_id)
+    for placed in filter(is_for_llm, place_turns(draft, episodes, fresh=False)):
+        try:
+            result.claims = LlmExtractor(kit.settings, kit.reader).extract(placed.turn)
+        except (ExtractionError, SetupError) as error:
+            result.error = str(error)
+    return result
 
 
 def extracted(kit: Toolkit, draft: Draft, item: Item, command: Extracted) -> None:

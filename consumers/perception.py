@@ -6,6 +6,8 @@ import numpy as np
 
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.toolkit import Toolkit
+from nightfold.language.dates import resolve_dates
+from nightfold.language.detect import detect
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.redaction import redact
 from nightfold.schemas.base import Scope
@@ -14,20 +16,37 @@ from nightfold.schemas.events import Attachment
 from nightfold.schemas.stored import StoredMemory
 
 # Noted on the attachment, so that the turn's text is stored all the same.
-_UNREADABLE = (InvalidInputError, NotFoundError, SetupError)
+UNREADABLE = (InvalidInputError, NotFoundError, SetupError)
+UNHEARD = "It is long, and has not been transcribed yet."
+# Whisper takes about as long for one word as for half a minute.
+_HEARD_AT_ONCE, _SHORT_SECONDS = 2, 30
 
 
 def transcripts(kit: Toolkit, scope: Scope, attachments: Sequence[Attachment]) -> list[str]:
+    """Of the first few short recordings. The others are marked, and heard off the poll loop."""
     heard = []
-    for item in attachments:
-        if item.error is None and not _is_picture(item):
-            try:
-                if (scope, item.digest) not in kit.heard:
-                    kit.heard[scope, item.digest] = redact(kit.senses().transcribe(kit.blobs().get(scope, item.digest)))
-                heard.append(kit.heard[scope, item.digest])
-            except _UNREADABLE as error:
-                item.error = f"{item.name}: {error}" if item.name else str(error)
+    recordings = [item for item in attachments if item.error is None and not _is_picture(item)]
+    for place, item in enumerate(recordings):
+        try:
+            if place >= _HEARD_AT_ONCE or kit.senses().outlasts(kit.blobs().get(scope, item.digest), _SHORT_SECONDS):
+                item.error = UNHEARD
+            else:
+                heard.append(transcript(kit, scope, item))
+        except UNREADABLE as error:
+            item.error = f"{item.name}: {error}" if item.name else str(error)
     return heard
+
+
+def transcript(kit: Toolkit, scope: Scope, item: Attachment) -> str:
+    return redact(kit.senses().transcribe(kit.blobs().get(scope, item.digest)))
+
+
+def add_speech(row: StoredMemory, words: str) -> None:
+    if words:
+        speech = row.text[: row.spoken]
+        longer = f"{speech}\n{words}".lstrip()
+        row.text, row.spoken = longer + row.text[len(speech) :], row.spoken and len(longer)
+        row.language, row.dates = detect(row.text), resolve_dates(row.text, row.valid_from.date())
 
 
 def picture_vectors(kit: Toolkit, rows: Sequence[StoredMemory]) -> dict[str, Vectors]:
@@ -40,7 +59,7 @@ def picture_vectors(kit: Toolkit, rows: Sequence[StoredMemory]) -> dict[str, Vec
                     vector = kit.senses().image_vector(kit.blobs().get(row.scope, item.digest))
                     kit.editions.claim(kit.senses().image_model)
                     vectors.append(vector)
-                except _UNREADABLE as error:
+                except UNREADABLE as error:
                     item.error = f"{item.name}: {error}" if item.name else str(error)
         if vectors:
             found[row.id] = np.stack(vectors)
@@ -60,10 +79,7 @@ def read_again(kit: Toolkit, draft: Draft, episode: StoredMemory) -> None:
     if unread := [item for item in episode.attachments if item.error and item.size]:
         for item in unread:
             item.error = None
-        if heard := "\n".join(filter(None, transcripts(kit, draft.scope, unread))):
-            speech = episode.text[: episode.spoken]
-            longer = f"{speech}\n{heard}".lstrip()
-            episode.text, episode.spoken = longer + episode.text[len(speech) :], episode.spoken and len(longer)
+        add_speech(episode, "\n".join(filter(None, transcripts(kit, draft.scope, unread))))
         draft.save(episode, reworded=True)
 
 

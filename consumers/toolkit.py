@@ -11,7 +11,6 @@ from nightfold.consumers.known import KnownScopes
 from nightfold.extraction.reader import Reader
 from nightfold.language.encoders.load import load_encoder, load_trunk
 from nightfold.producers.signing import CommandKeys
-from nightfold.schemas.base import Scope
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.feed import Feed
 from nightfold.storage.header import Editions
@@ -34,8 +33,6 @@ class Toolkit:
     blobs: Callable[[], "Blobs"]
     senses: Callable[[], "Senses"]
     known: KnownScopes = field(default_factory=KnownScopes)
-    heard: dict[tuple[Scope, str], str] = field(default_factory=dict)
-    """Transcripts of the batch in hand. A recording that outlasts Kafka's patience is quick on its redelivery."""
     partitions: set[int] = field(default_factory=set)
     """Those that this worker has had records from since partitions last moved."""
 

@@ -5,10 +5,15 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from datetime import timedelta
+from functools import partial
 
 from nightfold.consumers.applier import Applier
+from nightfold.consumers.background import Queue
 from nightfold.consumers.continuity import Continuity
+from nightfold.consumers.extracting import ask_llm
+from nightfold.consumers.hearing import listen
 from nightfold.consumers.reading import Item, NewerCommandError, read_record, reject
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.language.priority import giving_way
@@ -29,6 +34,7 @@ _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 5.0
 _MOST_FAULTS, _FORGIVEN_PER_RECORD = 20, 0.02
 _TIDY_SECONDS = 3600.0
 _MARGIN = 4
+_LLM_CALLS_AT_ONCE = 4
 
 
 class Worker:
@@ -36,7 +42,7 @@ class Worker:
         self._kit, self._on_progress = kit, on_progress
         self._stop = threading.Event()
         self._to_repair: set[Scope] = set()
-        self._continuity = Continuity(kit.log, kit.shelves)
+        self._continuity = Continuity(kit.log, kit.shelves, kit.settings.batch_size)
         self._batch_size = kit.settings.batch_size
         self._faults = 0.0
         self._next_tidy = 0.0
@@ -53,7 +59,7 @@ class Worker:
         """Outages are waited out. A SetupError ends it, with every record still in the log."""
         self._kit.keys.keep_a_copy_in(self._kit.settings.data.expanduser())
         subscription = self._kit.log.subscribe()
-        side = self._start_llm()
+        queues = self._start_queues()
         backoff, rewind = _FIRST_BACKOFF, False
         try:
             while not self._stop.is_set():
@@ -77,17 +83,18 @@ class Worker:
         finally:
             self._stop.set()
             subscription.close()
-            if side:
-                side.join(_LONGEST_BACKOFF)
+            for queue in queues:
+                queue.join(_LONGEST_BACKOFF)
 
-    def _start_llm(self) -> threading.Thread | None:
-        if not self._kit.settings.llm_url:
-            return None
-        from nightfold.consumers.llm_queue import LlmQueue
-
-        thread = threading.Thread(target=LlmQueue(self._kit, self._stop).run, name="nightfold-llm", daemon=True)
-        thread.start()
-        return thread
+    def _start_queues(self) -> list[threading.Thread]:
+        kit = self._kit
+        runs = [Queue(kit, kit.shelves.recordings, listen, self._stop).run]
+        if kit.settings.llm_url:
+            runs.append(Queue(kit, kit.shelves.extractions, ask_llm, self._stop, _LLM_CALLS_AT_ONCE).run)
+        threads = [threading.Thread(target=run, name="nightfold-queue", daemon=True) for run in runs]
+        for thread in threads:
+            thread.start()
+        return threads
 
     def _turn(self, subscription: Subscription) -> None:
         self._request_repairs()
@@ -97,9 +104,10 @@ class Worker:
         if not (items := self._read(subscription, deliveries)):
             return
         self._kit.partitions.update(item.delivery.position.partition for item in items)
-        applier, started = Applier(self._kit, subscription.confirm), time.monotonic()
+        begun = {item.scope for item in items if self._continuity.may_be_begun(item.delivery)}
+        applier, started = Applier(self._kit, partial(self._confirm, subscription), begun), time.monotonic()
         try:
-            with metrics.BATCH_SECONDS.time():
+            with metrics.BATCH_SECONDS.time(), self._kit.shelves.mending() if begun else nullcontext():
                 self._apply(applier, items)
             self._on_progress()
             applier.confirm()
@@ -112,7 +120,6 @@ class Worker:
             raise
         finally:
             self._pace(len(items), time.monotonic() - started)
-        self._kit.heard.clear()
         if letters := [item.body.id for item in items if isinstance(item.body, DeadLetter)]:
             # The reason can quote the record, so it stays in the dead letter.
             logger.info("Malformed records were set aside", extra={"count": len(letters), "first": letters[0]})
@@ -121,6 +128,10 @@ class Worker:
             self._kit.log.scrub()
         self._on_progress()
         self._tidy()
+
+    def _confirm(self, subscription: Subscription) -> None:
+        subscription.confirm()
+        self._continuity.confirm()
 
     def _pace(self, records: int, seconds: float) -> None:
         """A batch that outlasts Kafka's patience is delivered again, and must not take as long the next time."""

@@ -64,10 +64,10 @@ class Outcomes:
             for t in unapplied
             if not ((checkpoint := checkpoints.get(t.position.partition)) and checkpoint.has_passed(t.position, t.at))
         }
-        extracting = self._shelves.extractions.get_many(_episode_ids(tickets)) if self._settings.llm_url else {}
-        return [
-            t for t in tickets if id(t) in waiting or (extracting and episode_id(t.scope, t.event_id) in extracting)
-        ]
+        applied = _episode_ids([ticket for ticket in tickets if id(ticket) not in waiting])
+        queued = set(self._shelves.recordings.get_many(applied))
+        queued.update(self._shelves.extractions.get_many(applied) if self._settings.llm_url else ())
+        return [t for t in tickets if id(t) in waiting or (queued and episode_id(t.scope, t.event_id) in queued)]
 
     def wait(self, receipt: Receipt, timeout: float, pause: Callable[[float], None]) -> list[Ticket]:
         """The tickets that are still pending after the time-out."""

@@ -114,6 +114,17 @@ class Extracted(BaseCommand):
     """Of the rebuild that asked for it."""
 
 
+class Heard(BaseCommand):
+    """What is said in a long recording of this memory."""
+
+    command: Literal["heard"] = "heard"
+    memory_id: Id
+    digest: str | None = None
+    """None if no recording was left to hear."""
+    text: str = ""
+    error: str | None = None
+
+
 class Load(BaseCommand):
     """Store these memories of an export as they are."""
 
@@ -141,6 +152,7 @@ Command = Annotated[
     | Undo
     | Rebuild
     | Extracted
+    | Heard
     | Load
     | Repair,
     Field(discriminator="command"),

@@ -191,6 +191,19 @@ class Outbox(Output):
     items: list[ChangeItem]
 
 
+class Recording(Output):
+    """A memory with a long recording that waits to be transcribed."""
+
+    tenant: str
+    user_id: str
+    memory_id: str
+    at: datetime
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.tenant, self.user_id)
+
+
 class CommandKey(Output):
     secret: str = Field(repr=False)
 
@@ -255,6 +268,7 @@ def _extraction_place(job: Extraction) -> tuple[str, str, int]:
 
 class Shelves:
     def __init__(self, ledger: Ledger) -> None:
+        self.mending = ledger.mending
         self.header = Shelf(ledger, "header", Header, lambda _: ("header", "", 0))
         self.scopes = Shelf(ledger, "scope", ScopeState, lambda s: (s.key, tenant_key(s.tenant), s.due))
         self.erasures = Shelf(ledger, "erasure", Erasure, lambda e: (e.scope_key, e.scope_key, seconds(e.at)))
@@ -277,6 +291,7 @@ class Shelves:
         self.incidents = Shelf(ledger, "incident", Incident, lambda i: (i.id, "", seconds(i.at)))
         self.outboxes = Shelf(ledger, "outbox", Outbox, lambda o: (o.scope_key, o.scope_key, 0))
         self.command_keys = Shelf(ledger, "command_key", CommandKey, lambda k: (digest(k.secret), "", 0))
+        self.recordings = Shelf(ledger, "recording", Recording, lambda r: (r.memory_id, r.scope.key, seconds(r.at)))
         self.extractions = Shelf(ledger, "extraction", Extraction, _extraction_place)
         self.failed_extractions = Shelf(ledger, "failed_extraction", Extraction, _extraction_place)
 

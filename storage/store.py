@@ -1,6 +1,6 @@
 """The store: each scope's memories, and a ledger of small documents outside any scope. It holds no policy."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -90,6 +90,9 @@ class Ledger(Protocol):
     def shelves(self) -> list[str]:
         """The names of the shelves that hold a document."""
 
+    def mending(self) -> AbstractContextManager[None]:
+        """Meanwhile each document that this thread gets or puts is made whole, as `Store.mend` makes rows."""
+
 
 class Store(Protocol):
     """Safe across threads. Connects on first use. Raises UnavailableError for outages, SetupError for the rest.
@@ -103,8 +106,14 @@ class Store(Protocol):
     def describe(self) -> str:
         """Where it is, for people, with no credentials."""
 
-    def atomic(self) -> AbstractContextManager[None]:
-        """Group writes into one transaction where the back end has them. Callers must not depend on it."""
+    def atomic(self, confirm: Callable[[], None] | None = None) -> AbstractContextManager[None]:
+        """Group writes into one transaction where the back end has them. Callers must not depend on it.
+
+        Without transactions, `confirm` is called just before each request that writes, and raises to prevent it.
+        """
+
+    def mend(self, scope: Scope, version: int) -> None:
+        """Before a write is repeated that a crash of the server may have torn. Rows up to `version` were confirmed."""
 
     def get(self, scope: Scope, ids: Collection[str]) -> dict[str, StoredMemory]: ...
 

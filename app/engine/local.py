@@ -68,7 +68,8 @@ class Engine(Backends):
             check_writable(self.folder)
             return
         self.editions.for_reading()
-        if self.log.backlog().pending or (self.settings.llm_url and self.shelves.extractions.count()):
+        queued = self.shelves.recordings.count() or (self.settings.llm_url and self.shelves.extractions.count())
+        if self.log.backlog().pending or queued:
             self.pipeline.inline.start()
 
     def warm(self) -> None:

@@ -93,6 +93,8 @@ class _Move:
         states = [state for state in engine.shelves.scopes.find() if not state.hashed]
         total = sum(1 for state in states for _ in self._source.find(state.scope, Selection()))
         for state in states:
+            if self._old.reindexing_to == purpose:
+                self._target.mend(state.scope, 0)
             for records in batched(self._source.scan(state.scope, vectors=True), engine.settings.batch_size):
                 done = self._target.get(state.scope, [record.memory.id for record in records])
                 if left := [record for record in records if done.get(record.memory.id) != record.memory]:

@@ -28,7 +28,7 @@ def restore(engine: Backends, path: Path, *, progress: Progress | None = None) -
         saved = file.head.header
         _joined_header(engine, engine.shelves.header.get("header"), saved)
         known = _erasures(engine, entries(0, archive.USERS + archive.LEDGER))
-        with sole_writer(engine) as (own, check):
+        with sole_writer(engine) as (own, check), engine.shelves.mending():
             header = _joined_header(engine, own, saved)
             hold(engine, header, RESTORING)
             erased = {e.scope_key for e in engine.shelves.erasures.find() if is_news(e, known.get(e.scope_key, ()))}

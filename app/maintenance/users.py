@@ -47,6 +47,7 @@ class Users:
         if saved.hashed and (own is None or own.hashed):
             return shelves.scopes.put(own or saved)
         state = shelves.state(own.scope if own and saved.hashed else saved.scope)
+        self._store.mend(state.scope, state.version)
         erasure = shelves.erasures.get(saved.key)
         # Two sets of rows that have never met are for the next consolidation run to sort out.
         state.due = saved.due if state.empty else 0

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,6 +21,7 @@ from nightfold.storage.paging import batched
 logger = logging.getLogger(__name__)
 
 _ASKED_AGAIN_SECONDS = 10.0
+_CURSOR = re.compile(r"\w+(?:\.\d{1,19}-\d{1,19})+", re.ASCII)
 _ITEM_BYTES, _IN_FLIGHT = 300, 5000
 
 
@@ -69,23 +71,34 @@ class KafkaFeed:
 
 
 def _page(admin: KafkaAdminClient, topic: topics.Topic, cursor: str | None, limit: int) -> ChangePage:
-    """A cursor is the topic's id, and the next offset of each partition."""
+    """A cursor is the topic's id, and for each partition the next offset and the time of the record before it.
+
+    The time tells a broker that has lost its tail, and given those offsets to other changes.
+    """
     partitions = [TopicPartition(topic.name, number) for number in sorted(topic.leaders)]
     starts, ends = (
         admin.list_partition_offsets(dict.fromkeys(partitions, edge))
         for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
     )
-    generation, *given = cursor.split(".") if cursor else [topic.id]
-    if (cursor and not given) or not all(offset.isascii() and offset.isdecimal() for offset in given):
+    if cursor and not _CURSOR.fullmatch(cursor):
         raise bad_cursor()
-    offsets = {each: starts[each].offset for each in partitions} | dict(zip(partitions, map(int, given), strict=False))
-    if generation != topic.id or any(not starts[p].offset <= offsets[p] <= ends[p].offset for p in partitions):
+    generation, *given = cursor.split(".") if cursor else [topic.id]
+    places = {each: (starts[each].offset, 0) for each in partitions}
+    for each, place in zip(partitions, given, strict=False):
+        places[each] = int(place.partition("-")[0]), int(place.partition("-")[2])
+    if generation != topic.id or any(not starts[p].offset <= places[p][0] <= ends[p].offset for p in partitions):
         raise expired_cursor()
     items = []
-    for each in (each for each in partitions if offsets[each] < ends[each].offset):
-        batches = internals.read_batches(admin, topic.leaders[each.partition], each, offsets[each], limit * _ITEM_BYTES)
-        for record in [record for batch in batches for record in batch if record.offset >= offsets[each]][:limit]:
-            offsets[each] = record.offset + 1
-            with suppress(ValidationError):  # Something published to the wrong topic.
-                items.append(ChangeItem.model_validate_json(record.value or b""))
-    return ChangePage(items=items, cursor=".".join([topic.id, *(str(offsets[each]) for each in partitions)]))
+    for each, (offset, stamp) in places.items():
+        leader = topic.leaders[each.partition]
+        if stamp and offset > starts[each].offset:
+            batches = internals.read_batches(admin, leader, each, offset - 1, 1)
+            if any(r.offset == offset - 1 and r.timestamp != stamp for batch in batches for r in batch):
+                raise expired_cursor()
+        if offset < ends[each].offset:
+            batches = internals.read_batches(admin, leader, each, offset, limit * _ITEM_BYTES)
+            for record in [record for batch in batches for record in batch if record.offset >= offset][:limit]:
+                places[each] = record.offset + 1, max(record.timestamp, 0)
+                with suppress(ValidationError):  # Something published to the wrong topic.
+                    items.append(ChangeItem.model_validate_json(record.value or b""))
+    return ChangePage(items=items, cursor=".".join([topic.id, *(f"{o}-{stamp}" for o, stamp in places.values())]))

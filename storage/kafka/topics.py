@@ -94,7 +94,8 @@ def ensure(admin: KafkaAdminClient, blueprint: Blueprint, settings: Settings) ->
 
 def _creation(admin: KafkaAdminClient, blueprint: Blueprint, settings: Settings) -> dict[str, Any]:
     replicas = settings.kafka_replicas or min(3, len(admin.describe_cluster()["brokers"]))
-    configs = blueprint.configs | ({"min.insync.replicas": "2"} if replicas >= 3 else {})
+    # Kafka leaves durability to its replicas. With fewer, a record has to be on disk before it is confirmed.
+    configs = blueprint.configs | ({"min.insync.replicas": "2"} if replicas >= 3 else {"flush.messages": "1"})
     return {"num_partitions": blueprint.partitions, "replication_factor": replicas, "configs": configs}
 
 

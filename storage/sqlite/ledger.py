@@ -1,6 +1,7 @@
 """The ledger in store.db."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 from nightfold.storage.paging import batched
 from nightfold.storage.sqlite import cells
@@ -12,6 +13,9 @@ from nightfold.storage.store import Document
 class SqliteLedger:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    def mending(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def get(self, shelf: str, keys: Collection[str]) -> dict[str, Document]:
         where = _on(shelf).any_of("key", keys)

@@ -3,7 +3,7 @@
 import copy
 import hashlib
 import sqlite3
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -40,9 +40,12 @@ class SqliteStore:
         return f"SQLite at {self._database.path}"
 
     @contextmanager
-    def atomic(self) -> Iterator[None]:
+    def atomic(self, confirm: Callable[[], None] | None = None) -> Iterator[None]:
         with self._database.write():
             yield
+
+    def mend(self, scope: Scope, version: int) -> None:
+        """SQLite tears no write."""
 
     def get(self, scope: Scope, ids: Collection[str]) -> dict[str, StoredMemory]:
         return self._bodies(_within(self._place(scope)).any_of("id", ids))

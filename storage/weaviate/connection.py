@@ -6,7 +6,7 @@ The client's own queries retry an outage for a minute past their time-out, and d
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,27 @@ _CHANNEL_OPTIONS = (
 )
 
 
+class ThreadState(threading.local):
+    cut_off: Callable[[], None] | None = None
+    """Mends the write that failed last."""
+    confirm: Callable[[], None] | None = None
+    mending = False
+
+    @contextmanager
+    def having(self, name: str, value: object) -> Iterator[None]:
+        outer = getattr(self, name)
+        setattr(self, name, value)
+        try:
+            yield
+        finally:
+            setattr(self, name, outer)
+
+    def confirm_write(self) -> None:
+        if confirm := self.confirm:
+            with self.having("confirm", None):
+                confirm()
+
+
 class Connection:
     def __init__(self, settings: WeaviateSettings) -> None:
         if not settings.weaviate_url:
@@ -48,8 +69,7 @@ class Connection:
         self._http, self._grpc = _endpoints(self.url, settings.weaviate_grpc)
         self._key = settings.weaviate_api_key.get_secret_value() if settings.weaviate_api_key else None
         self._metadata = (("authorization", f"Bearer {self._key}"),) if self._key else None
-        self.thread = threading.local()
-        """Holds `cut_off`: the table and object ids of this thread's write that failed and is not yet mended."""
+        self.thread = ThreadState()
         self.indexing = IndexingWaits()
         self._lock = threading.Lock()
         self._channel: tuple[grpc.Channel, Any] | None = None
@@ -61,6 +81,8 @@ class Connection:
         deadline, pauses = time.monotonic() + timeout, iter(_RETRY_PAUSES)
         while True:
             send = getattr(self._stub(), method)
+            if write:
+                self.thread.confirm_write()
             try:
                 reply = send(request, timeout=deadline - time.monotonic(), metadata=self._metadata)
             except grpc.RpcError as error:

@@ -29,6 +29,10 @@ def any_of(name: str, values: Collection[str]) -> Filter:
     return _compare(name, _Filters.OPERATOR_CONTAINS_ANY, value_text_array={"values": list(values)})
 
 
+def all_of(*parts: Filter) -> Filter:
+    return parts[0] if len(parts) == 1 else _Filters(operator=_Filters.OPERATOR_AND, filters=parts)
+
+
 def _compare(name: str, operator: Any, **value: Any) -> Filter:
     return _Filters(operator=operator, target={"property": name}, **value)
 
@@ -50,7 +54,7 @@ class Match:
             parts.append(_compare("order", _Filters.OPERATOR_LESS_THAN, value_text=self.below))
         if self.after_version:
             parts.append(_compare("version", _Filters.OPERATOR_GREATER_THAN, value_int=self.after_version))
-        return parts[0] if len(parts) == 1 else _Filters(operator=_Filters.OPERATOR_AND, filters=parts)
+        return all_of(*parts)
 
     @property
     def properties(self) -> list[str]:

@@ -1,10 +1,12 @@
 """The ledger as one collection, outside every tenant."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
 
+from nightfold.storage.paging import batched
 from nightfold.storage.store import Document
 from nightfold.storage.weaviate.connection import Connection
-from nightfold.storage.weaviate.filters import Match, below_rank, facet, order_key
+from nightfold.storage.weaviate.filters import Match, any_of, below_rank, facet, order_key
 from nightfold.storage.weaviate.ids import document_id
 from nightfold.storage.weaviate.schema import Schema
 from nightfold.storage.weaviate.table import Found, Outgoing, Table, fields
@@ -15,16 +17,19 @@ _PROPERTIES = ("key", "body", "owner", "rank")
 class WeaviateLedger:
     def __init__(self, connection: Connection) -> None:
         self._table = Table(Schema(connection, "Ledger", "ledger"))
-        self._indexing = connection.indexing
+        self._indexing, self._thread = connection.indexing, connection.thread
 
     def get(self, shelf: str, keys: Collection[str]) -> dict[str, Document]:
         found = self._table.fetch({document_id(shelf, key) for key in keys}, _PROPERTIES)
-        return {document.key: document for document in map(_document, found)}
+        documents = {document.key: document for document in map(_document, found)}
+        self._mend(shelf, documents.values())
+        return documents
 
     def put(self, shelf: str, documents: Sequence[Document]) -> None:
         self._indexing.finish()  # Outcomes and watermarks tell callers that the rows before them can be found.
         latest = {document.key: document for document in documents}
         self._table.write(self._outgoing(shelf, document) for document in latest.values())
+        self._mend(shelf, latest.values())
 
     def delete(self, shelf: str, keys: Collection[str]) -> None:
         self._table.delete("_id", [document_id(shelf, key) for key in keys])
@@ -49,6 +54,16 @@ class WeaviateLedger:
 
     def shelves(self) -> list[str]:
         return sorted({fields(found)["shelf"].text_value for found in self._table.walk(["shelf"])})
+
+    def mending(self) -> AbstractContextManager[None]:
+        return self._thread.having("mending", value=True)
+
+    def _mend(self, shelf: str, documents: Collection[Document]) -> None:
+        for page in batched(documents if self._thread.mending else ()):
+            match = Match([{facet("shelf", shelf)}, {facet("owner", document.owner) for document in page}])
+            order = any_of("order", [order_key(document.rank, document.key) for document in page])
+            keys = [document_id(shelf, document.key) for document in page]
+            self._table.renew(self._table.unindexed(keys, match.filter(), order))
 
     def _outgoing(self, shelf: str, document: Document) -> Outgoing:
         values = document._asdict() | {"shelf": shelf, "order": order_key(document.rank, document.key)}

@@ -72,6 +72,7 @@ class Schema:
     def drop(self, tenant: str) -> None:
         if self.exists(ask=True):
             with self.connection.admin() as client:
+                self.connection.thread.confirm_write()
                 client.collections.use(self.name).tenants.remove(tenant)
 
     def remove(self) -> None:

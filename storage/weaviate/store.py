@@ -2,8 +2,8 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import groupby
 from typing import Self
@@ -24,7 +24,7 @@ from nightfold.storage.weaviate.filters import Match
 from nightfold.storage.weaviate.ids import part_id
 from nightfold.storage.weaviate.ledger import WeaviateLedger
 from nightfold.storage.weaviate.schema import Schema
-from nightfold.storage.weaviate.table import Found, Outgoing, Table
+from nightfold.storage.weaviate.table import Found, Outgoing, Table, fields
 from nightfold.storage.weaviate.tenants import ActiveTenants
 
 
@@ -38,9 +38,18 @@ class WeaviateStore:
     def describe(self) -> str:
         return f"Weaviate at {self._connection.url}, prefix {self._connection.settings.weaviate_prefix}"
 
-    def atomic(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def atomic(self, confirm: Callable[[], None] | None = None) -> Iterator[None]:
         """Weaviate has no transactions. All that it gains is one wait for the vectors of many writes."""
-        return self._connection.indexing.put_off()
+        with self._connection.thread.having("confirm", confirm), self._connection.indexing.put_off():
+            yield
+
+    def mend(self, scope: Scope, version: int) -> None:
+        table = self._table(scope, write=True)
+        for page in batched(table.walk(["memory", "version"])):
+            unconfirmed = {found.metadata.id for found in page if fields(found)["version"].int_value > version}
+            parts = Match([rows.parts_of(map(rows.memory_id, page))]).filter()
+            table.renew(unconfirmed | table.unindexed([found.metadata.id for found in page], parts))
 
     def get(self, scope: Scope, ids: Collection[str]) -> dict[str, StoredMemory]:
         found = self._table(scope).fetch({part_id(memory_id, 0) for memory_id in ids}, ["body"])

@@ -21,7 +21,7 @@ from nightfold.storage.weaviate.errors import (
     TooLargeError,
     refused_writes,
 )
-from nightfold.storage.weaviate.filters import Filter, Match, any_of
+from nightfold.storage.weaviate.filters import Filter, Match, all_of, any_of
 from nightfold.storage.weaviate.schema import NONCE, Schema
 
 # The most objects that one query asks for. Weaviate's own limit, QUERY_MAXIMUM_RESULTS, is 10,000 unless changed.
@@ -121,8 +121,21 @@ class Table:
             try:
                 self._send(batch)
             except UnavailableError:
-                self._connection.thread.cut_off = self, [message.uuid for message in batch]
+                self._connection.thread.cut_off = partial(self.renew, [message.uuid for message in batch])
                 raise
+
+    def unindexed(self, keys: Collection[str], *conditions: Filter) -> set[str]:
+        """Those of these objects that the indexes do not give for conditions which they all meet."""
+        found = self._objects((), (), filters=all_of(any_of("_id", keys), *conditions), limit=len(keys))
+        return set(keys) - {each.metadata.id for each in found}
+
+    def renew(self, keys: Iterable[str]) -> None:
+        """A Weaviate that dies in a write or a deletion can keep an object without its index entries.
+
+        Writing it again does not help: while its vectors stay the same, only what has changed is indexed.
+        """
+        for batch in _by_size(renewed for key in keys for renewed in self._renewed(key)):
+            self._send(batch)
 
     def await_indexing(self, objects: Sequence[Outgoing]) -> None:
         """With asynchronous indexing, as in Weaviate Cloud, a write is confirmed before its vectors can be found.
@@ -165,17 +178,13 @@ class Table:
             self._delete_some(any_of("_id", [str(uuid.UUID(int=0))]))
 
     def _mend_last_write(self) -> None:
-        """A Weaviate that dies in a write can keep an object without its index entries.
-
-        Writing it again does not help: while its vectors stay the same, only what has changed is indexed.
-        """
-        if cut_off := vars(self._connection.thread).pop("cut_off", None):
-            table, keys = cut_off
+        thread = self._connection.thread
+        mend, thread.cut_off = thread.cut_off, None
+        if mend:
             try:
-                for batch in _by_size(renewed for key in keys for renewed in table._renewed(key)):
-                    table._send(batch)
+                mend()
             except UnavailableError:
-                self._connection.thread.cut_off = cut_off
+                thread.cut_off = mend
                 raise
 
     def _renewed(self, key: str) -> Iterator[Outgoing]:

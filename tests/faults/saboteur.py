@@ -1,6 +1,6 @@
 """Runs a `nightfold` command with a fault placed in the middle of its writes, where chance would seldom put it.
 
-python -m tests.faults.saboteur kill|freeze|fail COMMAND...
+python -m tests.faults.saboteur kill|freeze|fail|freeze-erasing COMMAND...
 """
 
 import itertools
@@ -25,9 +25,21 @@ def signal_halfway_through_a_write(number):
             put(store, scope, records[: len(records) // 2], version)
             logging.getLogger("nightfold").info("Sabotage", extra={"user": scope.user_id})
             os.kill(os.getpid(), number)
+            # As if the pause had come after the last check, where nothing stops the write.
+            store._connection.thread.confirm = None
         put(store, scope, records, version)
 
     WeaviateStore.put = interrupted_put
+
+
+def freeze_before_an_erasure():
+    drop = WeaviateStore.drop
+
+    def late_drop(store, scope):
+        os.kill(os.getpid(), signal.SIGSTOP)
+        drop(store, scope)
+
+    WeaviateStore.drop = late_drop
 
 
 def fail_each_write_once():
@@ -60,6 +72,8 @@ if __name__ == "__main__":
 
         worker._FIRST_BACKOFF = 0
         fail_each_write_once()
+    elif fault == "freeze-erasing":
+        freeze_before_an_erasure()
     else:
         signal_halfway_through_a_write({"kill": signal.SIGKILL, "freeze": signal.SIGSTOP}[fault])
     runpy.run_module("nightfold", run_name="__main__")

@@ -11,6 +11,8 @@ from nightfold.maintenance.backup import backup
 from nightfold.maintenance.restore import restore
 from nightfold.producers.wire import COMMAND_HEADER
 from nightfold.schemas.commands import Erase
+from nightfold.schemas.errors import InvalidInputError
+from tests.faults import workload
 from tests.faults.rig import ASSIGNED, until
 from tests.servers.runners import docker_runs, free_port
 
@@ -73,6 +75,7 @@ def test_kafka_loses_its_tail_and_gives_offsets_out_again(rig, kafka, tmp_path):
     kafka.copy_data(tmp_path / "older")
     add(rig, "emma", *"abc")
     add(rig, "noah", *"def")
+    cursor = rig.memory.changes().cursor
     worker.freeze()
     unread = rig.memory.add("never read", user_id="emma")
     kafka.put_back(tmp_path / "older")
@@ -86,6 +89,9 @@ def test_kafka_loses_its_tail_and_gives_offsets_out_again(rig, kafka, tmp_path):
     assert [outcome.status for outcome in rig.memory.outcomes(unread)] == ["lost"]
     assert rig.memory.erase(user_id="noah").counts["episode"] == 4
     assert turns(rig, "noah") == []
+    add(rig, "emma", *"uvwxyz")
+    with pytest.raises(InvalidInputError, match="may have been missed"):
+        rig.memory.changes(cursor)
     assert kinds(rig) == {"log_went_back"}
     is_healthy_only_once_acknowledged(rig)
 
@@ -150,6 +156,27 @@ def test_a_store_that_is_put_back_under_a_running_worker_is_caught_up(rig, weavi
     assert "kayak" in rig.memory.search("kayak", user_id="emma")[0].text
     assert kinds(rig) == {"store_went_back"}
     is_healthy_only_once_acknowledged(rig)
+
+
+@copies_files
+def test_a_store_that_is_put_back_in_the_middle_of_a_batch_is_caught_up(rig, weaviate, events, tmp_path):
+    """The worker sees no outage."""
+    rig.publish(events[:30])
+    first = rig.worker()
+    rig.drain()
+    weaviate.copy_data(tmp_path / "older")
+    rig.publish(events[30:60])
+    rig.drain()
+    first.stop()
+    rig.publish(events[60:])
+    worker = rig.worker("freeze", kafka_session_timeout=90)
+    worker.await_freeze()
+    weaviate.put_back(tmp_path / "older")
+    worker.thaw()
+
+    rig.drain()
+    assert workload.stored_event_ids(rig.memory) == sorted(rig.acknowledged)
+    assert kinds(rig) == {"store_went_back"}
 
 
 def test_a_backup_and_the_log_together_bring_a_lost_store_back(rig, connect, tmp_path):

@@ -1,7 +1,8 @@
 """Weaviate keeps an object and its index entries in separate files, so a kill can leave one without the other."""
 
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,11 +11,13 @@ from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.errors import UnavailableError
 from nightfold.schemas.settings.combined import load_settings
 from nightfold.schemas.stored import StoredMemory
-from nightfold.storage.store import Record, Revision, Selection
+from nightfold.storage.store import Document, Record, Revision, Selection
 from nightfold.storage.weaviate.store import WeaviateStore
 from tests.faults.rig import until
+from tests.servers.runners import docker_runs
 
 pytestmark = pytest.mark.servers
+watches_files = pytest.mark.skipif(docker_runs(), reason="NOT RUN: watches Weaviate's files, which a container hides")
 
 SCOPE, ROWS = Scope("default", "emma"), 400
 
@@ -32,14 +35,14 @@ def records(status):
     ]
 
 
-def kill_inside(write, weaviate):
+def kill_inside(write, weaviate, shard=f"*/{SCOPE.key}", after=50_000):
     """As soon as the tenant's objects begin to reach the disk, which is before their index entries do."""
 
     def on_disk():
-        return sum(file.stat().st_size for file in weaviate.folder.glob(f"data/*/{SCOPE.key}/lsm/objects/*.wal"))
+        return sum(file.stat().st_size for file in weaviate.folder.glob(f"data/{shard}/lsm/objects/*.wal"))
 
     def watch(before):
-        while on_disk() < before + 50_000 and not over.wait(0.0005):
+        while on_disk() < before + after and not over.wait(0.0005):
             pass
         weaviate.kill()
 
@@ -57,27 +60,63 @@ def kill_inside(write, weaviate):
     return False
 
 
-def test_a_write_that_a_kill_of_weaviate_cut_off_is_made_whole_by_its_repeat(weaviate, weaviate_settings):
-    if weaviate.pid is None:
-        pytest.skip("This test watches Weaviate's files, which a container hides.")
-    cut_off = []
-    with closing(WeaviateStore(load_settings(**weaviate_settings))) as store:
-        store.put(SCOPE, records("active")[:1], 1)
-        for version, (status, other) in enumerate([("active", "archived"), ("archived", "active")], 2):
-            batch = records(status)
+def succeed(write):
+    until(lambda: write() is None, "the write succeeds")
 
-            def write(batch=batch, version=version):
-                store.put(SCOPE, batch, version)
-                return True
 
-            cut_off.append(kill_inside(write, weaviate))
-            until(write, "the write is repeated")
+def indexed(store, batch):
+    """How many rows each index gives."""
+    vector = batch[0].vectors["text"][0]
+    found = store.candidates(SCOPE, Revision("", 0), terms=["word"], vector=vector, limit=2 * ROWS)
+    listed = [len(list(store.find(SCOPE, Selection(statuses=[each])))) for each in ("active", "archived")]
+    return *listed, len(found.keyword), len(found.vector)
 
-            vector = batch[0].vectors["text"][0]
-            found = store.candidates(SCOPE, Revision("", 0), terms=["word"], vector=vector, limit=2 * ROWS)
-            listed = [len(list(store.find(SCOPE, Selection(statuses=[each])))) for each in (status, other)]
-            assert (listed, len(found.keyword), len(found.vector)) == ([ROWS, 0], ROWS, ROWS)
+
+@pytest.fixture
+def new_store(weaviate_settings):
+    with ExitStack() as stack:
+        yield lambda: stack.enter_context(closing(WeaviateStore(load_settings(**weaviate_settings))))
+
+
+@watches_files
+@pytest.mark.parametrize("writer_dies", [False, True])
+def test_a_write_that_a_kill_of_weaviate_cut_off_is_made_whole_by_its_repeat(writer_dies, weaviate, new_store):
+    store, cut_off = new_store(), []
+    store.put(SCOPE, records("active")[:1], 1)
+    for version, (status, listed) in enumerate([("active", (ROWS, 0)), ("archived", (0, ROWS))], 2):
+        batch = records(status)
+        cut_off.append(kill_inside(partial(store.put, SCOPE, batch, version), weaviate))
+        if writer_dies:
+            store = new_store()
+            succeed(partial(store.mend, SCOPE, version - 1))
+        succeed(partial(store.put, SCOPE, batch, version))
+        assert indexed(store, batch) == (*listed, ROWS, ROWS)
     assert any(cut_off), "each kill came too late to prove anything"
+
+
+@watches_files
+def test_a_deletion_that_a_kill_of_weaviate_cut_off_is_finished_by_another_writer(weaviate, new_store):
+    store, batch = new_store(), records("active")
+    store.put(SCOPE, batch, 1)
+    doomed = [record.memory.id for record in batch[1:]]
+    assert kill_inside(partial(store.delete, SCOPE, doomed), weaviate, after=1), "the kill came too late"
+    store = new_store()
+    succeed(partial(store.mend, SCOPE, 1))
+    succeed(partial(store.delete, SCOPE, doomed))
+    assert indexed(store, batch) == (1, 0, 1, 1)
+
+
+@watches_files
+def test_documents_that_a_kill_of_weaviate_tore_are_made_whole_by_another_writer(weaviate, new_store):
+    ledger = new_store().ledger
+    documents = [Document(f"key-{number}", "x" * 1000, "owner", number) for number in range(ROWS)]
+    ledger.put("shelf", documents[:1])
+    assert kill_inside(partial(ledger.put, "shelf", documents), weaviate, "*ledger/*"), "the kill came too late"
+    ledger = new_store().ledger
+    with ledger.mending():
+        succeed(partial(ledger.put, "shelf", documents))
+    assert list(ledger.find("shelf", owner="owner", min_rank=0)) == documents
+    assert len(ledger.get("shelf", [document.key for document in documents])) == ROWS
 
 
 def test_the_vectors_of_a_confirmed_write_outlive_a_kill_of_weaviate(weaviate, weaviate_settings):

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from kafka import KafkaProducer
 
+from nightfold.schemas.commands import Erase
 from nightfold.schemas.edits import RunRequest
 from tests.faults import workload
 from tests.faults.rig import ASSIGNED, OUTAGE, PATIENCE, Rig, until
@@ -54,6 +55,20 @@ def test_a_worker_frozen_past_its_session_resumes_its_write(erase, rig, events, 
     stale.await_log("Partitions moved")
     stale.await_log(ASSIGNED, assigned + 1)
     unharmed(rig, erased=erased)
+
+
+def test_a_worker_frozen_in_an_erasure_takes_nothing_that_was_said_since(rig):
+    rig.memory.add("before", user_id="emma")
+    rig.memory.service.pipeline.send([Erase(tenant="default", user_id="emma")])
+    stale = rig.worker("freeze-erasing")
+    stale.await_freeze()
+    rig.worker()
+    rig.memory.wait(rig.memory.add("after", user_id="emma"), PATIENCE)
+
+    stale.thaw()
+    stale.await_log("Partitions moved")
+    rig.drain()
+    assert [row.text for row in rig.memory.memories(user_id="emma")] == ["after"]
 
 
 def test_workers_join_and_leave_on_sigterm(rig, events, unharmed):

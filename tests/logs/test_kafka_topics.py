@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from kafka import TopicPartition
+from kafka import KafkaAdminClient, TopicPartition
 
 from nightfold.schemas.errors import LimitError, SetupError
+from nightfold.storage.kafka import topics
 from nightfold.storage.log import OwnershipLostError
 from tests.logs.reading import eventually, payloads, records, take
 
@@ -170,3 +171,18 @@ def test_a_forked_child_publishes_on_connections_of_its_own(open_kafka):
             os._exit(0)
     os.waitpid(child, 0)
     assert log.append(records(b"parent again"))[0].position.offset == 2
+
+
+def test_a_broker_that_gives_no_topic_id_is_refused_with_the_least_version(open_kafka, monkeypatch):
+    describe = KafkaAdminClient.describe_topics
+    monkeypatch.setattr(
+        KafkaAdminClient, "describe_topics", lambda *given: [found | {"topic_id": None} for found in describe(*given)]
+    )
+    with pytest.raises(SetupError, match=r"Kafka 2\.8"):
+        open_kafka().layout()
+
+
+def test_a_topic_without_replicas_confirms_only_what_is_on_disk(open_kafka):
+    log = open_kafka()
+    found = log._cluster.ask(lambda admin: topics.configs(admin, log.layout().topic, log._settings))
+    assert found["flush.messages"] == "1"

@@ -107,6 +107,6 @@ def test_writes_that_are_cut_off_anywhere_are_finished_by_redelivery(any_memory,
 
     with monkeypatch.context() as patch:
         patch.setattr(store, "put", failing_put)
-        patch.setattr(store, "atomic", lambda self: nullcontext())
+        patch.setattr(store, "atomic", lambda self, confirm: nullcontext())
         patch.setattr("nightfold.consumers.worker._FIRST_BACKOFF", 0.001)
         assert life(next(users)) == undisturbed
