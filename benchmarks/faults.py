@@ -10,6 +10,7 @@ memories equal those of an undisturbed run on every node, and the change feed ha
 import argparse
 import json
 import secrets
+import signal
 import sys
 import tempfile
 import time
@@ -99,6 +100,7 @@ def main() -> None:
     if docker_runs():
         parser.error("it copies the servers' files, which containers hide: run it with Docker stopped")
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers end with it.
     users = max(options.events // EVENTS_PER_USER, 1)
     days = split(workload.conversations(options.events, users, workload.three_weeks_ago()), DAYS)
     key = secrets.token_hex()

@@ -3,9 +3,10 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
-from kafka import KafkaAdminClient, TopicPartition
+from kafka import TopicPartition
 
 from nightfold.schemas.errors import LimitError, SetupError
 from nightfold.storage.kafka import topics
@@ -173,13 +174,10 @@ def test_a_forked_child_publishes_on_connections_of_its_own(open_kafka):
     assert log.append(records(b"parent again"))[0].position.offset == 2
 
 
-def test_a_broker_that_gives_no_topic_id_is_refused_with_the_least_version(open_kafka, monkeypatch):
-    describe = KafkaAdminClient.describe_topics
-    monkeypatch.setattr(
-        KafkaAdminClient, "describe_topics", lambda *given: [found | {"topic_id": None} for found in describe(*given)]
-    )
+def test_a_broker_that_gives_no_topic_id_is_refused_with_the_least_version():
+    old_broker = SimpleNamespace(describe_topics=lambda names: [{"error_code": 0, "partitions": []}])
     with pytest.raises(SetupError, match=r"Kafka 2\.8"):
-        open_kafka().layout()
+        topics.describe(old_broker, "events")
 
 
 def test_a_topic_without_replicas_confirms_only_what_is_on_disk(open_kafka):

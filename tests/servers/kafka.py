@@ -22,6 +22,17 @@ _PROTOCOLS = _FOR_CLIENTS | {"CONTROLLER": "PLAINTEXT"}
 _NAME = "nightfold-test"
 # Quick to start and small, rather than fast after minutes of warming up.
 _JAVA = ["java", "-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+# Three nodes on few cores must not take each other's slowness for death.
+_SHARING_A_MACHINE = {
+    "broker.heartbeat.interval.ms": "2000",
+    "broker.session.timeout.ms": "10000",
+    "controller.quorum.fetch.timeout.ms": "6000",
+    "controller.quorum.election.timeout.ms": "3000",
+    "controller.quorum.request.timeout.ms": "6000",
+    "metadata.max.idle.interval.ms": "0",
+    "num.network.threads": "1",
+    "num.io.threads": "2",
+}
 _TOOLS = {
     "kafka-topics.sh": "org.apache.kafka.tools.TopicCommand",
     "kafka-acls.sh": "org.apache.kafka.tools.AclCommand",
@@ -108,7 +119,7 @@ class Kafka(Server):
             "broker.heartbeat.interval.ms": "500",
             "broker.session.timeout.ms": "4000",
             "log.cleaner.dedupe.buffer.size": str(2**22),
-        }
+        } | (_SHARING_A_MACHINE if len(self.nodes) > 1 else {})
 
     def _natively(self):
         java = _java()

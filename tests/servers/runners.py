@@ -9,7 +9,6 @@ import socket
 import subprocess
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import yaml
@@ -208,9 +207,8 @@ class Cluster:
             node.kill()
 
     def copy_data(self, target):
-        """Stops it for a moment, so that the copy is whole."""
-        with ThreadPoolExecutor() as pool:
-            list(pool.map(Server.stop, self.nodes))
+        """Stops it for a moment, so that the copy is whole. Several nodes would wait for each other to take over."""
+        self.kill() if len(self.nodes) > 1 else self.nodes[0].stop()
         for number, node in enumerate(self.nodes):
             shutil.copytree(node.folder / "data", target / str(number))
         self.start()
