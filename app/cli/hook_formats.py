@@ -8,7 +8,7 @@ from typing import Self
 from pydantic import AliasChoices, BaseModel, Field
 
 from nightfold.language.blocks import strip_recalled
-from nightfold.producers.importers.transcripts import Transcript, last_reply
+from nightfold.producers.importers.transcripts import last_reply, words_in
 from nightfold.schemas.base import parse
 from nightfold.schemas.errors import InvalidInputError
 
@@ -51,8 +51,8 @@ class HookCall(BaseModel):
         """The user's own words. Hosts send their notices as prompts too."""
         if self.agent_id or self.source not in (None, "user", "sdk"):
             return ""
-        turn = Transcript().turn({"message": {"role": "user", "content": strip_recalled(self.prompt or "")}})
-        return turn.text if turn and not _BARE_COMMAND.fullmatch(turn.text) else ""
+        words = words_in(strip_recalled(self.prompt or ""), by_user=True)
+        return "" if _BARE_COMMAND.fullmatch(words) else words
 
     def reported(self) -> str:
         """The agent's last words. A transcript may lag behind, so it is read only if the host sends none."""
@@ -63,7 +63,7 @@ class HookCall(BaseModel):
             except OSError as error:
                 raise InvalidInputError(f"Cannot read the transcript {error.filename}: {error.strerror}.") from None
             reply = turn.text if turn else None
-        return "" if reply in (None, _GEMINIS_SILENCE) else strip_recalled(reply or "").strip()
+        return "" if reply in (None, _GEMINIS_SILENCE) else words_in(strip_recalled(reply or ""), by_user=False)
 
     def answer(self, block: str) -> str:
         match self.hook_event_name:

@@ -23,8 +23,21 @@ _HOST_PART = re.compile(
     r"\[Request interrupted by user[^\]]*\]",
     re.DOTALL,
 )
-# Codex's editor extension puts the open files above it.
-_REQUEST = "## My request for Codex:"
+# A hook's input does not mark these, and neither does Codex's transcript.
+_HOST_OPENING = re.compile(
+    r"\[(?:SYSTEM NOTIFICATION|MESSAGE FROM NON-USER SOURCE|Cross-session idle notice)|Stop hook feedback:|"
+    r"Another Claude session sent a message[^\n:]*:\s*[\n<]|<(?:cross-session|agent)-message\b|"
+    r"This session is being continued from a previous conversation|Your claude\.ai usage limit has reset|"
+    r"Warning: (?:apply_patch was requested via|The maximum number of unified exec|Your account was flagged for)"
+)
+# Codex puts open and attached files above the request, and Gemini CLI puts those that it names below.
+_FILES = re.compile(
+    r"\A.*## My request for Codex:|\A(?=#+ [^\n]*:\n|## (?:Referenced|Prior|My)|<\w+-).*^## My request:|"
+    r"--- Content from referenced files ---.*?(?:--- End of content ---|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+_CITATIONS = re.compile(r"<oai-mem-citation>.*?(?:</oai-mem-citation>|\Z)", re.DOTALL)
+_WORKTREE = re.compile(r"[/\\]\.claude[/\\]worktrees[/\\].*")
 
 
 class Turn(NamedTuple):
@@ -60,7 +73,7 @@ class Transcript:
     def turn(self, record: dict[str, Any]) -> Turn | None:
         message = self._codex_message(record) if "payload" in record else self._claude_message(record)
         role = message.get("role")
-        if role not in ("user", "assistant") or not (text := _words(message.get("content"), role == "user")):
+        if role not in ("user", "assistant") or not (text := words_in(message.get("content"), role == "user")):
             return None
         project = self._folder.name if self._folder else None
         return Turn(role, text, self._session_id, project or None, record.get("timestamp"), record.get("uuid"))
@@ -71,7 +84,10 @@ class Transcript:
         # What is typed while the agent works arrives as an attachment.
         if attachment.get("type") == "queued_command" and attachment.get("commandMode", "prompt") == "prompt":
             record, message = record | attachment, {"role": "user", "content": attachment.get("prompt")}
-        is_relayed = message.get("role") == "user" and object_in(record, "origin").get("kind", "human") != "human"
+        is_typed = (
+            object_in(record, "origin").get("kind", "human") == "human" and record.get("promptSource") != "system"
+        )
+        is_relayed = message.get("role") == "user" and not is_typed
         is_hosts = any(map(record.get, _CLAUDE_NOT_SAID)) or message.get("model") == "<synthetic>"
         return {} if is_hosts or is_relayed else message
 
@@ -87,12 +103,12 @@ class Transcript:
         return payload if is_said else {}
 
     def _note_place(self, session_id: object, folder: object) -> None:
-        """An agent that steps into a subfolder is still in the same project."""
+        """An agent that steps into a subfolder or a worktree is still in the same project."""
         if isinstance(session_id, str) and session_id != self._session_id:
             self._session_id, self._folder = session_id, None
         # A Windows path takes either kind of slash.
         if isinstance(folder, str) and not (self._folder and PureWindowsPath(folder).is_relative_to(self._folder)):
-            self._folder = PureWindowsPath(folder)
+            self._folder = PureWindowsPath(_WORKTREE.sub("", folder))
 
 
 def turns_in(path: Path) -> Iterator[Turn]:
@@ -112,11 +128,14 @@ def last_reply(path: Path) -> Turn | None:
     return reply
 
 
-def _words(content: object, by_user: bool) -> str:
+def words_in(content: object, by_user: bool) -> str:
+    """A message's text without what its host added."""
     parts = content if isinstance(content, list) else [content]
     found = (part.get("text") if isinstance(part, dict) and part.get("type") in _TEXT_PARTS else part for part in parts)
     texts = [text.strip() for text in found if isinstance(text, str)]
     if by_user:
-        texts = [_HOST_TAG.sub("", text).rpartition(_REQUEST)[2].strip() for text in texts]
-        texts = [text for text in texts if not _HOST_PART.fullmatch(text)]
+        texts = [_FILES.sub("", _HOST_TAG.sub("", text).strip()).strip() for text in texts]
+        texts = [text for text in texts if not (_HOST_PART.fullmatch(text) or _HOST_OPENING.match(text))]
+    else:
+        texts = [_CITATIONS.sub("", text).strip() for text in texts]
     return "\n".join(filter(None, texts))

@@ -42,6 +42,7 @@ CLAUDE_CODE = [
     claude("6", "user", "You are a reviewer.", isSidechain=True),
     claude("7", "user", [text("[Request interrupted by user for tool use]")]),
     claude("8", "user", "The user likes spaces.", isCompactSummary=True),
+    claude("11", "user", "Carry on with the task.", promptSource="system"),
     queued("Task done.", commandMode="task-notification"),
     queued("From a peer.", origin={"kind": "peer"}),
     queued("Keep <b>this</b>.<system-reminder>Be brief.</system-reminder>"),
@@ -61,7 +62,8 @@ CODEX = [
     codex("response_item", type="function_call_output", output="I am a file."),
     item("user", "<image name=[Image #1]>", "</image>", "Keep <b>this</b>."),
     codex("event_msg", type="agent_message", message="Done."),
-    item("assistant", "Done."),
+    item("user", "Warning: apply_patch was requested via shell. Use the apply_patch tool instead of exec_command."),
+    item("assistant", "Done.\n<oai-mem-citation>\nMEMORY.md:1-2\n</oai-mem-citation>"),
     codex("compacted", message="The user likes spaces."),
 ]
 
@@ -93,3 +95,8 @@ def test_what_codex_tells_a_subagent_is_not_the_users():
 def test_an_event_with_a_type_and_a_session_is_no_transcript():
     rows = [{"type": "user", "sessionId": "s", "message": "Hi"}, {"type": "ai", "sessionId": "s", "text": "Hello"}]
     assert said(jsonl(*rows)) == [("user", "Hi"), ("assistant", "Hello")]
+
+
+def test_a_worktree_belongs_to_its_repository():
+    (event,) = events(jsonl(claude("1", "user", "Hi", cwd="/home/mina/shop/.claude/worktrees/calm-otter")))
+    assert event.project == "shop"
