@@ -1,4 +1,4 @@
-"""Rewrites the content parts of Gemini, Vercel's AI SDK and pydantic-ai as those that an event may hold."""
+"""Rewrites the content parts of Gemini, Bedrock, Vercel's AI SDK and pydantic-ai as those that an event may hold."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -34,7 +34,17 @@ def _common(part: object) -> Iterable[str | Part]:
     if "kind" in part:
         return _pydantic_ai(part)
     fields = _snake_case(part)
+    if call := _snake_case(fields.get("tool_use")):
+        return [tool_call(call.get("name"), call.get("input"))]
+    if result := _snake_case(fields.get("tool_result")):
+        blocks = result.get("content")
+        return [tool_result(_bedrock_block(block)) for block in (blocks if isinstance(blocks, list) else [blocks])]
     return _gemini(fields) if fields.keys() & _GEMINI_FIELDS else [part]
+
+
+def _bedrock_block(block: object) -> object:
+    """Of a tool's result: its text or data, and no file's bytes."""
+    return block.get("text", block.get("json")) if isinstance(block, dict) else block
 
 
 def _gemini(part: Part) -> Iterator[str | Part]:

@@ -68,6 +68,22 @@ SHAPES = {
         },
         {"role": "user", "content": [{"type": "tool_result", "content": [{"type": "text", "text": "sunny"}]}]},
     ],
+    "bedrock": [
+        {"role": "user", "content": [{"text": "Hi"}]},
+        {
+            "stopReason": "tool_use",
+            "output": {
+                "message": {
+                    "role": "assistant",
+                    "content": [
+                        {"reasoningContent": {"reasoningText": {"text": "Hmm"}}},
+                        {"toolUse": {"toolUseId": "c1", "name": "weather", "input": {"city": "Graz"}}},
+                    ],
+                }
+            },
+        },
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "c1", "content": [{"text": "sunny"}]}}]},
+    ],
     "langchain": LANGCHAIN,
     "langchain dicts": messages_to_dict(LANGCHAIN),
     "langchain dumps": dumpd(LANGCHAIN),
