@@ -10,7 +10,7 @@ from typing import Any
 
 from nightfold.producers.importers.decoding import DAMAGED
 from nightfold.producers.importers.items import Belongings, Imported, ImportedEvent, ImportedFact, ImportedPart, Row
-from nightfold.producers.importers.names import plain, role_named
+from nightfold.producers.importers.names import plain, role_named, sender_in
 from nightfold.producers.importers.options import ImportOptions
 from nightfold.producers.importers.times import CLOCK_ONLY, TimeReader
 from nightfold.producers.importers.wording import tidied, wording
@@ -150,6 +150,8 @@ class Builder:
         if isinstance(speaker, dict):
             role, speaker = role or speaker.get("role"), speaker.get("name")
         name = tidied(str(speaker)) if speaker is not None else ""
+        who = role_named(name) or name or role_named(str(role or "user")) or str(role)
+        name = name or tidied(sender_in(fields) or "")
         is_me = bool(self._options.me) and plain(name) == plain(self._options.me or "")
         if is_me:
             fields["role"] = "user"
@@ -161,7 +163,7 @@ class Builder:
             fields["role"] = role_named(name) or "user"
         if name and not is_me and role_named(name) != fields["role"]:
             fields["speaker"] = name
-        return role_named(name) or name or role_named(str(role or "user")) or str(role)
+        return who
 
 
 def _present(fields: dict[str, Any]) -> dict[str, Any]:

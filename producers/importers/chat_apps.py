@@ -4,11 +4,15 @@ import re
 from typing import Any
 
 from nightfold.producers.importers.names import object_in
-from nightfold.producers.importers.wording import wording
+from nightfold.producers.importers.wording import quoted, wording
 from nightfold.schemas.base import digest
 
 # DiscordChatExporter writes a kind that it has no name for as its number. These two are answers to commands.
 _DISCORD_SPOKEN = ("Default", "Reply", "20", "23")
+_TELEGRAM_PARTS = ("title", "text", "blocks", "items", "rows", "cells", "caption")
+_TELEGRAM_LINES = ("heading", "paragraph", "footer", "list", "table", "details", "photo", "video")
+# Stands where a line must end, whether or not the text has a line end there already.
+_BREAK = "\0"
 _MESSENGER_NOTICE_TYPES = ("Call", "Subscribe", "Unsubscribe", "Payment", "Plan", "placeholder")
 _MESSENGER_NOTICE_FIELDS = ("is_unsent", "isUnsent", "missed", "users")
 # Of a notice about the account's owner, or about no one, only the wording tells.
@@ -34,6 +38,8 @@ def read_chat_message(message: dict[str, Any], chat: dict[str, Any]) -> dict[str
         return _discord(message, chat)
     if message.get("type") in ("message", "service") and "date" in message and _is_telegrams(message):
         return _telegram(message, chat)
+    if message.keys() == {"id", "type"} and message["type"] == "unsupported":
+        return {}
     if "participants" in chat and ("sender_name" in message or "isUnsent" in message) and _sent_at(message):
         return _messenger(message, chat)
     return None
@@ -60,20 +66,39 @@ def _is_telegrams(message: dict[str, Any]) -> bool:
 def _telegram(message: dict[str, Any], chat: dict[str, Any]) -> dict[str, Any]:
     if message["type"] == "service":
         return {}
-    text = message.get("text")
-    runs = (run.get("text") if isinstance(run, dict) else run for run in (text if isinstance(text, list) else [text]))
     speaker = message.get("from") or message.get("from_id")
     is_bot = chat.get("type") == "bot_chat" and str(message.get("from_id")).removeprefix("user") == str(chat.get("id"))
     if "forwarded_from" in message:
         speaker = message["forwarded_from"] or "Deleted Account"
     return {
-        "content": "".join(run for run in runs if isinstance(run, str)),
+        "content": _in_lines(_telegram_text(message.get("rich_message") or message.get("text"))),
         "role": "assistant" if is_bot or message.get("via_bot") else "user",
         "speaker": speaker,
         # `date` is in the zone of the machine that exported it.
         "timestamp": message.get("date_unixtime") or message["date"],
         "metadata": _titled(chat.get("name")),
     }
+
+
+def _telegram_text(node: object) -> str:
+    """Of a message's runs, or of the nested blocks of a rich one."""
+    if isinstance(node, str):
+        return node
+    if isinstance(node, list):
+        return "".join(map(_telegram_text, node))
+    if not isinstance(node, dict) or (kind := node.get("type")) == "thinking":
+        return ""
+    text = _telegram_text([node.get(name) for name in _TELEGRAM_PARTS])
+    if kind in ("blockquote", "quote"):
+        return f"{_BREAK}{quoted(_in_lines(text))}{_BREAK}"
+    if kind == "text_link" and node.get("href") not in (None, text):
+        return f"{text} ({node['href']})"
+    is_line = kind in _TELEGRAM_LINES or "cells" in node or "task_state" in node
+    return text + (_BREAK if is_line else " " if "align" in node else "")
+
+
+def _in_lines(text: str) -> str:
+    return re.sub(rf"[ \n]?{_BREAK}+\n?", "\n", text).strip()
 
 
 def _sent_at(message: dict[str, Any]) -> object:
@@ -83,7 +108,7 @@ def _sent_at(message: dict[str, Any]) -> object:
 def _messenger(message: dict[str, Any], chat: dict[str, Any]) -> dict[str, Any]:
     """Also Instagram's, and the export of end-to-end encrypted chats, which names its fields in camel case."""
     speaker = _mended(message.get("sender_name") or message.get("senderName"))
-    text = _mended(message.get("content") or message.get("text")).strip()
+    text = _mended(message.get("content") or message.get("text")).strip().removesuffix(" (edited)")
     is_marked = message.get("type") in _MESSENGER_NOTICE_TYPES or any(map(message.get, _MESSENGER_NOTICE_FIELDS))
     if is_marked or "call_duration" in message or _MESSENGER_NOTICE.fullmatch(text) or _tells_of(speaker, text):
         return {}

@@ -41,10 +41,12 @@ class _Entry:
     opening: whatsapp.Opening | None = None
     more: list[str] = field(default_factory=list)
     """The lines that continue it, as the file has them."""
+    pasted: list[str] = field(default_factory=list)
+    """Its lines from the first that was copied from another chat. They play no part in its id."""
     size: int = 0
 
-    def add(self, line: str) -> None:
-        self.more.append(line.rstrip())
+    def add(self, line: str, *, is_pasted: bool = False) -> None:
+        (self.pasted if is_pasted or self.pasted else self.more).append(line.rstrip())
         self.size += len(line) + _LINE_COST
         check_length(self.size, self.line)
 
@@ -85,7 +87,8 @@ def read_log(text: TextIO) -> Iterator[Row | BadRow]:
             session_id = session_id or digest("whatsapp", opening.time, opening.speaker)
             meant = {"timestamp": opening.time, "speaker": opening.speaker, "session_id": session_id}
             meant["role"] = "assistant" if opening.speaker == "Meta AI" else None
-            yield Row(Place(entry.line), fields, meant=meant | {"content": whatsapp.words_of(opening, entry.more)})
+            meant["content"] = whatsapp.words_of(opening, entry.more + entry.pasted)
+            yield Row(Place(entry.line), fields, meant=meant)
         elif entry.speaker is None:
             yield BadRow(Place(entry.line), "no speaker: expected '[time] Speaker: text'")
         else:
@@ -115,6 +118,9 @@ def _stamped_entries(lines: Iterable[tuple[int, str]], is_whatsapps: bool) -> It
         if is_whatsapps and (opening := whatsapp.opening_of(line)):
             following = following or _Entry(number, opening.time, opening.speaker, opening.text)
             following.opening = opening
+        elif entry and entry.opening and whatsapp.PASTED.match(_cleaned(line)):
+            entry.add(line, is_pasted=True)
+            continue
         if following:
             if entry:
                 yield entry

@@ -29,6 +29,30 @@ _FIELDS = {
 }
 _RANKED = {name: (field, rank) for field, names in _FIELDS.items() for rank, name in enumerate(names.split())}
 
+# These name the speaker where no other column does. They play no part in a row's id.
+_SENDERS = frozenset(
+    [
+        "authorname",
+        "fromname",
+        "speakername",
+        "autor",
+        "autore",
+        "auteur",
+        "expéditeur",
+        "remitente",
+        "remetente",
+        "mittente",
+        "afzender",
+        "nadawca",
+        "gönderen",
+        "отправитель",
+        "автор",
+        "送信者",
+        "発言者",
+        "보낸사람",
+    ]
+)
+
 # Rows that hold a whole exchange: the user's words, then the assistant's.
 _EXCHANGES = (
     ("prompt", "response"),
@@ -66,6 +90,10 @@ def field_named(name: str) -> str | None:
 
 def role_named(name: str) -> Role | None:
     return _ROLES.get(plain(name))
+
+
+def sender_in(record: Mapping[str, Any]) -> str | None:
+    return next((value for name, value in record.items() if isinstance(value, str) and plain(name) in _SENDERS), None)
 
 
 def object_in(holder: Mapping[str, Any], name: str) -> dict[str, Any]:

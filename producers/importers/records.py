@@ -57,7 +57,14 @@ class Records:
             header = {key: value for key, value in record.items() if key != name}
             yield from self.listed(header, (Value(place.at(f"item {n}"), v) for n, v in enumerate(record[name], 1)))
         else:
-            meant = self._channel.read(record) if is_slacks(record) else read_chat_message(record, around or {})
+            yield from self._message_rows(place, record, around or {})
+
+    def _message_rows(self, place: Place, record: dict[str, Any], chat: dict[str, Any]) -> Iterator[Row | BadRow]:
+        try:
+            meant = self._channel.read(record) if is_slacks(record) else read_chat_message(record, chat)
+        except RecursionError:
+            yield BadRow(place, "the text is nested too deeply")
+        else:
             yield from (replace(row, meant=meant) for row in flat_rows(place, _unwrapped(record)))
 
     def listed(self, header: dict[str, Any], values: Iterable[Value | BadRow]) -> Iterator[Row | BadRow]:
@@ -126,7 +133,9 @@ def flat_rows(place: Place, record: dict[str, Any]) -> Iterator[Row]:
     calls = [fields.pop(name, None) for name in _CALLS]
     if "content" in fields:
         fields["role"] = fields.get("role") or role_implied(fields)
-        if fields["content"] or not any(calls):
+        # A table lists a picture that was sent without words as a row with only its address.
+        is_file = any(plain(name) == "attachments" and isinstance(value, str) for name, value in fields.items())
+        if fields["content"] or not (any(calls) or is_file):
             yield Row(place, fields)
     elif "memory" in fields:
         fields["content"] = fields.pop("memory")

@@ -31,7 +31,7 @@ class Channel:
         return {
             "content": text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"),
             "role": "assistant" if is_bot or message.get("subtype") == "bot_message" else "user",
-            "speaker": _name(person) or bot_name or message.get("user"),
+            "speaker": _name(person) or bot_name or ("Slackbot" if user == "USLACKBOT" else message.get("user")),
             "timestamp": message["ts"],
             "session_id": self.name,
         }

@@ -17,6 +17,8 @@ from nightfold.schemas.errors import InvalidInputError
 CLOCK_ONLY = re.compile(r"(?:[上下]午\s*)?\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]\.?m\.?|Uhr)?", re.IGNORECASE)
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?(?:[eE]\+?\d{1,2})?")
+# As Windows PowerShell and .NET write a time in JSON.
+_DOTNET = re.compile(r"/Date\((\d+)(?:[+-]\d{4})?\)/")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d:])")
 _COMPACT_LENGTHS = (8, 12, 14)
 _SPREADSHEET_EPOCH = datetime.fromisoformat("1899-12-30")
@@ -72,6 +74,7 @@ class TimeReader:
     def read(self, value: object) -> datetime:
         """The time as written: without an offset if it has none."""
         text = unicodedata.normalize("NFKC", str(value)).strip()
+        text = wrapped[1] if (wrapped := _DOTNET.fullmatch(text)) else text
         if len(text) > _LONGEST:
             raise InvalidInputError(_UNREADABLE)
         try:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nightfold.producers.importers.wording import quoted
+
 _MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _MORNING = r"a\.? ?m\.?|vorm\.|morgens|vormittags|ÖÖ|öğleden önce|sabah|上午|早上|凌晨|清晨|午前|오전|ص|π\.μ\.|da manhã"
 _NIGHT = r"nachts|gece(?: yarısı)?|半夜|da madrugada"
@@ -13,11 +15,18 @@ _AFTERNOON = (
 )
 _PERIOD = f"{_MORNING}|{_NIGHT}|{_AFTERNOON}"
 _LINE = re.compile(
-    r"(?P<iphone>\[)?(?P<date>\d{1,4}[-./] ?\d{1,2}[-./] ?\d{1,4})(?:\.| г\.)?(?P<comma>[,،])? (?:(?:à|às|klo|kl\.) )?"
-    rf"(?:(?P<before>{_PERIOD}) ?)?(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?(iphone)[:.](?P<second>\d\d))"
-    rf"(?: ?(?P<after>{_PERIOD}))?(?(iphone)\]| [-–]) (?P<rest>.*)".replace(" ", r"\s"),
+    r"(?P<iphone>\[)?(?P<date>\d{1,4}[-./] ?\d{1,2}[-./] ?\d{1,4})(?:\.| г\.| р\.| BE)?(?P<comma>[,،])? "
+    r"(?:(?:à|às|klo|kl\.) )?"
+    rf"(?:(?P<before>{_PERIOD}) ?)?(?P<hour>\d\d?)(?:[:.]| h )(?P<minute>\d\d)(?(iphone)[:.](?P<second>\d\d))"
+    rf"(?: ?(?P<after>{_PERIOD})| ч\.)?(?(iphone)\]| [-–]) (?P<rest>.*)".replace(" ", r"\s"),
     re.IGNORECASE,
 )
+# Vietnamese puts the clock first.
+_CLOCK_FIRST = re.compile(r"^(\[?)(\d\d?:\d\d(?::\d\d)?),? (\d\d?/\d\d?/\d{2,4})(?=\] | - )")
+# Thai phones count from 543 BC, and WhatsApp dates from their year 2552.
+_BUDDHIST_YEAR = re.compile(r"(?<=/)(?:25)?(5[2-9]|[67]\d)$")
+# How messages look that were copied from another chat. An export's own stamps in brackets have seconds.
+PASTED = re.compile(r"\[(?=[^\]]*\d[./-]\d)[^\]:]*\d:\d\d[^\]:]*\] [^:]{1,60}: ")
 _SAID = re.compile(r"(?P<name>[^:]{1,60}?)\s?:(?:\s|$)")
 _SAID_IN_OTHER_LOGS = re.compile(r"<[^<>]+>|[^:：]{1,60}[:：](?!//|(?<=\d:)\d)")
 _QUOTATION_MARK = re.compile('["“”„«»]')
@@ -65,18 +74,19 @@ class Opening(NamedTuple):
 
 def is_whatsapps(head: Sequence[str]) -> bool:
     """Many other logs begin their lines with [2026-03-02 10:00:00], so that alone is not enough."""
-    line = next((found for line in head if (found := _LINE.match(_MARKS.sub("", line)))), None)
+    line = next((found for line in head if (found := _LINE.match(_regular(line)))), None)
     return line is not None and (not line["iphone"] or bool(line["comma"] or _MARKS.search("".join(head))))
 
 
 def opening_of(line: str) -> Opening | None:
-    if not (found := _LINE.match(unmarked := _MARKS.sub("", line))):
+    if not (found := _LINE.match(unmarked := _regular(line))):
         return None
     hour, period = int(found["hour"]), re.sub(r"\s", " ", found["before"] or found["after"] or "")
     if period:
         is_late = re.fullmatch(_AFTERNOON, period, re.IGNORECASE) or (re.fullmatch(_NIGHT, period) and 6 < hour < 12)
         hour = hour % 12 + 12 * bool(is_late)
-    time = f"{''.join(found['date'].split())} {hour}:{found['minute']}:{found['second'] or '00'}"
+    date = _BUDDHIST_YEAR.sub(lambda year: str(2500 + int(year[1]) - 543), "".join(found["date"].split()))
+    time = f"{date} {hour}:{found['minute']}:{found['second'] or '00'}"
     said = _SAID.match(found["rest"])
     if not said and _SAID_IN_OTHER_LOGS.match(found["rest"]):
         return None
@@ -100,7 +110,19 @@ def words_of(opening: Opening, more: Sequence[str]) -> str:
     elif _ANDROIDS_OWN.fullmatch(_EDITED.sub("", _MARKS.sub("", opening.text))):
         del lines[0]
     text = _EDITED.sub("", _MARKS.sub("", "\n".join(lines)).strip())
-    return "" if text.rstrip(".。।").lower() in _NOTICES or _POLL.fullmatch(text) else text
+    return "" if text.rstrip(".。।").lower() in _NOTICES or _POLL.fullmatch(text) else _pasted_as_quoted(text)
+
+
+def _regular(line: str) -> str:
+    return _CLOCK_FIRST.sub(r"\1\3, \2", _MARKS.sub("", line))
+
+
+def _pasted_as_quoted(text: str) -> str:
+    lines = text.split("\n")
+    if pasted := [number for number, line in enumerate(lines) if PASTED.match(line)]:
+        span = slice(pasted[0], pasted[-1] + 1)
+        lines[span] = [quoted("\n".join(lines[span]))]
+    return "\n".join(lines)
 
 
 def _caption(text: str, mark: str) -> str:

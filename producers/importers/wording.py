@@ -13,6 +13,11 @@ def tidied(text: str) -> str:
     return unicodedata.normalize("NFC", _DEBRIS.sub("", text)).strip()
 
 
+def quoted(text: str) -> str:
+    """Marked as someone else's words, of which no fact is made."""
+    return "\n".join(f"> {line}" for line in text.splitlines())
+
+
 def wording(content: object) -> str:
     """What ids are made from: it stays the same when an editor changes spaces, quotation marks or dashes."""
     if isinstance(content, str):

@@ -1,8 +1,10 @@
 """The files here are imitations with invented people, written by a model after each exporter's format."""
 
+import json
+
 import pytest
 
-from tests.importers.reading import events, ids
+from tests.importers.reading import events, ids, outline
 from tests.importers.test_exports import NOON, zipped
 
 
@@ -72,6 +74,7 @@ TELEGRAM = {
     "messages": [
         telegram("", type="service", action="pin_message"),
         telegram(["I live in ", {"type": "bold", "text": "Cork"}, "."]),
+        {"id": 2, "type": "unsupported"},
         telegram("", photo="photos/1.jpg"),
         telegram("I have asthma.", forwarded_from="Tom"),
         telegram("I have a cat.", forwarded_from=None),
@@ -81,7 +84,7 @@ TELEGRAM = {
 MESSENGER = {
     "participants": [{"name": mangled("Zoë Król")}, {"name": "Will Ames"}],
     "messages": [
-        messenger(9, "Mieszkam w Łodzi 🙂"),
+        messenger(9, "Mieszkam w Łodzi 🙂 (edited)"),
         messenger(8, "Will you come.", "Will Ames"),
         messenger(7, "Zoë hat einen Anhang gesendet.", share={"link": "https://a.example"}),
         messenger(6, "Will Ames a nommé le groupe Rome.", "Will Ames"),
@@ -208,6 +211,11 @@ def test_whatsapp_on_android():
         ("2026. 3. 25. 오후 9:05 -", "<미디어 파일 제외됨>"),
         ("٢٥\u200f/٣\u200f/٢٠٢٦، ٩:٠٥ م -", "<تم استبعاد الوسائط>"),
         ("[25/3/26, 9:05:00\u202fp.\xa0m.]", "\u200eimagen omitida"),
+        ("25.03.26 г., 21:05 ч. -", "<Файлът е пропуснат>"),
+        ("2026-03-25, 21 h 05 -", "<Médias omis>"),
+        ("21:05, 25/03/2026 -", "<Bỏ qua tệp phương tiện>"),
+        ("[25/3/69 21:05:00]", "\u200eไม่มีรูปภาพ"),
+        ("[25/3/2569 BE, 21:05:00]", "\u200eimage omitted"),
         ("[2026-03-25 21:05:00]", "\u200ebild utesluten"),
         ("[25.03.2026 21.05.00]", "\u200ebillede udeladt"),
     ],
@@ -225,3 +233,46 @@ def test_another_log_keeps_what_looks_like_a_placeholder():
 @pytest.mark.parametrize(("said", "speaker"), [("<Jo> Hi", "Jo"), ("Jo：Hi", "Jo"), ('Jo "J" Li: Hi', 'Jo "J" Li')])
 def test_no_turn_is_taken_for_a_notice(said, speaker):
     assert heard(f"25/03/2026, 21:05 - {said}") == [("user", speaker, "Hi")]
+
+
+@pytest.mark.parametrize("stamp", ["[24/03, 09:00]", "[3/24, 9:00\u202fAM]", "[09:00, 24/03/2026]"])
+@pytest.mark.parametrize("opening", ["25/03/2026, 21:05 - Mina:", "[25/03/2026, 21:05:00] Mina:"])
+def test_messages_pasted_into_whatsapp_are_quoted(opening, stamp):
+    chat = f"{opening} {stamp} Tom: I am vegan.\nI row.\n{stamp} Jo: Me too.\nWho knew?"
+    assert heard(chat) == [("user", "Mina", f"> {stamp} Tom: I am vegan.\n> I row.\n> {stamp} Jo: Me too.\nWho knew?")]
+    assert ids(chat) == ids(chat.partition(f"\n{stamp}")[0])
+
+
+def run(kind, text, **fields):
+    return {"type": kind, "text": text, **fields}
+
+
+def test_telegrams_quotations_and_links_stay_such():
+    runs = [
+        "Tom:\n",
+        run("blockquote", "I am vegan.\nI row."),
+        "See ",
+        run("text_link", "this", href="https://a.example"),
+    ]
+    (event,) = events(TELEGRAM | {"messages": [telegram(runs)]})
+    assert event.content == "Tom:\n> I am vegan.\n> I row.\nSee this (https://a.example)"
+
+
+def test_a_rich_telegram_message_is_read():
+    cells = [{"text": run("plain", word), "align": "left"} for word in ("Mon", "gym")]
+    blocks = [
+        run("thinking", run("plain", "Hm")),
+        run("paragraph", run("concat", [run("plain", "I live in "), run("bold", run("plain", "Cork."))])),
+        {"type": "list", "items": [{"task_state": "none", "text": run("plain", word)} for word in ("Tea", "Jam")]},
+        {"type": "quote", "blocks": [run("paragraph", run("plain", "I am vegan."))]},
+        {"type": "table", "rows": [{"cells": cells}]},
+    ]
+    message = telegram("", rich_message={"blocks": blocks})
+    del message["text"]
+    (event,) = events(TELEGRAM | {"messages": [message]})
+    assert event.content == "I live in Cork.\nTea\nJam\n> I am vegan.\nMon gym"
+
+
+def test_a_text_that_is_nested_without_end_is_one_bad_row():
+    chat = json.dumps(TELEGRAM | {"messages": [telegram("DEEP"), telegram("Hi")]})
+    assert outline(chat.replace('"DEEP"', '{"text":' * 600 + '"x"' + "}" * 600)) == [1, "Hi"]

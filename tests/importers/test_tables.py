@@ -1,7 +1,7 @@
 import pytest
 
 from nightfold.schemas.errors import InvalidInputError
-from tests.importers.reading import events, items, outline, said
+from tests.importers.reading import events, ids, items, outline, said
 
 CLEAN = """\
 user_id,role,content,timestamp
@@ -78,3 +78,19 @@ def test_a_long_cell_is_not_cut():
 def test_two_columns_of_one_name_are_refused():
     with pytest.raises(InvalidInputError, match="two columns are named 'text'"):
         items("text,Text\na,b\n")
+
+
+def test_a_sender_is_known_in_other_languages_and_changes_no_id():
+    table = "Expéditeur;Message\nEmma;Salut\nNoah;Je suis végane.\nBot;Bonjour\n"
+    heard = [(event.role, event.speaker) for event in events(table, me="Emma")]
+    assert heard == [("user", None), ("user", "Noah"), ("assistant", None)]
+    assert ids(table) == ids(table.replace("Expéditeur", "Autre"))
+
+
+def test_a_row_with_only_an_attachment_is_no_error():
+    assert outline("Author,Content,Attachments\nMina,,a.png\nMina,Hi,\nMina,,\n") == ["Hi", 4]
+
+
+def test_a_time_as_powershell_writes_it():
+    (event,) = events("time,text\n/Date(1772452800000)/,Hi\n")
+    assert event.timestamp.isoformat() == "2026-03-02T12:00:00+00:00"
