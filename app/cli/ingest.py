@@ -15,7 +15,7 @@ _BAD_ROWS_SHOWN = 100
 @command(app, "ingest", panel=START, example="ingest chatgpt-export.zip --user emma")
 def ingest(
     session: Session,
-    file: Annotated[Path, typer.Argument(help="A file, a Chroma folder, or - for standard input.")],
+    file: Annotated[Path, typer.Argument(help="A file, a folder, or - for standard input.")],
     user: Annotated[
         str | None,
         typer.Option("--user", "-u", help="Whose they are. A row of another is refused.", envvar="NIGHTFOLD_USER"),

@@ -11,7 +11,7 @@ from typing import TextIO
 from zipfile import BadZipFile
 
 from nightfold.producers.importers.building import NO_USER, Builder, Occurrences, written_time
-from nightfold.producers.importers.chroma import read_chroma
+from nightfold.producers.importers.chroma import DATABASE, read_chroma
 from nightfold.producers.importers.items import BadRow, Imported, Place, Row
 from nightfold.producers.importers.json_files import read_json, read_json_lines
 from nightfold.producers.importers.logs import read_log
@@ -32,7 +32,7 @@ _NO_MESSAGES = "The file holds no one's words: it has no rows, or only notices, 
 
 
 def read_file(path: Path, options: ImportOptions, progress: Progress | None = None) -> Iterator[Imported]:
-    """Stream a file, a zip archive, a Chroma folder, or standard input for "-".
+    """Stream a file, a zip archive, a folder, or standard input for "-".
 
     A fault in one row is a BadRow. A fault of the whole file raises InvalidInputError.
     `progress` is given the bytes done and in all; for Chroma, documents.
@@ -55,7 +55,7 @@ def read_file(path: Path, options: ImportOptions, progress: Progress | None = No
 
 
 def _items(path: Path, options: ImportOptions, progress: Progress | None) -> Generator[Imported, None, None]:
-    if options.format == "chroma" or path.is_dir():
+    if options.format == "chroma" or (path / DATABASE).is_file():
         yield from _built(read_chroma(path, progress), partial(read_chroma, path), options)
         return
     with open_sources(path, options.encoding) as sources:

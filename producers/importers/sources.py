@@ -1,6 +1,7 @@
-"""The texts behind a path: a file, the members of a zip archive, or a pipe."""
+"""The texts behind a path: a file, the files of a folder or a zip archive, or a pipe."""
 
 import io
+import os
 import re
 import shutil
 import sys
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import IO, TextIO
 
@@ -22,7 +23,9 @@ STANDARD_INPUT = Path("-")
 
 # An app's archive also holds account data, lists of members, and the files that people sent.
 _CONVERSATIONS = re.compile(r"(.*/)?(conversations(-\d+)?|messages/.+/message_\d+)\.json", re.IGNORECASE)
-_WHATSAPP_ATTACHMENT = re.compile(r"\d{8}-.+|DOC-\d{8}-WA\d+.*")
+_WHATSAPP_ATTACHMENT = re.compile(r"(.*WhatsApp[^/]*/)?(\d{8}-[^/]+|DOC-\d{8}-WA\d+.*)")
+_TELEGRAM_ATTACHMENT = re.compile(r"(.*/)?(ChatExport[^/]*|chat_\d+)/files/.+")
+_BESIDE_TRANSCRIPTS = re.compile(r"(.*/)?([0-9a-f-]{36}/(tool-results|subagents)/.+|sessions-index\.json)")
 _SLACK_DAY = re.compile(r".+/\d{4}-\d\d-\d\d\.json")
 _SLACK_PEOPLE = ("users.json", "org_users.json")
 _TEXT_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".log"}
@@ -57,6 +60,9 @@ class Source:
 
 @contextmanager
 def open_sources(path: Path, encoding: str | None) -> Iterator[list[Source]]:
+    if path != STANDARD_INPUT and path.is_dir():
+        yield _conversations(_files(path, encoding))
+        return
     with ExitStack() as stack:
         if path == STANDARD_INPUT or not path.is_file():
             pipe = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
@@ -68,14 +74,40 @@ def open_sources(path: Path, encoding: str | None) -> Iterator[list[Source]]:
         if is_archive:
             yield _conversations(_members(stack.enter_context(zipfile.ZipFile(path)), encoding))
         else:
-            yield [Source(lambda: path.open("rb"), path.stat().st_size, encoding)]
+            yield [Source(partial(_open_bytes, path), path.stat().st_size, encoding)]
+
+
+def _files(folder: Path, encoding: str | None) -> list[Source]:
+    """Named as in an archive of the folder. Hidden folders and links are passed over."""
+    sources, top = [], folder.resolve()
+    for parent, folders, names in os.walk(top, onerror=_raise):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for path in (Path(parent, name) for name in sorted(names)):
+            if _is_text(path) and path.is_file() and not path.is_symlink():
+                member = path.relative_to(top.parent).as_posix()
+                sources.append(Source(partial(_open_bytes, path), path.stat().st_size, encoding, member))
+    if not sources:
+        raise InvalidInputError("The folder holds no JSON, CSV or text file, and no chroma.sqlite3.")
+    return sources
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _open_bytes(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _is_text(path: PurePath) -> bool:
+    return path.suffix.lower() in _TEXT_SUFFIXES and not path.name.startswith(".")
 
 
 def _members(archive: zipfile.ZipFile, encoding: str | None) -> list[Source]:
     if "[Content_Types].xml" in archive.namelist():
         raise InvalidInputError("The file is an Office document. Save it as CSV or plain text.")
     paths = {member: PurePosixPath(member.filename) for member in sorted(archive.infolist(), key=lambda m: m.filename)}
-    texts = [m for m, path in paths.items() if path.suffix.lower() in _TEXT_SUFFIXES and not path.name.startswith(".")]
+    texts = [m for m, path in paths.items() if _is_text(path)]
     if not texts:
         raise InvalidInputError("The archive holds no JSON, CSV or text file. Export it as JSON, not as HTML.")
     if any(member.flag_bits & _ENCRYPTED for member in texts):
@@ -86,7 +118,8 @@ def _members(archive: zipfile.ZipFile, encoding: str | None) -> list[Source]:
 def _conversations(members: list[Source]) -> list[Source]:
     names = {PurePosixPath(source.member).name for source in members}
     if any(name == "_chat.txt" or "WhatsApp" in name for name in names):
-        members = [source for source in members if not _WHATSAPP_ATTACHMENT.fullmatch(source.member)] or members
+        members = _without(_WHATSAPP_ATTACHMENT, members)
+    members = _without(_TELEGRAM_ATTACHMENT, _without(_BESIDE_TRANSCRIPTS, members))
     days = [source for source in members if _SLACK_DAY.fullmatch(source.member)]
     lists = [source for source in members if PurePosixPath(source.member).name in _SLACK_PEOPLE]
     people = people_in(user for source in lists for user in _listed(source)) if days else {}
@@ -95,6 +128,10 @@ def _conversations(members: list[Source]) -> list[Source]:
     if days and names & {"channels.json", "dms.json"}:
         return days
     return [source for source in members if _CONVERSATIONS.fullmatch(source.member)] or members
+
+
+def _without(name: re.Pattern[str], members: list[Source]) -> list[Source]:
+    return [source for source in members if not name.fullmatch(source.member)] or members
 
 
 def _listed(source: Source) -> Iterator[object]:

@@ -51,7 +51,7 @@ def test_a_damaged_database(tmp_path):
 
 
 def test_another_folder(tmp_path):
-    with pytest.raises(InvalidInputError, match=r"holds no chroma\.sqlite3"):
+    with pytest.raises(InvalidInputError, match=r"no chroma\.sqlite3"):
         list(read_file(tmp_path, OPTIONS))
 
 
