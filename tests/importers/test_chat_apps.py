@@ -84,7 +84,7 @@ TELEGRAM = {
 MESSENGER = {
     "participants": [{"name": mangled("Zoë Król")}, {"name": "Will Ames"}],
     "messages": [
-        messenger(9, "Mieszkam w Łodzi 🙂 (edited)"),
+        messenger(9, "Mieszkam w Łodzi 🙂"),
         messenger(8, "Will you come.", "Will Ames"),
         messenger(7, "Zoë hat einen Anhang gesendet.", share={"link": "https://a.example"}),
         messenger(6, "Will Ames a nommé le groupe Rome.", "Will Ames"),
@@ -276,3 +276,7 @@ def test_a_rich_telegram_message_is_read():
 def test_a_text_that_is_nested_without_end_is_one_bad_row():
     chat = json.dumps(TELEGRAM | {"messages": [telegram("DEEP"), telegram("Hi")]})
     assert outline(chat.replace('"DEEP"', '{"text":' * 600 + '"x"' + "}" * 600)) == [1, "Hi"]
+
+
+def test_messengers_edit_mark_is_left_out():
+    assert heard(MESSENGER | {"messages": [messenger(0, "I row. (edited)")]}) == [("user", "Zoë Król", "I row.")]
