@@ -58,3 +58,14 @@ def test_an_agents_key_sees_its_own_memories_and_is_named_in_their_history(servi
         assert shop.history(size.id, user_id="ana")[0].actor
         with pytest.raises(ForbiddenError):
             shop.erase(user_id="ana")
+
+
+def test_working_values_go_with_their_conversation(service):
+    with client(service, agent_id="clinic") as clinic, client(service, agent_id="shop") as shop:
+        own, other = (memory.working(user_id="wendy", session_id="visit") for memory in (clinic, shop))
+        clinic.wait(clinic.add("Hello", user_id="wendy", session_id="visit"))
+        own.set("room", 4)
+        for call in other.items, lambda: other.set("room", 5), lambda: other.delete("room"):
+            with pytest.raises(nightfold.ForbiddenError):
+                call()
+        assert own.items() == {"room": 4}
