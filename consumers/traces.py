@@ -112,7 +112,9 @@ def _borrows(fact: StoredMemory, turn: StoredMemory, gone: Subject) -> bool:
     if fact.authored:
         return False
     own = " ".join(turn.text[slice(*source.span)] for source in fact.own_sources() if source.span)
-    return not gone.stems.isdisjoint(set(analyze(fact.words)) - set(analyze(own)))
+    # The name of the policy's rule was said by nobody.
+    label = (fact.attribute or "").replace("_", " ") if fact.claim and fact.claim.kept else ""
+    return not gone.stems.isdisjoint(set(analyze(fact.words)) - set(analyze(f"{own} {label}")))
 
 
 def _following(draft: Draft, turn: StoredMemory) -> list[StoredMemory]:

@@ -23,7 +23,7 @@ errors = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_w
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SHORT_ID, _SHORT_TEXT, _CHANGES_SHOWN = 8, 300, 30
-_WRAPPING = {"Who", "Text", "Reason", "Value", "Memory", "Finding", "Record", "Changes"}
+_WRAPPING = {"Who", "Name", "Made", "Revoked", "Text", "Reason", "Value", "Memory", "Finding", "Record", "Changes"}
 
 
 def plain(value: object, style: str = "") -> Text:
@@ -148,7 +148,7 @@ def counted_kinds(counts: Mapping[str, int]) -> str:
 def removal(removed: "Removal") -> RenderableType:
     verb, counts = "Would remove" if removed.dry_run else "Removed", counted_kinds(removed.counts)
     lists = {
-        "Deleted:": removed.deleted[:_CHANGES_SHOWN],
+        "These would be deleted:" if removed.dry_run else "Deleted:": removed.deleted[:_CHANGES_SHOWN],
         "These turns would then read:": removed.redacted,
         "Current again:": removed.restored,
         "These seem to mention it, and stay:": removed.mentions,

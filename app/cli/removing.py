@@ -16,7 +16,9 @@ from nightfold.cli.tree import WRITE, app
 from nightfold.schemas.errors import NotFoundError
 
 if TYPE_CHECKING:
+    from nightfold.schemas.memories import Memory
     from nightfold.schemas.reports import Removal
+    from nightfold.schemas.search import Hit
 
 _MOST, _LEAST_SCORE, _OF_THE_BEST = 20, 0.3, 0.7
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would go, and change nothing.")]
@@ -38,9 +40,12 @@ def forget(
     if about is None:
         removal = memory.forget(session.full_id(memory_id or "", user), user_id=user, dry_run=dry_run)
         return session.show(removal, output.removal)
-    if not (ids := _memories_about(session, about, user)):
+    ids, near = _memories_about(session, about, user)
+    if not ids:
         raise NotFoundError("No memory is about that. `nightfold search` shows the nearest, and their ids.")
     preview = _together([memory.forget(one, user_id=user, dry_run=True) for one in ids])
+    listed = {row.id for row in (*preview.deleted, *preview.redacted, *preview.mentions)}
+    preview.mentions += [row for row in near if row.id not in listed]
     if dry_run:
         return session.show(preview, output.removal)
     if not yes:
@@ -73,17 +78,44 @@ def erase(
     session.show(erasing(dry_run=dry_run), output.removal)
 
 
-def _memories_about(session: Session, words: str, user: str) -> list[str]:
-    """Facts if any fit, since they take only their own words, and else turns. Earlier values go too."""
+def _memories_about(session: Session, words: str, user: str) -> tuple[list[str], list["Memory"]]:
+    """The ids to forget, and the near misses.
+
+    Facts if any fit, since they take only their own words, and else turns. Earlier values go too.
+    """
+    memory = session.memory
     for kind in "fact", "episode":
-        hits = session.memory.search(words, user_id=user, kinds=[kind], archived=True, track=False, limit=_MOST)
+        hits = memory.search(words, user_id=user, kinds=[kind], archived=True, track=False, limit=_MOST)
         if found := [hit for hit in hits if hit.score >= max(_LEAST_SCORE, _OF_THE_BEST * hits[0].score)]:
-            ids = [hit.id for hit in found]
-            replaced = list(session.memory.memories(user_id=user, kinds=["fact"], status="superseded"))
+            ids = [hit.id for hit in _on_one_thing(found, words)]
+            replaced = list(memory.memories(user_id=user, kinds=["fact"], status="superseded"))
             for heir in ids:
                 ids += [fact.id for fact in replaced if heir in fact.linked("superseded_by") and fact.id not in ids]
-            return ids
-    return []
+            return ids, [memory.get(hit.id, user_id=user) for hit in found if hit.id not in ids]
+    return [], []
+
+
+def _on_one_thing(hits: Sequence["Hit"], words: str) -> list["Hit"]:
+    """An order number and a sister's phone score nearly as well for "my phone number", and must stay."""
+    from nightfold.language.analyzer import analyze
+    from nightfold.language.mentions import Subject
+
+    asked = set(analyze(words))
+
+    def shared(text: str | None) -> set[str]:
+        return asked.intersection(analyze(text or ""))
+
+    own = [hit for hit in hits if hit.subject in (None, "user", hit.speaker)]
+    meant = [hit for hit in hits if hit not in own and shared(hit.subject)] or own or hits
+    best = next((hit for hit in meant if asked and shared(hit.attribute) == asked), meant[0])
+
+    def is_alike(hit: "Hit") -> bool:
+        """An attribute may be wide: an email address is a contact too."""
+        return hit.attribute == best.attribute and bool(shared(hit.text) or (best.attribute and not shared(best.text)))
+
+    same = [hit for hit in meant if hit is best or (asked and shared(hit.text) == asked) or is_alike(hit)]
+    names = {name for hit in same for name in Subject(hit.text).names}
+    return [hit for hit in hits if hit in same or not names.isdisjoint(analyze(hit.text))]
 
 
 def _together(removals: Sequence["Removal"]) -> "Removal":
