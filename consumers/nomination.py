@@ -23,10 +23,17 @@ Candidate = tuple[StoredMemory, float]
 
 
 def is_near(one: StoredMemory, two: StoredMemory, cosine: float) -> bool:
+    if one.attribute != two.attribute and not (one.forgets or two.forgets) and any(map(_is_kept_value, (one, two))):
+        return False
     if cosine >= _LEAST_COSINE or are_kin(one, two):
         return True
     alike = one.attribute is not None and one.attribute == two.attribute
     return cosine >= _LEAST_WITH_A_SIGN and (alike or one.forgets or two.forgets or _share_a_word(one, two))
+
+
+def _is_kept_value(fact: StoredMemory) -> bool:
+    """A policy's pattern made it, and only that rule says what follows it: no phone number ends an order number."""
+    return bool(fact.claim and fact.claim.kept and fact.claim.value)
 
 
 def _share_a_word(one: StoredMemory, two: StoredMemory) -> bool:

@@ -1,5 +1,6 @@
 """What the policy makes of a text: the words that may not be kept, and the facts that must be."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice, zip_longest
@@ -12,18 +13,21 @@ from nightfold.extraction.masking import foreign_blocks
 from nightfold.extraction.phrasing import standing_alone
 from nightfold.extraction.reader import Reader
 from nightfold.extraction.topics import sentences_on
-from nightfold.language.cuts import Span, joined
+from nightfold.language.cues import capitalised
+from nightfold.language.cuts import WITHHELD, Span, joined
 from nightfold.language.mentions import sentences
 from nightfold.producers.prepare import forbidden_matches
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.errors import InvalidInputError
-from nightfold.schemas.policy import Keep
+from nightfold.schemas.policy import Keep, Policy
 from nightfold.schemas.stored import StoredMemory
 
 # On the default model's scale, to the nearest example.
-_LIKE_AN_EXAMPLE, _OF_THEIR_ATTRIBUTE = 0.7, 0.4
+_LIKE_AN_EXAMPLE, _WITH_THEIR_NAME, _OF_THEIR_ATTRIBUTE = 0.7, 0.4, 0.25
 _MOST_VALUES, _MOST_SENTENCES = 50, 100
+_IDENTIFIER = re.compile(r"(?=.*\d)[!-~]+")
+_FILLER = re.compile(rf"(?:{re.escape(WITHHELD)}|[\s.,;:!?()。，、！？])*")
 
 
 def forbidden_in(kit: Toolkit, tenant: str, texts: Sequence[str]) -> list[list[Span]]:
@@ -31,9 +35,32 @@ def forbidden_in(kit: Toolkit, tenant: str, texts: Sequence[str]) -> list[list[S
     policy = kit.settings.policies.of(tenant)
     spans = [forbidden_matches(text, policy) for text in texts]
     if policy.never.topics:
-        for own, on_topic in zip(spans, sentences_on(kit.reader.tagger, policy.never.topics, texts), strict=True):
-            own += on_topic
+        found = sentences_on(kit.reader.tagger, policy.never.topics, texts)
+        for text, own, on_topic in zip(texts, spans, found, strict=True):
+            own += _around_identifiers(policy, text, on_topic)
     return [joined(own) for own in spans]
+
+
+def _around_identifiers(policy: Policy, text: str, spans: Sequence[Span]) -> Iterator[Span]:
+    """An order number is mostly said in a sentence about payment, and tells nothing about that by itself."""
+    values = (found for rule in policy.keep.values() for found in _matches(rule, text) if spans)
+    kept = joined(span for span, value in values if _IDENTIFIER.fullmatch(value or ""))
+    for start, end in spans:
+        edges = [start, *(edge for span in kept if start <= span[0] and span[1] <= end for edge in span), end]
+        for first, last in zip(edges[::2], edges[1::2], strict=True):
+            if not _FILLER.fullmatch(words := text[first:last]):
+                yield last - len(words.lstrip()), first + len(words.rstrip())
+
+
+def is_kept_identifier(kit: Toolkit, fact: StoredMemory) -> bool:
+    """It holds only a rule's name and a value that the rule keeps, so it is on no topic."""
+    policy, name, value = kit.settings.policies.of(fact.tenant), fact.attribute or "", fact.value or ""
+    bare = name in policy.keep and fact.text == _labelled(name, value, fact.speaker)
+    return bool(bare and _IDENTIFIER.fullmatch(value)) and not forbidden_matches(fact.text, policy)
+
+
+def _labelled(name: str, value: str, speaker: str | None) -> str:
+    return standing_alone(value, name.replace("_", " "), speaker)
 
 
 def refuse_forbidden(kit: Toolkit, tenant: str, text: str) -> None:
@@ -69,22 +96,33 @@ def _matches(rule: Keep, speech: str) -> list[tuple[Span, str | None]]:
 def _like_examples(
     kit: Toolkit, rule: Keep, turn: StoredMemory, claims: Sequence[Claim]
 ) -> Iterator[tuple[Span, str | None]]:
-    """A statement that the reader gives the examples' attribute needs less likeness."""
+    """A statement needs less likeness if it has the examples' attribute, or a name of theirs, such as a tier's."""
     speech = turn.text[: turn.spoken]
     spans = [span for span in sentences(speech)[:_MOST_SENTENCES] if speech[span[1] - 1] not in "?？"]
     spans = [claim.span for claim in claims] + [s for s in spans if not any(_overlap(s, c.span) for c in claims)]
     if not (rule.examples and spans and turn.role == "user"):
         return
     said, examples = kit.encoder.passages([speech[slice(*span)] for span in spans]), kit.encoder.passages(rule.examples)
-    usual = _usual_attribute(kit.reader, tuple(rule.examples))
+    usual, of_others = _common_to(kit.reader, tuple(rule.examples))
+    names = {name for example in rule.examples for name in capitalised(example)}
     for span, cosine, claim in zip_longest(spans, kit.encoder.calibrated(np.max(said @ examples.T, axis=1)), claims):
-        if cosine >= (_OF_THEIR_ATTRIBUTE if claim and usual and claim.attribute == usual else _LIKE_AN_EXAMPLE):
+        if cosine < _OF_THEIR_ATTRIBUTE:
+            continue
+        words = speech[slice(*span)]
+        read = claim or kit.reader.describe(words, turn.valid_from, turn.speaker)
+        if read.subject not in (None, "user", turn.speaker) and not of_others:
+            continue
+        named = cosine >= _WITH_THEIR_NAME and not names.isdisjoint(capitalised(words))
+        # Without the reader's word that it is a fact, it may be a wish or a remark.
+        if cosine >= _LIKE_AN_EXAMPLE or (claim and (named or (usual and claim.attribute == usual))):
             yield span, None
 
 
 @lru_cache(maxsize=256)
-def _usual_attribute(reader: Reader, examples: tuple[str, ...]) -> str | None:
-    return mode(reader.describe(example, utc_now()).attribute for example in examples)
+def _common_to(reader: Reader, examples: tuple[str, ...]) -> tuple[str | None, bool]:
+    """Their usual attribute, and whether any is about someone or something other than its speaker."""
+    read = [reader.describe(example, utc_now()) for example in examples]
+    return mode(claim.attribute for claim in read), any(claim.subject not in (None, "user") for claim in read)
 
 
 def _keep(kit: Toolkit, turn: StoredMemory, claims: list[Claim], span: Span, marks: dict[str, str | None]) -> None:
@@ -92,12 +130,14 @@ def _keep(kit: Toolkit, turn: StoredMemory, claims: list[Claim], span: Span, mar
     if place is not None and (claims[place].kept or claims[place].forgets):
         return
     if place is None:
-        lead = marks["value"] and str(marks["attribute"]).replace("_", " ")
-        text = standing_alone(turn.text[slice(*span)], lead, turn.speaker)
+        words, name = turn.text[slice(*span)], str(marks["attribute"])
+        text = _labelled(name, words, turn.speaker) if marks["value"] else standing_alone(words, None, turn.speaker)
         claim = kit.reader.describe(text, turn.valid_from, turn.speaker)
         claims.append(claim.model_copy(update={"span": span, "type": "domain_knowledge"}))
         place = -1
-    claim = claims[place]
+    claim, value = claims[place], marks["value"]
+    if value and _FILLER.fullmatch(claim.text.removeprefix(f"{turn.speaker}: ").replace(value, "", 1)):
+        marks = marks | {"text": _labelled(str(marks["attribute"]), value, turn.speaker)}
     lasting = marks["kept"] == "one" and claim.type != "user_constraint"
     subject = turn.speaker or "user"
     claims[place] = claim.model_copy(

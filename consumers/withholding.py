@@ -8,7 +8,7 @@ from itertools import compress
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.facts import remove_facts
 from nightfold.consumers.forgetting import forget_earlier_readings, move_span
-from nightfold.consumers.policy import forbidden_in
+from nightfold.consumers.policy import forbidden_in, is_kept_identifier
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.consumers.traces import facts_in, touches
 from nightfold.language.cuts import WITHHELD, cut, moved
@@ -51,7 +51,8 @@ def withhold_facts(kit: Toolkit, draft: Draft, facts: Sequence[StoredMemory], at
         draft.save(fact)
     for fact in facts:
         _clean_metadata(kit, draft, fact)
-    _remove(draft, list(compress(facts, forbidden_in(kit, tenant, [fact.text for fact in facts]))), at, by)
+    worded = [fact for fact in facts if not is_kept_identifier(kit, fact)]
+    _remove(draft, list(compress(worded, forbidden_in(kit, tenant, [fact.text for fact in worded]))), at, by)
 
 
 def _clean_metadata(kit: Toolkit, draft: Draft, row: StoredMemory) -> None:

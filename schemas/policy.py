@@ -15,6 +15,7 @@ from nightfold.schemas.errors import SetupError
 
 _TABLE = re.compile(r"\s*\[([^\]]+)\]")
 _KEY = re.compile(r"\s*([^=#\[]+?)\s*=")
+_CAUSES = {"extra_forbidden": "there is no such rule", "model_type": "it must be a table, such as [keep.order_number]"}
 
 
 def _compiled(pattern: object) -> object:
@@ -99,7 +100,7 @@ def read_policies(path: Path) -> Policies:
     except ValidationError as error:
         problem = error.errors()[0]
         names = [part for part in problem["loc"] if isinstance(part, str) and part != "[key]"]
-        cause = "there is no such rule" if problem["type"] == "extra_forbidden" else problem["msg"]
+        cause = _CAUSES.get(problem["type"], problem["msg"])
         raise SetupError(
             f"The policy {path}, line {_line_of(names, text)}: {'.'.join(names)}: "
             f"{cause.removeprefix('Value error, ')}. docs/policy.md lists the rules."
