@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nightfold.cli import output
-from nightfold.cli.session import Session, command
+from nightfold.cli.session import Session, Yes, command
 from nightfold.cli.tree import OPERATE, app
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "note": "dim"}
@@ -81,11 +81,17 @@ def rebuild(
     user: Annotated[str | None, typer.Option("--user", "-u", help="Left out, everyone.")] = None,
     failed: Annotated[bool, typer.Option("--failed", help="Only the turns that the LLM failed on.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
+    yes: Yes = False,
 ) -> None:
-    """Read the stored turns again. It keeps pins, edits, allergies and what was forgotten, and can be undone."""
+    """Read the stored turns again. It keeps pins, edits and allergies and can be undone, but for what a policy cuts."""
     from nightfold.engine.rebuild import rebuild
 
     tenant = session.settings.tenant if user or "tenant" in session.settings.model_fields_set else None
+    policies = session.settings.policies
+    rules = [policies.of(tenant)] if tenant else [policies, *policies.tenants.values()]
+    if not (dry_run or yes) and any(rule.never.topics or rule.never.patterns for rule in rules):
+        question = "Delete for good what the policy never keeps? --dry-run shows it first. (--yes skips this.)"
+        typer.confirm(question, abort=True, err=True)
     with output.progress("Rebuilding") as advance:
         report = rebuild(session.engine, tenant, user, failed_only=failed, dry_run=dry_run, progress=advance)
     session.show(report, output.report)

@@ -21,6 +21,8 @@ from nightfold.storage.paging import batched
 from nightfold.storage.shelves import Run, RunPart, tenant_key
 from nightfold.storage.store import Selection
 
+_TOO_OLD = "it is past max_age_days: the next consolidation deletes it"
+
 
 def rebuild(
     engine: Engine,
@@ -88,7 +90,8 @@ class _Rebuild:
     def finish(self, turns: int) -> Report:
         rows = {row.id: row for row in self._rows()}
         changes = list(filter(None, (rebuilding.change_of(row, self._run.run_id) for row in rows.values())))
-        changes += self._withheld(rows)
+        # What cannot be undone comes first.
+        changes[:0] = sorted(self._withheld(rows), key=lambda change: change.reason == _TOO_OLD)
         changes.sort(key=lambda change: change.action in ("added", "reworded"))
         counts = Counter(change.action for change in changes)
         report = Report.model_validate(
@@ -99,7 +102,8 @@ class _Rebuild:
         # Only now: a stored report keeps no text.
         for change in report.changes:
             if change.action == "withheld":
-                change.text = self._before[change.memory_id].text
+                change.text, left = self._before[change.memory_id].text, rows.get(change.memory_id)
+                change.target_text = left.text if left and left.text != change.text else None
                 continue
             change.text = rows[change.memory_id].text
             change.target_text = rows[change.target_id].text if change.target_id in rows else None
@@ -117,7 +121,7 @@ class _Rebuild:
             elif self._run.run_id in new.cuts:
                 yield change(reason="some of its words are cut for good")
             elif new.has_expired(self._run.at) and not old.has_expired(self._run.at):
-                yield change(reason="it is past max_age_days: the next consolidation deletes it")
+                yield change(reason=_TOO_OLD)
 
     def _command(self, **ids: Sequence[str]) -> Rebuild:
         return Rebuild.model_validate({**self._scope._asdict(), **ids, "run_id": self._run.run_id})
