@@ -299,7 +299,7 @@ class Client:
         return self.service.profile(self._scope(user_id), request)
 
     def explain(self, event_id: str, *, user_id: str) -> Explanation:
-        """What was made of each clause of that turn, and why."""
+        """What was made of each clause of that turn, and why. The id of the turn, or of a fact of it, also serves."""
         return self.service.explain(self._scope(user_id), checked_id("event_id", event_id))
 
     def changes(self, cursor: str | None = None, user_id: str | None = None, wait: float = 0) -> ChangePage:

@@ -4,50 +4,73 @@ from collections.abc import Iterable
 
 from nightfold.language.blocks import CLOSING, OPENING
 from nightfold.query.template import last_said, memory_line, one_line
-from nightfold.schemas.memories import Memory
 from nightfold.schemas.steering import Profile
+from nightfold.schemas.stored import StoredMemory
 
-_HEADINGS = ("Constraints", "About the user", "Preferences", "Other people")
+_HEADINGS = ("Constraints", "About the user", "Preferences", "Other people", "On file")
 _SECTIONS = {"user_constraint": 0, "user_profile": 1, "user_preference": 2}
 _FIRST = ("name", "age", "residence", "address", "occupation", "employer", "language", "contact", "subscription")
 
 
-def profile_of(facts: Iterable[Memory], limit: int) -> Profile:
+def profile_of(facts: Iterable[StoredMemory], limit: int) -> Profile:
     """`facts` are current. Of more than `limit`, the pinned, the often said and the recent stay."""
-    lasting = sorted((fact for fact in facts if fact.type in _SECTIONS), key=_importance)
+    lasting = sorted(filter(is_lasting, facts), key=_importance)
+    # The assistant repeats an order number, and one line is enough.
+    entries = {_entry(fact): fact for fact in sorted(lasting, key=lambda fact: fact.role == "user")}
+    lasting = [fact for fact in lasting if entries[_entry(fact)] is fact]
     chosen = [fact for place, fact in enumerate(lasting) if place < limit or fact.type == "user_constraint"]
     chosen.sort(key=lambda fact: (_section(fact), _rank(fact), last_said(fact)))
     sections = [[_line(fact) for fact in chosen if _section(fact) == place] for place in range(len(_HEADINGS))]
     text = "\n\n".join(
         "\n".join([f"{name}:", *lines]) for name, lines in zip(_HEADINGS, sections, strict=True) if lines
     )
-    return Profile(facts=chosen, text=text and f"{OPENING}\n{text}\n{CLOSING}", truncated=len(chosen) < len(lasting))
+    return Profile(
+        facts=[fact.public() for fact in chosen],
+        text=text and f"{OPENING}\n{text}\n{CLOSING}",
+        truncated=len(chosen) < len(lasting),
+    )
 
 
-def _section(fact: Memory) -> int:
+def is_lasting(fact: StoredMemory) -> bool:
+    return fact.type in _SECTIONS or _is_on_file(fact)
+
+
+def _is_on_file(fact: StoredMemory) -> bool:
+    """A policy keeps it as one of many, such as an order number."""
+    return bool(fact.claim and fact.claim.kept == "many") and fact.type != "user_constraint"
+
+
+def _entry(fact: StoredMemory) -> tuple[str | None, ...]:
+    return (fact.project, fact.attribute, fact.value) if _is_on_file(fact) and fact.value else (fact.id,)
+
+
+def _section(fact: StoredMemory) -> int:
+    if _is_on_file(fact):
+        return _HEADINGS.index("On file")
     is_own = fact.subject in (None, "user", fact.speaker)
-    return _SECTIONS[fact.type or ""] if is_own or fact.type == "user_constraint" else len(_HEADINGS) - 1
+    return _SECTIONS[fact.type or ""] if is_own or fact.type == "user_constraint" else _HEADINGS.index("Other people")
 
 
-def _rank(fact: Memory) -> int:
+def _rank(fact: StoredMemory) -> int:
     return _FIRST.index(fact.attribute) if fact.attribute in _FIRST else len(_FIRST)
 
 
-def _importance(fact: Memory) -> tuple[bool, bool, bool, bool, int, float]:
+def _importance(fact: StoredMemory) -> tuple[bool, bool, bool, bool, int, float]:
     basic = fact.attribute in _FIRST and _section(fact) == 1
     unasked = not (fact.pinned or fact.key)
     return (
         fact.type != "user_constraint",
         unasked,
         not basic,
-        _section(fact) == 3,
+        _section(fact) >= _HEADINGS.index("Other people"),
         -len(fact.sources),
         -last_said(fact).timestamp(),
     )
 
 
-def _line(fact: Memory) -> str:
+def _line(fact: StoredMemory) -> str:
     source = f"said in {fact.session_id}" if fact.session_id else "said" if fact.event_ids else "noted"
     notes = [f"{source} via {fact.agent_id}" if fact.agent_id else source]
+    notes += [f"project {fact.project}"] * bool(fact.project)
     notes += ["may have changed"] * bool(fact.linked("outdated_by"))
     return f"{memory_line(fact)} ({one_line('; '.join(notes))})"

@@ -11,7 +11,7 @@ from typing import Self, get_args
 
 from nightfold.engine.backends import Backends
 from nightfold.query.filters import matcher
-from nightfold.query.profile import profile_of
+from nightfold.query.profile import is_lasting, profile_of
 from nightfold.schemas.base import Input, Scope, utc_now
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.memories import Kind, Page
@@ -38,8 +38,16 @@ def page(store: Store, scope: Scope, listing: Listing, cursor: str | None, limit
 
 def profile(store: Store, scope: Scope, request: ProfileRequest) -> Profile:
     matches, now = matcher(request.where, request.project), request.now or utc_now()
-    facts = store.find(scope, Selection(kinds=["fact"], statuses=["active", "archived"]))
-    return profile_of((fact.public() for fact in facts if matches(fact) and not fact.has_expired(now)), request.limit)
+    current = store.find(scope, Selection(kinds=["fact"], statuses=["active", "archived"]))
+    facts = [fact for fact in current if not fact.has_expired(now)]
+    shown = [fact for fact in facts if matches(fact)]
+    # What was also said to another agent is held by that copy, and is shown as it was said to this one.
+    hidden = [fact for fact in facts if len(fact.sources) > 1 and is_lasting(fact) and not matches(fact)]
+    copies = store.get(scope, [source.fact_id for fact in hidden for source in fact.sources]) if hidden else {}
+    for fact in hidden:
+        own = (copies[source.fact_id] for source in reversed(fact.sources) if source.fact_id in copies)
+        shown += islice((copy for copy in own if matches(copy) and not copy.has_expired(now)), 1)
+    return profile_of(shown, request.limit)
 
 
 def changes(feed: Feed, tenant: str, cursor: str | None, wanted: Callable[[ChangeItem], bool]) -> ChangePage:

@@ -208,7 +208,8 @@ class Engine(Backends):
     def explain(self, scope: Scope, event_id: str) -> Explanation:
         from nightfold.engine.explaining import explain
 
-        return explain(self, scope, self.outcome(scope, event_id))
+        named = self.store.get(scope, [event_id]).get(event_id)
+        return explain(self, scope, self.outcome(scope, named.event_ids[0] if named and named.event_ids else event_id))
 
     def changes(self, tenant: str, cursor: str | None, user_id: str | None, wait: float) -> ChangePage:
         key, deadline = user_id and Scope(tenant, user_id).key, time.monotonic() + wait

@@ -8,7 +8,7 @@ import nightfold
 from nightfold.engine.rebuild import rebuild
 from nightfold.storage.log import Outgoing
 from tests.pipeline.test_removal import everything, on_disk
-from tests.talk import USER, fact_with, facts, in_days, say, texts
+from tests.talk import USER, cli, fact_with, facts, in_days, say, texts
 
 NEVER = """
 [never]
@@ -70,6 +70,61 @@ def test_keep_makes_facts_whatever_the_reader_thinks(under):
         assert fact_with(memory, "ORD-11111").text == "(order number) ORD-11111"
 
 
+def test_examples_take_the_users_own_plan_in_other_words(under):
+    with under(KEEP) as memory:
+        for user, said, kept in [
+            ("a", "we downgraded to the Basic plan, too pricey", True),
+            ("b", "btw we upgraded to Enterprise yesterday", True),
+            ("c", "My colleague is on the Basic plan.", False),
+            ("d", "I switched to the marketing team.", False),
+            ("e", "I might switch to the Enterprise plan.", False),
+        ]:
+            say(memory, said, user=user)
+            assert any(fact.attribute == "plan" for fact in facts(memory, user=user)) == kept, said
+
+
+def test_an_order_number_outlives_its_withheld_sentence(under):
+    with under(NEVER + KEEP + "[keep.badge]\npattern = 'EMP-\\d+'\n[keep.ill]\npattern = 'has \\w+'") as memory:
+        say(memory, "My credit card was charged twice for ORD-48213!", "My son has diabetes.", "Use EMP-204817.")
+        for _ in range(2):
+            said = [turn.text for turn in memory.turns(user_id=USER)]
+            assert said == ["[withheld] ORD-48213!", "[withheld]", "Use [withheld]."]
+            assert [fact.value for fact in facts(memory)] == ["ORD-48213"]
+            assert "On file:\n- [2026-03-02] (order number) ORD-48213" in memory.profile(user_id=USER).text
+            assert rebuild(memory.service, None).withheld == 0
+
+
+def test_no_other_number_outdates_a_kept_one(under):
+    with under(KEEP) as memory:
+        say(memory, "wrong number earlier, it's ORD-48991 not ORD-48990", "My new number is 0171 5559876")
+        assert fact_with(memory, "ORD-48991").links == []
+
+
+def test_a_kept_number_has_one_line_and_outlives_a_forgotten_one(under):
+    with under(KEEP) as memory:
+        chat = [
+            ("user", "My phone number is 0171 5550123."),
+            ("user", "Where is ORD-11111?"),
+            ("assistant", "ORD-11111?"),
+        ]
+        memory.wait(memory.add(chat, user_id=USER))
+        memory.forget(fact_with(memory, "5550123").id, user_id=USER)
+        assert [(fact.role, fact.value) for fact in memory.profile(user_id=USER).facts] == [("user", "ORD-11111")]
+
+
+def test_a_rebuild_asks_before_it_cuts_for_good(under, tmp_path):
+    with under("") as memory:
+        say(memory, "Is EMP-204817 valid?")
+    with under("[never]\npatterns = ['EMP-\\d{6}']") as memory:
+        (change,) = rebuild(memory.service, None, dry_run=True).changes
+        assert change.target_text == "Is [withheld] valid?"
+        refused = cli(
+            "rebuild", "--data", tmp_path / "data", stdin="n\n", NIGHTFOLD_POLICY=str(tmp_path / "policy.toml")
+        )
+        assert (refused.returncode, "for good" in refused.stderr) == (1, True)
+        assert "204817" in everything(memory)
+
+
 def test_max_age_counts_from_when_it_was_said_and_no_recall_extends_it(under):
     with under("[retention]\nmax_age_days = 30") as memory:
         for text, age in ("I play the oboe.", 40), ("I own a kayak.", 25), ("I like tea.", 40), ("I like tea.", 5):
@@ -115,6 +170,7 @@ def test_a_rebuild_applies_a_new_policy_after_a_preview(under, tmp_path):
         ("[never]\ntopics = []\npattern = ['x']", "line 3: never.pattern: there is no such rule"),
         ("# Ours\n[keep.a]\npattern = 'x'\n[keep.b]\npattern = '('", "line 5: keep.b.pattern: it is no regular"),
         ("\n[tenants.acme.keep.a]\nmany = true", "line 2: .*give a pattern"),
+        ("[keep]\npattern = 'x'", "line 2: .*must be a table"),
         ("[retention]\nmax_age_days = -1", "line 2"),
         ("[never]\npatterns = ['a*']", "line 2: .*empty text"),
         ('[never]\npatterns = ["\\d"]', "line 2"),

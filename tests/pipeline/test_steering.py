@@ -72,6 +72,25 @@ def test_forget_about_shows_what_it_would_take_and_asks(memory, tmp_path):
     assert len(facts(memory)) == 2
 
 
+@pytest.mark.parametrize(("about", "going"), [("my phone number", "5550123"), ("my sister's phone", "123456")])
+def test_forget_about_leaves_what_only_sounds_alike(memory, tmp_path, about, going):
+    said = ["My customer number is 88123.", "My phone is a Pixel 8.", "My phone number is 0171 5550123."]
+    said.append("My sister's phone number is 030 123456.")
+    say(memory, *said)
+    assert cli("forget", "--about", about, "-u", USER, "--data", tmp_path / "data", "-y").returncode == 0
+    assert texts(facts(memory)) == [text for text in said if going not in text]
+
+
+def test_a_filtered_profile_keeps_what_was_also_said_elsewhere(memory):
+    say(memory, "I'm allergic to peanuts.", agent_id="clinic", project="diet")
+    say(memory, "I am allergic to peanuts.", agent_id="shop", project="diet", day=1)
+    assert len(facts(memory)) == 1
+    for agent in "clinic", "shop":
+        profile = memory.profile(user_id=USER, where={"agent_id": agent})
+        assert [fact.agent_id for fact in profile.facts] == [agent]
+        assert f"(said via {agent}; project diet)" in profile.text
+
+
 def test_the_profile_is_who_this_is_now(any_memory):
     turns = "I live in Berlin.", "I love jazz.", "I moved to Lisbon.", "I'm allergic to peanuts.", "What is 2+2?"
     say(any_memory, *turns, session_id="s<1>")
@@ -92,6 +111,7 @@ def test_explain_accounts_for_every_clause(any_memory):
         ("What is the capital of Peru?", False),
     ]
     assert "question" in clauses[2].reason
+    assert any_memory.explain(clauses[1].fact.id, user_id=USER).clauses == clauses
     assert any_memory.explain("other", user_id=USER).status == "pending"
 
 
