@@ -12,7 +12,7 @@ class Weights:
     """The store's BM25."""
     coverage: float = 1.0
     """How much of the query's wording the turn holds."""
-    spread: float = 0.85
+    spread: float = 0.8
     """What is left of a term with each turn of distance."""
     variants: float = 0.8
     """A related word, against the word itself."""
