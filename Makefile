@@ -43,7 +43,7 @@ train: export MALLOC_MMAP_THRESHOLD_ := 1000000000
 train: $(BIN)/uv ## Train the reader and the judge anew. It goes on where it was stopped. MODELS=judge narrows it
 	@test -x $(TRAINING)/bin/python || $(BIN)/uv --quiet venv --python $(BIN)/python $(TRAINING)
 	@$(call EDITABLE,$(TRAINING)) --group training --editable .
-	@for model in $(or $(MODELS),reader judge); do \
+	@for model in $(or $(MODELS),reader topics judge); do \
 		$(TRAINING)/bin/python -m training.$$model && $(TRAINING)/bin/python -m training.evaluate $$model || exit 1; \
 	done
 

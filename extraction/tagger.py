@@ -30,10 +30,10 @@ class Tagged(NamedTuple):
 
 class Tagger:
     def __init__(self, trunk: Trunk) -> None:
-        self._trunk, self._layers = trunk, tuned_layers(trunk, WEIGHTS, LAYERS)
+        self.trunk, self._layers = trunk, tuned_layers(trunk, WEIGHTS, LAYERS)
 
     def tag(self, turns: Sequence[Turn]) -> list[Tagged]:
-        windows = cache(lambda text, by_assistant: windows_of(self._trunk, without_envelopes(text), by_assistant))
+        windows = cache(lambda text, by_assistant: windows_of(self.trunk, without_envelopes(text), by_assistant))
         views = []
         for turn in turns:
             before = windows(turn.before.text, turn.before.by_assistant) if turn.before else []
@@ -41,7 +41,7 @@ class Tagger:
             views.append(views_of(own, turn.by_assistant, before[-1] if before else None))
         every = [view for of_turn in views for view in of_turn]
         texts = [window.ids for view in every for window in (view.window, *(part.window for part in view.context))]
-        states = dict(zip(texts, self._trunk.states(texts, LAYERS.start), strict=True))
+        states = dict(zip(texts, self.trunk.states(texts, LAYERS.start), strict=True))
         scores = iter(self._layers.scores([view.passages(states) for view in every]))
         return [
             _joined([(view, next(scores)) for view in of_turn], len(turn.before.text) if turn.before else 0)

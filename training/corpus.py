@@ -27,11 +27,17 @@ def turns(folder: str = "turns") -> tuple[list[Example], list[Example]]:
     return _split(_read(f"{folder}/*.txt", read_turns), words, opening)
 
 
-def pairs(files: str = "*") -> tuple[list[Pair], list[Pair]]:
+def pairs(files: str = "*", folder: str = "pairs") -> tuple[list[Pair], list[Pair]]:
     """An earlier fact is held out with all its later ones."""
     return _split(
-        _read(f"pairs/{files}.txt", read_pairs), lambda pair: (pair.earlier, pair.later), lambda pair: pair.group
+        _read(f"{folder}/{files}.txt", read_pairs), lambda pair: (pair.earlier, pair.later), lambda pair: pair.group
     )
+
+
+def labelled_sentences(path: Path) -> list[tuple[str, str]]:
+    """Each line's topic and sentence."""
+    lines = (line.partition("\t") for line in path.read_text(encoding="utf-8").splitlines())
+    return [(label, sentence) for label, _, sentence in lines]
 
 
 def _read(pattern: str, read: Callable[[Path], Iterator[Item | MarkupError]]) -> Iterator[Item]:

@@ -1,4 +1,4 @@
-"""Scores the shipped weights on the held-out examples: `python -m training.evaluate reader|judge [--errors]`.
+"""Scores the shipped weights on the held-out examples: `python -m training.evaluate reader|judge|topics [--errors]`.
 
 The tables by threshold are what the thresholds in `extraction/reader.py` and `consolidator/judge.py` were chosen from.
 """
@@ -7,6 +7,8 @@ import sys
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from itertools import compress
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -18,7 +20,6 @@ from nightfold.extraction import labels, reader, topics
 from nightfold.extraction.spans import marked
 from nightfold.extraction.turn import Turn
 from nightfold.language.encoders.load import load_encoder, load_trunk
-from nightfold.language.mentions import sentences
 from nightfold.schemas.settings.models import ModelSettings
 from nightfold.schemas.stored import StoredMemory
 from training import corpus
@@ -82,26 +83,23 @@ def score_reader(errors: bool) -> None:
             for e, t in zip(examples, tagged, strict=True)
         ]
         print(f"{name}:", _score(zip(runs, (_places(example, name) for example in examples), strict=True)))
-    _score_topics(examples + corpus.turns("late_turns")[1])
     for example, made, meant in zip(examples, found, wanted, strict=True) if errors else ():
         for kind, these, those in ("junk", made, meant), ("missed", meant, made):
             for start, end in (place for place in these if not _overlaps(place, those)):
                 print(f"{kind}: {example.text[max(start - 60, 0) : start]}[[{example.text[start:end]}]]")
 
 
-def _score_topics(examples: list[Example]) -> None:
-    """By sentence, as a policy's `never` cuts them."""
-    said = [(example, span) for example in examples for span in sentences(example.text)]
-    texts = [example.text[slice(*span)] for example, span in said]
-    chances = np.stack(topics.topic_chances(reader.Reader(load_trunk(_SETTINGS)).tagger, texts))
-    for column, name in enumerate(labels.TOPICS):
-        meant = np.array(
-            [_overlaps(span, ((s.start, s.end) for s in example.spans if name in s.tags)) for example, span in said]
-        )
-        for least in sorted({0.02, 0.05, 0.1, 0.3, 0.5, topics.LEAST_CHANCE}):
-            taken = chances[:, column] >= least
-            found, others = taken[meant].mean(), taken[~meant].mean()
-            print(f"never {name}, at {least}: {found:.3f} of {meant.sum()}, and {others:.3f} of the others")
+def score_topics(errors: bool) -> None:
+    """As a policy's `never` cuts them, on cases that were written apart from the examples."""
+    rows = corpus.labelled_sentences(Path(__file__).parents[1] / "tests/extraction/cases/topics.tsv")
+    tagger, total = reader.Reader(load_trunk(_SETTINGS)).tagger, Counter(label for label, _ in rows)
+    for name in labels.TOPICS:
+        cut = list(map(bool, topics.sentences_on(tagger, [name], [sentence for _, sentence in rows])))
+        taken = Counter(label for label, _ in compress(rows, cut))
+        print(f"never {name}:", ", ".join(f"{taken[k] / total[k]:.3f} of {total[k]} {k}" for k in (name, "none")))
+        for (label, sentence), is_cut in zip(rows, cut, strict=True) if errors else ():
+            if (label, is_cut) in ((name, False), ("none", True)):
+                print(f"  {'cut' if is_cut else 'missed'}: {sentence}")
 
 
 def _fact(read: reader.Reader, text: str, day: int, *, forgets: bool = False) -> StoredMemory:
@@ -116,7 +114,7 @@ def _fact(read: reader.Reader, text: str, day: int, *, forgets: bool = False) ->
 
 def score_judge(errors: bool) -> None:
     """Nomination and vetoes included, as the worker does it."""
-    trunk, pairs = load_trunk(_SETTINGS), corpus.pairs()[1]
+    trunk, pairs = load_trunk(_SETTINGS), corpus.pairs()[1] + corpus.pairs(folder="late_pairs")[1]
     read, judge, encoder = reader.Reader(trunk), Judge(trunk), load_encoder(_SETTINGS)
     earlier = {text: _fact(read, text, 0) for text in {pair.earlier for pair in pairs}}
     later = {text: _fact(read, text, 7, forgets=mark in "!~") for text, mark in {(p.later, p.mark) for p in pairs}}
@@ -143,4 +141,4 @@ def _rates(mark: str, got: list[str], total: Counter[str]) -> str:
 
 
 if __name__ == "__main__":
-    {"reader": score_reader, "judge": score_judge}[sys.argv[1]]("--errors" in sys.argv)
+    {"reader": score_reader, "judge": score_judge, "topics": score_topics}[sys.argv[1]]("--errors" in sys.argv)
