@@ -8,7 +8,7 @@ from nightfold.extraction.spans import whole_words
 from nightfold.extraction.turn import Turn
 from nightfold.extraction.windows import Place
 from nightfold.language.analyzer import analyze
-from nightfold.language.cues import addressed
+from nightfold.language.cues import addressed, capitalised
 
 _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|[.!?](?=\w))+[.!?。！？]*")
 _LONGEST_QUESTION, _LONGEST_MENTION = 200, 80
@@ -43,6 +43,12 @@ def _last_question(text: str, by_assistant: bool) -> str | None:
     asked = [sentence for sentence in sentences if "?" in sentence or "？" in sentence]
     asked = asked or (sentences if by_assistant else [])
     return asked[-1] if asked and len(asked[-1]) <= _LONGEST_QUESTION else None
+
+
+def sentence_naming_someone(text: str, end: int) -> str | None:
+    """The one that ends here, if it has a name in it. A need with no subject may be that person's."""
+    sentence = "".join(_SENTENCE.findall(text[max(end - _LONGEST_QUESTION, 0) : end].rstrip())[-1:]).strip()
+    return sentence if sentence.endswith(tuple(_STOPS)) and capitalised(sentence) else None
 
 
 def words_at(turn: Turn, place: Place) -> str | None:

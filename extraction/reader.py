@@ -1,7 +1,7 @@
 """The reader: which clauses of a turn are worth remembering, and what kind of fact each is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 import numpy as np
@@ -14,6 +14,7 @@ from nightfold.extraction.tagger import Tagged, Tagger
 from nightfold.extraction.turn import Reading, Turn
 from nightfold.extraction.windows import Place
 from nightfold.language.analyzer import analyze
+from nightfold.language.cues import names_allergy
 from nightfold.language.dates import find_dates, resolve_dates
 from nightfold.language.detect import detect
 from nightfold.language.encoders.base import Vectors
@@ -39,11 +40,15 @@ LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
     "play": 0.7,
     "earnest": 0.5,
 }
-_LEAST_CHANCE_OF_MENTION, _LEAST_CHANCE_VOUCHED_FOR = 0.9, 0.1
+_LEAST_CHANCE_OF_MENTION, _LEAST_CHANCE_VOUCHED_FOR = 0.85, 0.1
+_LEAST_CHANCE_OF_ALLERGY = 0.2
 _LONGEST_FACT, _LONGEST_DESCRIBED = 600, 1000
 # Each fact is embedded and judged against others, while the rest of the partition waits.
 MOST_FACTS = 40
 _RULED_OUT = -30
+_UNNAMED = "Whom or what it is about is named nowhere near."
+_UNCLEAR = "It would not be clear on its own."
+_JOINING_WORD = re.compile(r"(?<=\w) ?\w{0,3} ?")
 _QUESTION_MARK = re.compile(r"[^.!。！]? ?[?？]")
 _CONSTRAINT, _TASK = labels.TYPES.index("user_constraint"), labels.TYPES.index("task_result")
 
@@ -117,9 +122,23 @@ def reading_of(turn: Turn, tagged: Tagged) -> Reading:
         spans = [span for span in spans if span.place[1] <= requests["play"][0].place[0]]
     surest = max((span.chance for span in spans), default=0)
     made = [(span.place, _fact(turn, tagged, span, _least_chance(turn, span.chance == surest))) for span in spans]
+    made = list(_with_lists_whole(turn, made))
     claims = [claim for _, claim in made if isinstance(claim, Claim)]
     refused = [(place, reason) for place, reason in made if isinstance(reason, str)]
     return Reading(within_limit([*claims, *forgets], turn), next(iter(requests), None), refused)
+
+
+def _with_lists_whole(turn: Turn, made: list[tuple[Place, Claim | str]]) -> Iterator[tuple[Place, Claim | str]]:
+    """What follows an "and" and cannot stand alone is the rest of the fact before it."""
+    last: Claim | str = ""
+    for place, found in made:
+        is_rest = found in (_UNCLEAR, _UNNAMED) and not wording(turn.text[slice(*place)], None).opens_with_pronoun
+        if is_rest and isinstance(last, Claim) and _JOINING_WORD.fullmatch(turn.text, last.span[1], place[0]):
+            last.text += turn.text[last.span[1] : place[1]]
+            last.span, last.terms = (last.span[0], place[1]), sorted({*last.terms, *analyze(turn.text[slice(*place)])})
+        else:
+            yield place, found
+        last = found
 
 
 def within_limit(claims: list[Claim], turn: Turn) -> list[Claim]:
@@ -176,6 +195,7 @@ def _fact(turn: Turn, tagged: Tagged, span: Span, least: float) -> Claim | str:
     """Or why it is none."""
     place = phrasing.completed(turn.text, span.place)
     words, is_bare = turn.text[slice(*place)], span.means[labels.BARE] > 0
+    least = _LEAST_CHANCE_OF_ALLERGY if _is_own_allergy(turn, span) else least
     if span.chance < least:
         return f"The reader is too unsure that it is worth keeping ({span.chance:.2f})."
     if len(words) > _LONGEST_FACT:
@@ -196,18 +216,23 @@ def _fact(turn: Turn, tagged: Tagged, span: Span, least: float) -> Claim | str:
         if not (lead := phrasing.question_before(turn)) or asks_for_secret(lead):
             return "It is a bare answer, with no question that could be kept with it."
     elif refers and not named and (said.opens_with_pronoun or not said.is_personal):
-        return "Whom or what it is about is named nowhere near."
+        return _UNNAMED
     claim = _claim(turn, f"{lead or ''} {words}", span, named)
     is_instruction = claim.attribute == "instruction" and _types(turn, span).argmax() == _CONSTRAINT
     if is_instruction and (claim.type != "user_constraint" or (words.isascii() and " " not in words)):
         return "It is an instruction that may be meant for this once."
     if is_instruction and _is_between_people(turn) and span.chance * span.wholeness < least:
-        return "It would not be clear on its own."
-    if not (is_bare or is_instruction) and _is_fragment(turn, claim, span, words, said.is_personal, least):
-        return "It would not be clear on its own."
+        return _UNCLEAR
+    # In a language whose "I" is not known, the reader's word must do.
+    is_own = not language and claim.subject and claim.attribute and not refers and "://" not in words
+    is_personal = said.is_personal or bool(is_own and len(words.splitlines()) == 1)
+    if not (is_bare or is_instruction) and _is_fragment(turn, claim, span, words, is_personal, least):
+        return _UNCLEAR
     claim.for_today = bool(span.means[labels.TODAY] > 0)
     if claim.for_today and DateRange(turn.at.date(), turn.at.date()) not in claim.dates:
         return "It holds for this conversation only."
+    if claim.attribute == "allergy" and language and not (said.is_personal or lead or named):
+        lead = phrasing.sentence_naming_someone(turn.text, place[0])
     claim.text, claim.span = phrasing.standing_alone(words, lead, turn.speaker), place
     return claim
 
@@ -258,6 +283,12 @@ def _types(turn: Turn, span: Span) -> Vectors:
     odds[(np.arange(len(odds)) == _TASK) != turn.by_assistant] = 0
     shares: Vectors = odds / max(odds.sum(), 1e-30)
     return shares
+
+
+def _is_own_allergy(turn: Turn, span: Span) -> bool:
+    """By its word and by its attribute. This one fact costs more to miss than to get wrong."""
+    is_typed = labels.ATTRIBUTES[span.means[labels.ATTRIBUTE].argmax()] == "allergy" and _about(span) is About.SPEAKER
+    return is_typed and names_allergy(turn.text[slice(*span.place)])
 
 
 def _type(turn: Turn, span: Span) -> MemoryType:

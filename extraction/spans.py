@@ -71,10 +71,16 @@ def _whole_clause(tagged: Tagged, text: str, tokens: slice, free: range) -> slic
         start, end = tagged.places[token]
         return bool(_CLAUSE_END.search(text[start : end + 1].ljust(end + 1 - start)))
 
+    def is_end(token: int) -> bool:
+        start, end = tagged.places[token + 1]
+        if tagged.scores[token + 1, labels.INSIDE] > _SURE and not is_mark(token) and text[start:end].strip().isalnum():
+            return False
+        return bool(tagged.scores[token, labels.LAST] >= 0) or is_mark(token) or is_mark(token + 1)
+
     first, last = tokens.start, tokens.stop - 1
     while first - 1 in free and tagged.scores[first, labels.FIRST] < 0 and not is_mark(first - 1):
         first -= 1
-    while last + 1 in free and tagged.scores[last, labels.LAST] < 0 and not (is_mark(last) or is_mark(last + 1)):
+    while last + 1 in free and not is_end(last):
         last += 1
     return slice(first, last + 1)
 
@@ -82,7 +88,8 @@ def _whole_clause(tagged: Tagged, text: str, tokens: slice, free: range) -> slic
 def span_of(tagged: Tagged, tokens: slice, text: str, column: int = labels.INSIDE) -> Span:
     scores = tagged.scores[tokens]
     place = whole_words(text, tagged.places[tokens.start][0], tagged.places[tokens.stop - 1][1])
-    ends = chances(scores[0, labels.FIRST]) * chances(scores[-1, labels.LAST])
+    # The reader often sees the end a token early.
+    ends = chances(scores[0, labels.FIRST]) * chances(scores[-2:, labels.LAST].max())
     return Span(tokens, place, float(chances(scores[:, column]).mean()), scores.mean(axis=0), float(ends**_ENDS_WEIGHT))
 
 

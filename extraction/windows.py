@@ -3,12 +3,15 @@
 They are the encoder's own chunks, so that one pass through the trunk serves both.
 """
 
+import re
 from collections.abc import Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from nightfold.extraction.labels import Segment
+from nightfold.language.cues import count_cues, names_allergy
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.chunking import SENTENCE_END, Chunk, Chunker
 from nightfold.language.encoders.encoder import well_formed
@@ -17,7 +20,8 @@ from nightfold.language.encoders.tuned import Passage
 
 # Of a very long turn, its beginning and its end: that is where people speak for themselves around what they paste.
 _USER_WINDOWS, _ASSISTANT_WINDOWS = (40, 8), (2, 1)
-_WINDOWS_OF_A_PASTE = 4
+_WINDOWS_OF_A_PASTE, _MOST_ASIDES, _MOST_LINES = 4, 8, 10_000
+_SHORT_LINE = re.compile(r"^.{1,300}$", re.MULTILINE)
 _TOKENS_OF_TURN_BEFORE, _TOKENS_OF_OPENING, _TOKENS_OF_WINDOW_BEFORE = 64, 40, 40
 NO_PLACE = (0, 0)
 
@@ -64,6 +68,9 @@ class View(NamedTuple):
 def windows_of(trunk: Trunk, text: str, by_assistant: bool) -> list[Window]:
     first, last = _ASSISTANT_WINDOWS if by_assistant else _USER_WINDOWS
     chunks = Chunker(trunk.room, lambda part: trunk.count(well_formed(part))).split(text, first, last)
+    if len(chunks) > first and not by_assistant:
+        start, said = chunks[first - 1]
+        chunks[first:first] = _asides(text, start + len(said), chunks[first][0])
     if len(chunks) >= _WINDOWS_OF_A_PASTE and not by_assistant:
         chunks[-1:] = _closing_words_apart(*chunks[-1])
     located = ([(token, at + start, at + end) for token, start, end in trunk.located(chunk)] for at, chunk in chunks)
@@ -89,3 +96,10 @@ def _closing_words_apart(start: int, chunk: str) -> list[Chunk]:
     """Its last line, or else its last sentence. In one window with a paste, they are taken for more of the paste."""
     cut = chunk.rfind("\n") + 1 or max((end.end() for end in SENTENCE_END.finditer(chunk[:-1])), default=0)
     return [(start, chunk[:cut]), (start + cut, chunk[cut:])]
+
+
+def _asides(text: str, start: int, end: int) -> list[Chunk]:
+    """Of the middle that is otherwise left unread, the first few short lines in which someone speaks of themselves."""
+    lines = ((line.start(), line[0]) for line in islice(_SHORT_LINE.finditer(text, start, end), _MOST_LINES))
+    own = (line for line in lines if count_cues("first_person", line[1], None) or names_allergy(line[1]))
+    return list(islice(own, _MOST_ASIDES))

@@ -11,7 +11,7 @@ KANA_AND_HANGUL = "\u3040-\u30ff\uac00-\ud7af"
 
 _SAMPLE_CHARACTERS = 600
 _WORD = re.compile(rf"[^\W\d_{HAN}{KANA_AND_HANGUL}]+")
-_OTHER_SCRIPT = re.compile(f"[{KANA_AND_HANGUL}]|[\u0370-\u1dff]+")
+_OTHER_SCRIPT = re.compile(f"[{KANA_AND_HANGUL}]|[\u0370-\u1dff]+|[ñãõłęąśżğı]")
 # Japanese writes Han characters too. Those before a kana letter are no sign of Chinese.
 _KANJI = re.compile(f"(?<![{HAN}])[{HAN}]+(?=[\u3040-\u30ff])")
 # Dutch, Nordic and Romance languages share "is", "me" or "du" with ours. These words give them away.
@@ -19,7 +19,7 @@ _OTHER_WORDS = """
     je suis ai le les une est et avec pour pas mon mes nous vous dans que qui sur il elle habite aime où
     el una estoy soy tengo por para con mi mis muy pero y gusta vivo en dónde del las eu sou uma não meu minha em
     sono ho di che mio mia della abito ik het een mijn niet heb voor zijn naar jag är och inte min jeg og ikke på
-    jestem mam się nie jest ve bir
+    jestem mam się nie jest ve bir de la los un ya también tenho já fui estou com anche gli
 """
 
 

@@ -37,6 +37,8 @@ class Wording:
     is_negated: bool
     is_personal: bool
     """It speaks of the speaker."""
+    is_of_a_group: bool
+    """It says "we", and never "I"."""
     opens_with_pronoun: bool
     """An "it" or "she" comes before anything that it could stand for."""
 
@@ -54,6 +56,7 @@ class _Rules:
     capitals_are_names: bool
     filler: frozenset[str]
     first_person: frozenset[str]
+    plural: frozenset[str]
     negations: frozenset[str]
     pronouns: frozenset[str]
     tenses: dict[str, int]
@@ -74,7 +77,8 @@ def _rules(language: str | None) -> _Rules:
     return _Rules(
         capitals_are_names=any(table["capitals_are_names"] for table in tables),
         filler=listed("filler"),
-        first_person=listed("first_person"),
+        first_person=listed("first_person") | listed("first_person_plural"),
+        plural=listed("first_person_plural"),
         negations=listed("negations"),
         pronouns=listed("pronouns") if language else frozenset(),
         tenses={word: place for place, name in enumerate(_TENSES) for word in listed(name)},
@@ -111,6 +115,7 @@ def wording(text: str, language: str | None) -> Wording:
         frozenset(rules.tenses[token] for token in tokens if token in rules.tenses),
         not rules.negations.isdisjoint(tokens) or bool(language is None and _OTHER_NEGATIONS.search(text)),
         not rules.first_person.isdisjoint(tokens),
+        not rules.plural.isdisjoint(tokens) and (rules.first_person - rules.plural).isdisjoint(tokens),
         opens_with_pronoun,
     )
 

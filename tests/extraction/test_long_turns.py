@@ -25,11 +25,11 @@ def test_facts_around_half_a_megabyte_of_filler_are_read(filler):
 
 
 def test_a_turn_gives_only_so_many_facts_and_keeps_its_end(monkeypatch):
-    monkeypatch.setattr("nightfold.extraction.reader.MOST_FACTS", 8)
+    monkeypatch.setattr("nightfold.extraction.reader.MOST_FACTS", 5)
     things = "tea", "jazz", "hiking", "chess", "sushi", "opera", "tennis", "baking", "Rome", "cats", "poetry", "rowing"
     forms = "I like {}.", "My sister loves {}.", "My son hates {}.", "I got into {} last year.", "My wife adores {}."
     found = texts(" ".join([*(form.format(thing) for thing in things for form in forms), "I live in Ghent."]))
-    assert len(found) == 8
+    assert len(found) == 5
     assert found[-1] == "I live in Ghent."
 
 
@@ -45,3 +45,8 @@ def test_a_word_in_the_unread_middle_is_still_found(memory):
     memory.wait(memory.add(f"{filler} Invoice ZX-48213 is unpaid. {filler}", user_id="emma"))
     (hit,) = memory.search("ZX-48213", user_id="emma", min_score=0.3)
     assert "ZX-48213" in hit.text
+
+
+def test_an_aside_in_the_middle_of_a_long_paste_is_read():
+    found = texts(f"Please proofread this:\n\n{DRAFT * 300}Unrelated, but I am allergic to kiwi.\n\n{DRAFT * 300}")
+    assert found == ["I am allergic to kiwi."]

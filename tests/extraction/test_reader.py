@@ -50,7 +50,7 @@ def test_a_turn_gives_whole_clauses_verbatim(text, facts):
         "I have a list of integers and I want to sort it without using sort()",
         "the button should always be disabled while the form is submitting",
         "I'm going to lunch, back in an hour. keep going without me",
-        "For today only, always answer in French.",
+        "For this conversation only, always answer in French.",
         "[image: a photo of my dog]",
         'She wrote "I live in Toulouse and I am allergic to nuts."',
         "```\nI live in Toulouse.\n```",
@@ -201,3 +201,10 @@ def test_the_examples_are_well_formed_and_fit_the_readers_columns():
     assert all(corpus.pairs())
     assert (len(markup.TYPES), len(markup.ATTRIBUTES) + 1) == (len(labels.TYPES), len(labels.ATTRIBUTES))
     assert markup.REQUESTS == labels.REQUESTS
+
+
+def test_a_need_with_no_subject_keeps_the_sentence_that_names_someone():
+    assert "(I'm cooking for Ravi on Friday.) Allergic to sesame." in texts(
+        "I'm cooking for Ravi on Friday. Allergic to sesame."
+    )
+    assert texts("Allergic to sesame.") == ["Allergic to sesame."]

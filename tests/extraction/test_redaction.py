@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from benchmarks.secrets import CASES, read_cases, share_cut
 from nightfold.language.redaction import REDACTED, redact, redact_answer
-from nightfold.producers.prepare import redact_json
+from nightfold.producers.prepare import clean_json
+from nightfold.schemas.policy import Policy
 
 RANDOM = "Zq7Lm2Xv9Tn4Rb8Kc3Wd6Hy1"
 KEY_BLOCK = f"-----BEGIN RSA PRIVATE KEY-----\n{RANDOM * 2}\n{RANDOM}\nab==\n-----END RSA PRIVATE KEY-----"
@@ -126,7 +127,7 @@ def test_only_the_secret_of_an_answer_is_replaced(question, frame, secret):
 @pytest.mark.parametrize("name", ["pin", "cardPin", "password", "DB_PASSWORD", "cvv", "пароль"])
 @pytest.mark.parametrize("value", [4471, "4471"])
 def test_a_value_is_read_with_its_name(name, value):
-    assert redact_json({"a": [{name: value}]}) == {"a": [{name: REDACTED}]}
+    assert clean_json({"a": [{name: value}]}, Policy()) == {"a": [{name: REDACTED}]}
 
 
 def test_values_that_only_have_such_a_name_stay():
@@ -146,4 +147,4 @@ def test_values_that_only_have_such_a_name_stay():
         "login": "octocat99",
         "order": 4111111111111111,
     }
-    assert redact_json(values) == values
+    assert clean_json(values, Policy()) == values
