@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nightfold.consolidator import vetoes
-from nightfold.consolidator.kinship import add_up, are_kin, kept_by_one_rule
+from nightfold.consolidator.kinship import add_up, are_kin, are_unlike, kept_by_one_rule
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.trunk import Ids, Trunk
 from nightfold.language.encoders.tuned import Passage, tuned_layers
@@ -16,17 +16,19 @@ from nightfold.language.priority import giving_way
 from nightfold.schemas.stored import Judgement, Relation, StoredMemory
 from nightfold.storage.paging import batched
 
-VERSION = 1
+VERSION = 2
 """Raise it with new weights. What an older judge decided stands until a rebuild."""
 WEIGHTS = Path(__file__).with_name("judge.npz")
 # The top layers blur single words into a sentence's meaning, and here one word often decides.
 LAYERS = range(4, 8)
 
 # Chosen on held-out pairs: see `training/evaluate.py`.
-_SAME, _FORGETS = 0.85, 0.8
+_FORGETS = 0.8
+# To be the same, alone and where the two are also all but one in meaning. Of the speaker, and of anything else.
+_SAME_OF_ONESELF, _SAME_OF_OTHERS, _ALL_BUT_ONE = (0.9, 0.5), (0.98, 0.15), 0.9
 # To replace, and probably to replace. The less their attributes and words agree, the surer the judge must be.
-_OF_KIN, _OF_RELATED, _OF_OTHERS = (0.9, 0.5), (0.98, 0.8), (0.999, 0.97)
-_OF_TWO_AMOUNTS, _CLEARLY_READ = 0.6, 0.5
+_OF_KIN, _OF_RELATED, _OF_OTHERS, _OF_STRANGERS = (0.85, 0.5), (0.985, 0.8), (0.997, 0.97), (1.1, 0.995)
+_OF_NEAR, _NEAR, _CLEARLY_READ = 0.5, 0.7, 0.5
 SEGMENTS, FEATURES = 5, 32
 _PAIRS_AT_ONCE = 128
 
@@ -45,6 +47,7 @@ class _Option(NamedTuple):
     relation: Relation
     label: Label
     least_chance: float
+    least_cosine: float = 0
 
 
 def ids_of(trunk: Trunk, statement: str) -> Ids:
@@ -71,7 +74,8 @@ class Judge:
         texts = list(dict.fromkeys((a.words, b.words) for (a, b), some in zip(pairs, allowed, strict=True) if some))
         chances = dict(zip(texts, self.chances(texts), strict=True))
         return [
-            _judgement(a, b, some, chances.get((a.words, b.words))) for (a, b), some in zip(pairs, allowed, strict=True)
+            self._judgement(a, b, some, chances.get((a.words, b.words)))
+            for (a, b), some in zip(pairs, allowed, strict=True)
         ]
 
     def chances(self, pairs: Sequence[tuple[str, str]]) -> list[Vectors]:
@@ -83,6 +87,21 @@ class Judge:
             scores = self._layers.scores([passages_of(ids[a], ids[b], states) for a, b in batch])
             found += [_chances(rows[1:], len(ids[a]) + 2) for rows, (a, _) in zip(scores, batch, strict=True)]
         return found
+
+    def _judgement(
+        self, earlier: StoredMemory, later: StoredMemory, allowed: list[_Option], chances: Vectors | None
+    ) -> Judgement | None:
+        if vetoes.are_comparable(earlier, later) and vetoes.is_repeat(earlier, later):
+            return Judgement(other=earlier.id, relation=Relation.SAME, chance=1, judge=VERSION)
+        for relation, label, least, near in allowed:
+            if chances is not None and chances[label] >= least and (not near or self._cosine(earlier, later) >= near):
+                chance = round(float(chances[label]), 3)
+                return Judgement(other=earlier.id, relation=relation, chance=chance, judge=VERSION)
+        return None
+
+    def _cosine(self, one: StoredMemory, two: StoredMemory) -> float:
+        first, second = self._trunk.meanings([self._trunk.ids(fact.words) for fact in (one, two)])
+        return float(first @ second)
 
 
 def _chances(scores: Vectors, cut: int) -> Vectors:
@@ -102,33 +121,41 @@ def _allowed(earlier: StoredMemory, later: StoredMemory) -> list[_Option]:
         return (
             [] if vetoes.names_another_value(earlier, later) else [_Option(Relation.FORGETS, Label.FORGETS, _FORGETS)]
         )
-    allowed = [_Option(Relation.SAME, Label.SAME, _SAME)] if vetoes.may_be_same(earlier, later) else []
+    if are_unlike(earlier, later):
+        return []
+    allowed = _ways_to_be_same(earlier, later) if vetoes.may_be_same(earlier, later) else []
     strongest = vetoes.strongest_replacement(earlier, later)
     # The operator has said whether a new value replaces, and the judge is only asked whether it is new.
     if (kept := kept_by_one_rule(earlier, later)) and (earlier.value != later.value or not earlier.value):
         by_rule = [_Option(strongest, Label.REPLACES, 0)] if strongest and kept == "one" else []
         return by_rule if earlier.value and later.value else allowed + by_rule
     if strongest:
-        alike, kin = earlier.attribute is not None and earlier.attribute == later.attribute, are_kin(earlier, later)
-        wordings = vetoes.wording_of(earlier), vetoes.wording_of(later)
-        related = kin or alike or vetoes.share_most_words(*wordings)
-        sure, likely = _OF_KIN if kin and alike else _OF_RELATED if related else _OF_OTHERS
-        if all(text.numbers for text in wordings):
-            likely = min(likely, _OF_TWO_AMOUNTS)
+        sure, likely = _bars_to_replace(earlier, later)
         # A statement that the reader doubted is too vague to hide a fact, or to be known for untrue.
         is_clear = min(earlier.confidence, later.confidence) >= _CLEARLY_READ
         if strongest is Relation.REPLACES and is_clear and not add_up(earlier, later):
             allowed.append(_Option(Relation.REPLACES, Label.REPLACES, sure))
         allowed.append(_Option(Relation.PROBABLY_REPLACES, Label.REPLACES, likely))
+        if not later.speaker:
+            allowed.append(_Option(Relation.PROBABLY_REPLACES, Label.REPLACES, _OF_NEAR, _NEAR))
     return allowed
 
 
-def _judgement(
-    earlier: StoredMemory, later: StoredMemory, allowed: list[_Option], chances: Vectors | None
-) -> Judgement | None:
-    if vetoes.are_comparable(earlier, later) and vetoes.is_repeat(earlier, later):
-        return Judgement(other=earlier.id, relation=Relation.SAME, chance=1, judge=VERSION)
-    for relation, label, least in allowed:
-        if chances is not None and chances[label] >= least:
-            return Judgement(other=earlier.id, relation=relation, chance=round(float(chances[label]), 3), judge=VERSION)
-    return None
+def _bars_to_replace(earlier: StoredMemory, later: StoredMemory) -> tuple[float, float]:
+    """Friends come back to one topic again and again with nothing changed, and one rule seldom ends another."""
+    alike, kin = earlier.attribute is not None and earlier.attribute == later.attribute, are_kin(earlier, later)
+    if kin and alike:
+        return _OF_KIN
+    # A move is often told with the job that caused it.
+    related = kin or (earlier.attribute, later.attribute) == ("residence", "employer")
+    related |= alike and earlier.attribute != "instruction"
+    related |= vetoes.share_most_words(vetoes.wording_of(earlier), vetoes.wording_of(later))
+    is_loose = vetoes.has_happened(earlier) or (bool(later.speaker) and later.type != "domain_knowledge")
+    return (_OF_RELATED, _OF_OTHERS, _OF_STRANGERS)[(not related) + is_loose]
+
+
+def _ways_to_be_same(one: StoredMemory, two: StoredMemory) -> list[_Option]:
+    alone, with_cosine = _SAME_OF_ONESELF if vetoes.are_of_oneself(one, two) else _SAME_OF_OTHERS
+    alone = _SAME_OF_OTHERS[0] if one.speaker else alone
+    by_both = [_Option(Relation.SAME, Label.SAME, with_cosine, _ALL_BUT_ONE)] * vetoes.are_of_a_length(one, two)
+    return [_Option(Relation.SAME, Label.SAME, alone, _NEAR), *by_both]

@@ -16,6 +16,7 @@ _ONE_AT_A_TIME = [
     ("subscription",),
 ]
 _KIN = {attribute: group for group in _ONE_AT_A_TIME for attribute in group}
+_UNMISTAKABLE = {"name", "age", "birthday", "contact", "identifier", "device", "vehicle", "pet"}
 _ADDING_UP = ("language", "skill", "hobby")
 
 
@@ -36,3 +37,8 @@ def kept_by_one_rule(one: StoredMemory, two: StoredMemory) -> str | None:
 
 def add_up(one: StoredMemory, two: StoredMemory) -> bool:
     return one.attribute == two.attribute and one.attribute in _ADDING_UP and one.polarity == two.polarity
+
+
+def are_unlike(one: StoredMemory, two: StoredMemory) -> bool:
+    """A phone and a phone number share their words, and are never values of one thing."""
+    return one.attribute != two.attribute and {one.attribute, two.attribute} <= _UNMISTAKABLE

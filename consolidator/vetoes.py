@@ -4,14 +4,25 @@ import re
 from collections import Counter
 from datetime import timedelta
 
+from nightfold.language.detect import HAN
 from nightfold.language.wording import Wording, spelling, wording
 from nightfold.schemas.stored import Relation, StoredMemory
 
 # Of two undated events further apart than this, the second is another occasion.
 _ONE_OCCASION = timedelta(days=14)
 _LONG_AGO = timedelta(days=400)
-_LONGEST_JUDGED = 600
-_ROOT, _LEAST_SHARED = 5, 0.5
+_AS_WELL = re.compile(
+    r"\b(?:also|as well|a second|auch|zweite[ns]?|también|também|segund[oa]|aussi|deuxième|secondaire|anche|second[oa]"
+    r"|ook|tweede|też|także|тоже|также|ещё один|ayrıca)\b|还[有养买]|也[有在养]|第二[个只辆]",
+    re.IGNORECASE,
+)
+_PLANS_AND_STATES = {
+    *("appointment", "trip", "goal", "purchase"),
+    *("address", "employer", "partner", "vehicle", "device", "subscription", "diet", "medication"),
+}
+_LONGEST_JUDGED, _SHORTEST_IDENTIFIER = 600, 4
+_ROOT, _LEAST_SHARED, _LEAST_OF_LENGTH = 5, 0.5, 0.7
+_HAN_PAIR = re.compile(rf"(?=([{HAN}]{{2}}))")
 # The reader may miss one, and no allergy is to hang on that.
 _ALLERGY = re.compile(
     "all?[eé]r[gj]|anaph[yi]la|intoler|unverträg|uczul|аллерг|过敏|過敏|アレルギ|알레르", re.IGNORECASE
@@ -32,7 +43,12 @@ def are_comparable(earlier: StoredMemory, later: StoredMemory) -> bool:
         return False
     if max(len(earlier.text), len(later.text)) > _LONGEST_JUDGED:
         return is_repeat(earlier, later)
-    return earlier.speaker == later.speaker
+    return earlier.speaker == later.speaker or (_is_of_the_group(earlier) and _is_of_the_group(later))
+
+
+def _is_of_the_group(fact: StoredMemory) -> bool:
+    """What "we" have is the same whichever colleague says it."""
+    return fact.type == "domain_knowledge" and not fact.subject and wording_of(fact).is_of_a_group
 
 
 def is_repeat(one: StoredMemory, two: StoredMemory) -> bool:
@@ -48,11 +64,21 @@ def may_be_same(one: StoredMemory, two: StoredMemory) -> bool:
         return False
     if _exact_words_beyond(first, second) and _exact_words_beyond(second, first):
         return False
-    if not share_most_words(first, second):
-        return False
     # "From Rome to Oslo" and "from Oslo to Rome" differ only in order. Of oneself, one says a thing in any order.
-    names_only = is_personal(one) or is_personal(two)
-    return _shared_order(first, second, names_only) == _shared_order(second, first, names_only)
+    if are_of_oneself(one, two):
+        return _shared_order(first, second, names_only=True) == _shared_order(second, first, names_only=True)
+    in_order = _shared_order(first, second, names_only=False) == _shared_order(second, first, names_only=False)
+    return in_order and _shared_pairs(one.words, two.words) == _shared_pairs(two.words, one.words)
+
+
+def are_of_oneself(*facts: StoredMemory) -> bool:
+    """The reader's word for it counts only in a language whose "I" is not known: it errs on encyclopedic prose."""
+    return any(wording_of(fact).is_personal or (not fact.language and is_personal(fact)) for fact in facts)
+
+
+def are_of_a_length(one: StoredMemory, two: StoredMemory) -> bool:
+    shorter, longer = sorted(len(wording_of(fact).words) for fact in (one, two))
+    return shorter >= _LEAST_OF_LENGTH * longer
 
 
 def strongest_replacement(earlier: StoredMemory, later: StoredMemory) -> Relation | None:
@@ -63,18 +89,62 @@ def strongest_replacement(earlier: StoredMemory, later: StoredMemory) -> Relatio
         return None
     if later.role == "assistant" and earlier.attribute != later.attribute:
         return None
+    # What was done stays done, and only news of the same order or ticket bears on it.
+    if earlier.type == "task_result" and not _share_an_identifier(earlier, later):
+        return None
     # At the same moment nothing tells which is the newer. An assistant may be wrong about its user. And words
     # that were only added or left out are more often a detail than a change.
     unsure = earlier.stated_at == later.stated_at or (later.role == "assistant" != earlier.role)
-    # What was done stays done, and a constraint gives way only to its like.
+    # A constraint gives way only to its like.
     unsure |= earlier.type == "task_result" or (
         earlier.type == "user_constraint" != later.type and earlier.attribute != later.attribute
     )
     # "I don't live alone any more" denies no town.
     if later.attribute in ("residence", "employer") and earlier.polarity and not later.polarity:
         unsure |= len(wording_of(earlier).stems & wording_of(later).stems) < 2
+    unsure |= _names_no_place(earlier, later) or _adds_one_more(earlier, later)
     unsure |= is_contained(earlier, later) and may_be_same(earlier, later)
+    unsure |= _may_be_another_occasion(earlier, later) or _leaves_a_name_out(earlier, later) or has_happened(earlier)
     return Relation.PROBABLY_REPLACES if unsure or is_allergy(earlier) else Relation.REPLACES
+
+
+def has_happened(fact: StoredMemory) -> bool:
+    """An event that is no plan, and tells no present state as a move or a new job does. It stays true."""
+    is_ahead = any(days.last >= fact.stated_at.date() for days in fact.dates)
+    return _type_read(fact) == "user_event" and not is_ahead and fact.attribute not in _PLANS_AND_STATES
+
+
+def _share_an_identifier(one: StoredMemory, two: StoredMemory) -> bool:
+    shared = set(wording_of(one).numbers) & set(wording_of(two).numbers)
+    return any(number.lstrip("-").isdecimal() and len(number) >= _SHORTEST_IDENTIFIER for number in shared)
+
+
+def _adds_one_more(earlier: StoredMemory, later: StoredMemory) -> bool:
+    """With amounts on both sides, an "also" mostly brings in the next piece of news."""
+    return bool(_AS_WELL.search(later.words)) and not (wording_of(earlier).numbers and wording_of(later).numbers)
+
+
+def _names_no_place(earlier: StoredMemory, later: StoredMemory) -> bool:
+    """ "I live alone" tells how, and not where. That shows only with a writer who gives names their capitals."""
+    if earlier.attribute != "residence" or not (later.polarity and later.words[:1].isupper()):
+        return False
+    old, new = (wording_of(fact).words for fact in (earlier, later))
+    return len(new) <= 2 and any(word.is_exact for word in old) and not any(word.is_exact for word in new)
+
+
+def _may_be_another_occasion(earlier: StoredMemory, later: StoredMemory) -> bool:
+    """An appointment on another day, with no word that it was moved."""
+    first, second = ({w.stem for w in wording_of(fact).words if not w.is_exact} for fact in (earlier, later))
+    return bool(earlier.dates and later.dates) and _type_read(earlier) == "user_event" and second <= first
+
+
+def _leaves_a_name_out(earlier: StoredMemory, later: StoredMemory) -> bool:
+    """ "Chris and I broke up" says nothing of Biscuit in "I live with Chris and our dog Biscuit"."""
+    first, second = (
+        {word.stem for word in wording_of(fact).words if word.is_exact and word.stem.isalpha()}
+        for fact in (earlier, later)
+    )
+    return bool(second) and second < first
 
 
 def names_another_value(fact: StoredMemory, request: StoredMemory) -> bool:
@@ -100,7 +170,7 @@ def is_personal(fact: StoredMemory) -> bool:
 
 
 def _same_circumstances(one: StoredMemory, two: StoredMemory) -> bool:
-    if one.project != two.project or one.temporary or two.temporary:
+    if (one.project, one.speaker) != (two.project, two.speaker) or one.temporary or two.temporary:
         return False
     if (one.dates, one.attachments, one.role == "assistant") != (two.dates, two.attachments, two.role == "assistant"):
         return False
@@ -137,7 +207,6 @@ def _looks_far_back(earlier: StoredMemory, later: StoredMemory) -> bool:
 
 
 def share_most_words(one: Wording, two: Wording) -> bool:
-    """The judge takes talk on one topic for a repeat, and a merge would hide what only one of the two says."""
     shared = [
         sum(stem[:_ROOT] in " ".join(other.stems) if len(stem) >= _ROOT else stem in other.stems for stem in own.stems)
         for own, other in ((one, two), (two, one))
@@ -154,3 +223,9 @@ def _shared_order(one: Wording, other: Wording, names_only: bool) -> list[str]:
     names = {word.stem for word in one.words if word.is_exact} & {word.stem for word in other.words if word.is_exact}
     # A word that one of them repeats has no one place in the order. A name must keep its places all the same.
     return [w.stem for w in one.words if w.stem in names or (not names_only and here[w.stem] == there[w.stem])]
+
+
+def _shared_pairs(one: str, other: str) -> list[str]:
+    """Chinese names share their characters, so that only pairs of them have a place in the order."""
+    here, there = _HAN_PAIR.findall(one), _HAN_PAIR.findall(other)
+    return [pair for pair in here if here.count(pair) == there.count(pair) == 1]

@@ -117,8 +117,8 @@ class Selector:
                 self._add_outdated(result, replaced, _ABOUT * enough)
             return
         doubted = [fact for fact in facts if self._challenger(fact)]
+        result.doubted = bool(doubted)
         if not set(about).isdisjoint(doubted):
-            result.doubted = True
             challenger = self._challenger(next(fact for fact in about if fact in doubted))
             result.successor = self._add_fact(challenger, replace(result, inherited=True))
         # A turn tells all of its facts that the query is about, and only the turn holds its picture.

@@ -21,6 +21,8 @@ WEIGHTS = Path(__file__).parents[1] / "consolidator" / "judge.npz"
 _EPOCHS, _TOKENS_A_BATCH = 4, 1536
 _TURNED_AROUND, _REWORDED, _STRANGERS, _NEAREST_IN_A_LIFE = 0.4, 0.3, 0.05, 3
 _LEAST_COSINE, _MAY_BE_A_REPEAT = 0.42, 0.82
+# Pairs that were written against the trained judge's errors get a short pass of their own, among some of the others.
+_TIMES_LATE, _REPLAYED, _PACE_LATE = 3, 0.25, 0.3
 # Which labels each mark allows.
 ALLOWED = {
     "=": [Label.SAME],
@@ -51,7 +53,8 @@ def hardest(pairs: list[Pair]) -> list[Pair]:
 
 def main(epochs: int) -> None:
     trunk, pairs = load_trunk(ModelSettings()), hardest(corpus.pairs()[0])
-    ids = {text: ids_of(trunk, text) for pair in pairs for text in (pair.earlier, pair.later)}
+    late = corpus.pairs(folder="late_pairs")[0]
+    ids = {text: ids_of(trunk, text) for pair in (*pairs, *late) for text in (pair.earlier, pair.later)}
     states = trunk_states(trunk, ids.values(), LAYERS.start)
     statements: defaultdict[str, list[str]] = defaultdict(list)
     for pair in pairs:
@@ -70,10 +73,10 @@ def main(epochs: int) -> None:
             return replace(pair, earlier=random.choice(rewordings[pair.earlier]))
         return pair
 
-    def draw() -> list[list[Pair]]:
-        drawn = [varied(pair) for pair in pairs]
+    def draw(some: list[Pair]) -> list[list[Pair]]:
+        drawn = [varied(pair) for pair in some]
         # A statement that sounds like an update is none of just any fact.
-        changes = random.choices([pair for pair in pairs if pair.mark in ">!"], k=int(_STRANGERS * len(pairs)))
+        changes = random.choices([pair for pair in some if pair.mark in ">!"], k=int(_STRANGERS * len(some)))
         drawn += [Pair(p.language, random.choice(statements[p.language]), p.later, "+") for p in changes]
         return batches(drawn, lambda pair: (len(ids[pair.earlier]) + len(ids[pair.later]) + 4, 0), _TOKENS_A_BATCH)
 
@@ -91,7 +94,12 @@ def main(epochs: int) -> None:
     torch.manual_seed(0)
     network = Network(LAYERS, SEGMENTS, len(Label) * FEATURES)
     print(f"judge: {len(pairs):,} pairs")
-    fit(network, epochs, draw, step, "judge", pairs)
+    fit(network, epochs, lambda: draw(pairs), step, "judge", pairs)
+
+    def draw_late() -> list[list[Pair]]:
+        return draw(late * _TIMES_LATE + random.sample(pairs, int(_REPLAYED * len(pairs))))
+
+    fit(network, 1, draw_late, step, "judge-late", (epochs, pairs, late), _PACE_LATE)
     network.ship(WEIGHTS)
 
 

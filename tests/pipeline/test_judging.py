@@ -183,3 +183,32 @@ def test_a_turn_is_judged_against_a_bounded_number_of_facts(memory, in_one_batch
         say(memory, "My rent is 2000 euros a month now.", day=99)
     assert 0 < sum(len(call.args[1]) for call in asked.call_args_list) <= MOST_NOMINEES
     assert texts(facts(memory)) == ["My rent is 2000 euros a month now."]
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("I live in Kanazawa.", "I live alone."),
+        ("My phone is a Pixel 8.", "My phone number is 0171 5550123."),
+        ("I live with my boyfriend Chris and our dog Biscuit.", "Chris and I broke up."),
+        ("I have a physio appointment on April 14.", "I have a physio appointment on April 15."),
+        ("I won my first chess tournament last week.", "I won my fourth chess tournament on Friday."),
+        ("Never commit directly to main.", "From now on run ruff before every commit."),
+    ],
+)
+def test_what_is_still_true_stays_active(memory, pair):
+    say(memory, *pair)
+    assert [fact.text.rstrip(".") for fact in facts(memory)] == [text.rstrip(".") for text in pair]
+
+
+def test_what_a_team_has_is_updated_by_any_of_its_members_and_ones_own_is_not(memory):
+    say(memory, "We have 14 clinics.", "I live in Berlin.", speaker="Priya")
+    say(memory, "We have 16 clinics now.", "I moved to Lisbon.", speaker="Jo", day=3)
+    assert texts(facts(memory, "superseded")) == ["Priya: We have 14 clinics."]
+
+
+def test_a_count_that_has_moved_on_outdates_its_turn(memory):
+    now = "I own 31 houseplants, counting the ones on the balcony."
+    say(memory, "Which fertiliser is best for ferns? I own 24 houseplants.", now)
+    hits = memory.search("How many houseplants do I own?", user_id=USER)
+    assert [hit.text for hit in hits if not hit.outdated] == [now]
