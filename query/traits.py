@@ -6,6 +6,7 @@ from typing import Any
 
 from nightfold.language.blocks import FORGOTTEN
 from nightfold.language.cues import addressed, capitalised, count_cues
+from nightfold.language.cuts import WITHHELD
 from nightfold.query.columns import KINDS, MOST_DATES, STATUSES
 from nightfold.query.labels import OPENING_CHARACTERS, is_own
 from nightfold.schemas.settings.retention import Retention, lasting_days
@@ -56,10 +57,11 @@ def wording_of(memory: StoredMemory) -> dict[str, Any]:
 
 
 def _is_emptied(memory: StoredMemory) -> bool:
-    """All that this turn said has been forgotten."""
-    if memory.kind != "episode" or memory.attachments or not any(e.action == "redacted" for e in memory.history):
-        return False
-    return not any(map(str.isalnum, memory.text.replace(FORGOTTEN, "")))
+    """All that this turn said has been forgotten or withheld."""
+    left = memory.text.replace(FORGOTTEN, "").replace(WITHHELD, "")
+    return (
+        memory.kind == "episode" and not memory.attachments and left != memory.text and not any(map(str.isalnum, left))
+    )
 
 
 def _seconds(moment: datetime | None, default: float = math.inf) -> float:

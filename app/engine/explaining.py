@@ -8,6 +8,7 @@ from nightfold.consumers.extracting import is_in_play
 from nightfold.consumers.traces import facts_in
 from nightfold.engine.backends import Backends
 from nightfold.extraction.masking import foreign_blocks, quotations
+from nightfold.language.analyzer import analyze
 from nightfold.language.blocks import FORGOTTEN
 from nightfold.language.cuts import WITHHELD, Span
 from nightfold.language.mentions import sentences
@@ -92,7 +93,16 @@ def _uncovered(text: str, span: Span, taken: Sequence[Span]) -> list[Span]:
     for first, last in sorted(other for other in taken if other[0] < span[1] and span[0] < other[1]):
         pieces.append((start, first))
         start = max(start, last)
-    pieces = [(first, last) for first, last in (*pieces, (start, span[1])) if any(map(str.isalnum, text[first:last]))]
+    pieces = [
+        (first, last)
+        for first, last in (*pieces, (start, span[1]))
+        if _is_a_clause(text[first:last], (first, last) == span)
+    ]
     return [
         (last - len(text[first:last].lstrip(" ,;\n")), first + len(text[first:last].rstrip())) for first, last in pieces
     ]
+
+
+def _is_a_clause(words: str, is_whole: bool) -> bool:
+    """More than the "and" between two."""
+    return any(map(str.isalnum, words)) and (is_whole or bool(analyze(words)) or len(words.split()) > 1)

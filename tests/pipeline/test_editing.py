@@ -6,6 +6,7 @@ import pytest
 import nightfold
 from nightfold.async_client import AsyncClient
 from nightfold.client import Client
+from nightfold.schemas.steering import Listing
 from tests.talk import START, USER, fact_with, facts, say, texts
 
 
@@ -94,10 +95,10 @@ def test_lists_go_on_past_a_page(any_memory):
     say(any_memory, *(f"ok {number}" for number in range(7)))
     scope, seen, cursor = next(any_memory.memories(user_id=USER)).scope, [], None
     for _ in range(3):
-        page = any_memory.service.page(scope, ["episode"], None, cursor, 3)
+        page = any_memory.service.page(scope, Listing(kinds=["episode"], status=None), cursor, 3)
         seen, cursor = seen + [row.text for row in page.items], page.next_cursor
     assert (seen, cursor) == ([f"ok {number}" for number in range(7)], None)
-    with pytest.raises(nightfold.InvalidInputError, match="no kind 'facts'"):
+    with pytest.raises(nightfold.InvalidInputError, match=r"kinds.* 'fact'"):
         list(any_memory.memories(user_id=USER, kinds=["facts"]))
 
 
