@@ -34,8 +34,9 @@ format: develop
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
 
-generate: develop ## Write the event schema and the generated pages anew
+generate: develop ## Write the event schema and the generated pages anew, and pin new public names
 	$(BIN)/python -m tests.project.generated
+	$(BIN)/python -m tests.project.surface
 
 # Left to itself, glibc hands torch's buffers back after every step, and a fifth of the time goes on getting them again.
 train: export MALLOC_TRIM_THRESHOLD_ := 4000000000

@@ -208,7 +208,7 @@ def test_what_a_team_has_is_updated_by_any_of_its_members_and_ones_own_is_not(me
 
 
 def test_a_count_that_has_moved_on_outdates_its_turn(memory):
-    now = "I own 31 houseplants, counting the ones on the balcony."
+    now = "I own 31 houseplants in my flat."
     say(memory, "Which fertiliser is best for ferns? I own 24 houseplants.", now)
     hits = memory.search("How many houseplants do I own?", user_id=USER)
     assert [hit.text for hit in hits if not hit.outdated] == [now]

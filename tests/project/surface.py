@@ -1,21 +1,31 @@
-"""The public surface, a line for each thing that a program may depend on."""
+"""What the docs show, a line for each thing that a program may depend on."""
 
+import asyncio
 import inspect
+import json
+import re
 import tempfile
 from importlib import import_module
+from pathlib import Path
 
 from pydantic import BaseModel
 
 import nightfold
-from nightfold.engine.local import Engine
 from nightfold.http.application import create_app
-from nightfold.schemas import metrics, reports
+from nightfold.integrations.mcp import create_server
+from nightfold.schemas import metrics, reports, steering
 from nightfold.schemas.memories import HistoryEntry
-from nightfold.schemas.settings.combined import Settings, load_settings
+from nightfold.schemas.search import Candidate
+from nightfold.schemas.settings.combined import Settings
 from nightfold.working import Working
-from tests.project.generated import commands, flags
+from tests.project.generated import ROOT, commands, flags
 
-INTEGRATIONS = "langchain", "langgraph", "openai_agents", "pydantic_ai"
+PINS = Path(__file__).with_name("surface.txt")
+RETURNED = (
+    *(Working, HistoryEntry, Candidate),
+    *(reports.Change, reports.Removal, reports.Export, reports.DeadLetter, reports.PipelineStatus),
+    *(steering.Profile, steering.ChangePage, steering.ChangeItem, steering.Explanation, steering.Clause),
+)
 
 
 def parameters(name, function):
@@ -47,44 +57,63 @@ def members(name, thing):
             yield from parameters(f"{name}.{member}", value)
 
 
+def shown_in_docs():
+    """Each name that a page imports from below `nightfold`."""
+    pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
+    for module, name in re.findall(r"^from (nightfold\.[\w.]+) import (\w+)$", pages, re.MULTILINE):
+        yield f"{module}.{name}", getattr(import_module(module), name)
+
+
 def python_names():
-    for name in nightfold.__all__:
-        yield from members(name, getattr(nightfold, name))
-    for returned in (
-        Working,
-        HistoryEntry,
-        reports.Change,
-        reports.Removal,
-        reports.Export,
-        reports.DeadLetter,
-        reports.PipelineStatus,
-    ):
-        yield from members(returned.__name__, returned)
-    for module in (import_module(f"nightfold.integrations.{name}") for name in INTEGRATIONS):
-        for name, thing in vars(module).items():
-            if not name.startswith("_") and getattr(thing, "__module__", None) == module.__name__:
-                yield from members(f"{module.__name__}.{name}", thing)
+    # AsyncClient is made from Client's verbs, and a test of its own says that it has them all.
+    exported = {name: getattr(nightfold, name) for name in nightfold.__all__ if name != "AsyncClient"}
+    yield "AsyncClient"
+    for name, thing in (exported | {kind.__name__: kind for kind in RETURNED} | dict(shown_in_docs())).items():
+        yield from members(name, thing)
 
 
-def routes():
-    with tempfile.TemporaryDirectory() as folder:
-        engine = Engine(load_settings(data=folder))
-        spec = create_app(engine).openapi()
-        engine.close()
+def routes(engine):
+    spec, pinned = create_app(engine).openapi(), {*nightfold.__all__, *(kind.__name__ for kind in RETURNED)}
+
+    def fields(message):
+        """A model that Python returns too is pinned there, field by field."""
+        for name in re.findall(r"#/components/schemas/(\w+)", json.dumps(message)):
+            yield from [name] if name in pinned else spec["components"]["schemas"][name].get("properties", ())
+
     for path, methods in spec["paths"].items():
         for method, operation in methods.items():
             yield (route := f"{method.upper()} {path}")
-            yield from (
-                f"{route} ?{p['name']}{' required' * p.get('required', False)}" for p in operation.get("parameters", [])
-            )
-    for name, schema in spec["components"]["schemas"].items():
-        yield from (f"{name}.{field}" for field in schema.get("properties", {}))
+            for one in operation.get("parameters", []):
+                if one["in"] == "query" and one["name"] != "tenant":
+                    yield f"{route} ?{one['name']}{' required' * one.get('required', False)}"
+            yield from (f"{route} takes {field}" for field in fields(operation.get("requestBody")))
+            answers = [answer for status, answer in operation["responses"].items() if status.startswith("2")]
+            yield from (f"{route} gives {field}" for field in fields(answers))
+
+
+def mcp_tools(memory):
+    server = create_server(memory, "emma")
+    for tool in asyncio.run(server.list_tools()):
+        yield tool.name
+        for name in tool.input_schema["properties"]:
+            yield f"{tool.name}({name}){' required' * (name in tool.input_schema.get('required', ()))}"
+    yield from (str(resource.uri) for resource in asyncio.run(server.list_resources()))
 
 
 def surface():
-    lines = {f"python {line}" for line in python_names()} | {f"http {line}" for line in routes()}
-    lines |= {f"cli {name} {flag}".strip() for name, command in commands() for flag in ("", *flags(command))}
-    lines |= {f"setting NIGHTFOLD_{name.upper()}" for name in Settings.model_fields}
-    return lines | {
-        f"metric {family.name}" for family in metrics.REGISTRY.collect() if family.name.startswith("nightfold")
-    }
+    with tempfile.TemporaryDirectory() as folder, nightfold.connect(folder) as memory:
+        parts = {"http": list(routes(memory.service)), "mcp": list(mcp_tools(memory))}
+    parts["python"] = python_names()
+    parts["cli"] = (f"{name} {flag}".strip() for name, command in commands() for flag in ("", *flags(command)))
+    parts["setting"] = (f"NIGHTFOLD_{name.upper()}" for name in Settings.model_fields)
+    parts["metric"] = (family.name for family in metrics.REGISTRY.collect() if family.name.startswith("nightfold"))
+    return {f"{part} {line}" for part, lines in parts.items() for line in lines}
+
+
+def with_additions():
+    """The pinned lines, and all that is new."""
+    return "".join(f"{line}\n" for line in sorted({*PINS.read_text(encoding="utf-8").splitlines(), *surface()}))
+
+
+if __name__ == "__main__":
+    PINS.write_text(with_additions(), encoding="utf-8")

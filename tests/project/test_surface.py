@@ -15,4 +15,4 @@ def test_nothing_public_is_gone_renamed_moved_or_newly_required():
 
 
 def test_everything_public_is_pinned():
-    assert surface() - PINNED == set(), "Add these lines to surface.txt. None is ever taken out."
+    assert surface() - PINNED == set(), "Run `make generate`, which adds them to surface.txt."
