@@ -48,7 +48,7 @@ def folder_rig(tmp_path, expected):
 def unharmed(events, expected):
     """Asserts the end of every fault: each event stored once, and the memories of an undisturbed run."""
 
-    def check(rig, *, consolidate=True, erased=()):
+    def check(rig, *, consolidate=True, erased=(), read_earlier=()):
         rig.drain()
         if consolidate:
             rig.memory.consolidate()
@@ -57,7 +57,7 @@ def unharmed(events, expected):
         assert workload.stored_event_ids(rig.memory) == kept
         assert workload.active_memories(rig.memory) == {u: rows for u, rows in expected.items() if u not in erased}
         assert rig.memory.dead_letters(all_tenants=True) == []
-        assert workload.unannounced(rig.memory) == []
+        assert workload.unannounced(rig.memory, read_earlier) == []
         assert rig.memory.status().incidents == []
 
     return check

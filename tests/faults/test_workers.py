@@ -163,7 +163,7 @@ def test_moving_to_a_new_topic_changes_the_partition_count(rig, events, unharmed
         moved.acknowledged = rig.acknowledged
         moved.publish(events[70:])
         moved.worker()
-        unharmed(moved)
+        unharmed(moved, read_earlier=workload.announcements(rig.memory))
 
 
 def test_json_with_no_key_and_no_id_becomes_searchable_after_garbage(rig):
