@@ -20,7 +20,7 @@ _RETRY_SECONDS = 60.0
 
 
 def _log_as_daemon(session: Session) -> None:
-    from nightfold.logs import configure_logging
+    from nightfold.cli.logs import configure_logging
 
     configure_logging(session.settings.log_level, session.settings.log_format)
 
@@ -49,7 +49,7 @@ def serve(
 def worker(session: Session, metrics_port: MetricsPort = None) -> None:
     """Apply the log to the store. Run up to one for each partition."""
     from nightfold.consumers.worker import Worker
-    from nightfold.monitoring import serve_probes
+    from nightfold.engine.monitoring import serve_probes
 
     session.override(metrics_port=metrics_port)
     _log_as_daemon(session)
@@ -84,7 +84,7 @@ def consolidator(
     """Consolidate every tenant on a schedule."""
     from nightfold.cli.output import run_counts
     from nightfold.consolidator.schedule import cron_trigger, run_on_schedule
-    from nightfold.monitoring import serve_probes
+    from nightfold.engine.monitoring import serve_probes
 
     session.override(consolidate_cron=cron, consolidate_timezone=timezone, metrics_port=metrics_port)
     _log_as_daemon(session)

@@ -29,7 +29,7 @@ def ingest(
     wait: Annotated[bool, typer.Option(help="Wait until it is all searchable.")] = True,
 ) -> None:
     """Import conversations: JSONL, JSON, CSV, logs, coding transcripts, and the exports of chat and memory apps."""
-    from nightfold.importing import Import, owned_by
+    from nightfold.cli.importing import Import, owned_by
     from nightfold.producers.importers.items import BadRow
     from nightfold.producers.importers.options import ImportOptions
     from nightfold.producers.importers.reader import read_file

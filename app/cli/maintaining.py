@@ -15,7 +15,7 @@ _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "note": "di
 @command(app, "doctor", panel=OPERATE, example="doctor", without="url tenant")
 def doctor(session: Session) -> None:
     """Check the set-up, and print the topics and rights that it needs."""
-    from nightfold.doctor import examine
+    from nightfold.cli.doctor import examine
 
     findings = examine(session.settings)
     if session.json:
@@ -35,7 +35,7 @@ def backup(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write the whole store to one file."""
-    from nightfold.maintenance.backup import backup
+    from nightfold.engine.maintenance.backup import backup
 
     with output.progress("Backing up") as advance:
         summary = backup(session.engine, file, overwrite=overwrite, progress=advance)
@@ -47,7 +47,7 @@ def backup(
 @command(app, "restore", panel=OPERATE, example="restore memory.backup", without="url tenant")
 def restore(session: Session, file: Annotated[Path, typer.Argument(help="From `nightfold backup`.")]) -> None:
     """Read a backup into this store. Users whom it has erased stay erased."""
-    from nightfold.maintenance.restore import restore
+    from nightfold.engine.maintenance.restore import restore
 
     with output.progress("Restoring") as advance:
         summary = restore(session.engine, file, progress=advance)
@@ -63,7 +63,7 @@ def reindex(
     model: Annotated[str | None, typer.Option(help="Left out, NIGHTFOLD_EMBEDDING_MODEL.")] = None,
 ) -> None:
     """Move the store to another model or analyzer. It can be resumed, and searches go on meanwhile."""
-    from nightfold.maintenance.reindex import reindex
+    from nightfold.engine.maintenance.reindex import reindex
 
     session.override(embedding_model=model)
     with output.progress("Reindexing") as advance:

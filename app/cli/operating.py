@@ -56,7 +56,7 @@ def create_key(
     name: Annotated[str | None, typer.Option(help="What it is for.")] = None,
 ) -> None:
     """Make a key. It is shown once; from then on the service asks for one."""
-    from nightfold.keys import Keys
+    from nightfold.engine.keys import Keys
 
     key, secret = Keys(session.engine.base_store.ledger).create(
         session.settings.tenant, rights, user, name, project=project, agent_id=agent
@@ -72,7 +72,7 @@ def create_key(
 @command(keys, "list", example="keys list", without="url tenant")
 def list_keys(session: Session) -> None:
     """List the keys of all tenants."""
-    from nightfold.keys import Keys
+    from nightfold.engine.keys import Keys
 
     found = Keys(session.engine.base_store.ledger).list()
     rows = [
@@ -89,7 +89,7 @@ def revoke_key(
     session: Session, key_id: Annotated[str, typer.Argument(metavar="ID", help="From `keys list`.")]
 ) -> None:
     """Revoke a key. Running services refuse it within seconds."""
-    from nightfold.keys import Keys
+    from nightfold.engine.keys import Keys
 
     session.show(Keys(session.engine.base_store.ledger).revoke(key_id), lambda key: f"Key {key.id} is revoked.")
 

@@ -149,7 +149,7 @@ def command(
     def register(function: Callable[..., None]) -> Callable[..., None]:
         @wraps(function)
         def run(**arguments: Any) -> None:
-            from nightfold.logs import configure_logging
+            from nightfold.cli.logs import configure_logging
 
             configure_logging("warning", "text")
             session = Session(**{flag: arguments.pop(flag) for flag in shared}, makes_store=name in _MAKE_A_STORE)

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from nightfold.engine.keys import Keys
 from nightfold.engine.local import Engine
 from nightfold.http import probes
 from nightfold.http.gate import Gate
@@ -12,7 +13,6 @@ from nightfold.http.pages import add_console
 from nightfold.http.reading import BodyBudget
 from nightfold.http.responses import answer_errors
 from nightfold.http.routes import attachments, consolidations, events, memories, pipeline, recall, sessions, users
-from nightfold.keys import Keys
 
 # Routes are tried in this order, so the busiest come first.
 _GROUPS = [

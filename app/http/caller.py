@@ -7,9 +7,9 @@ from typing import Annotated, TypeVar
 import pydantic_core
 from fastapi import Depends, Query, Request
 
+from nightfold.engine.keys import ApiKey
 from nightfold.engine.local import Engine
 from nightfold.http.gate import admitted_key
-from nightfold.keys import ApiKey
 from nightfold.schemas.base import Id, Scope
 from nightfold.schemas.edits import NewFact
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError, no_such_memory

@@ -6,12 +6,12 @@ from typing import cast
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nightfold.engine.keys import ApiKey, Keys
 from nightfold.http.keyring import Keyring
 from nightfold.http.loopback import is_loopback
+from nightfold.http.own_key import is_key
 from nightfold.http.rates import RateLimiter
 from nightfold.http.responses import error_response
-from nightfold.keys import ApiKey, Keys
-from nightfold.own_key import is_key
 from nightfold.schemas.errors import ForbiddenError, NightfoldError, RateLimitedError, UnauthorizedError
 from nightfold.schemas.metrics import REQUEST_SECONDS
 from nightfold.schemas.settings.combined import Settings

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from nightfold.engine.keys import ApiKey, Keys, fingerprint
 from nightfold.http.rates import RateLimiter
-from nightfold.keys import ApiKey, Keys, fingerprint
 from nightfold.schemas.errors import RateLimitedError, UnauthorizedError, UnavailableError
 
 TRUSTED_SECONDS = 2.0

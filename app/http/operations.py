@@ -13,11 +13,11 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
+from nightfold.engine.keys import Rights, covers
 from nightfold.http.bodies import ErrorBody
 from nightfold.http.gate import admitted_key
 from nightfold.http.reading import BoundedRequest
 from nightfold.http.responses import model_response
-from nightfold.keys import Rights, covers
 from nightfold.producers.publisher import ACTOR
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError
 

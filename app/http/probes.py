@@ -9,8 +9,8 @@ from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from nightfold.engine.local import Engine
+from nightfold.engine.monitoring import render_metrics
 from nightfold.http.bodies import ErrorBody, Health
-from nightfold.monitoring import render_metrics
 from nightfold.schemas.errors import NightfoldError, UnavailableError
 
 logger = logging.getLogger(__name__)

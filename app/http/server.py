@@ -9,12 +9,12 @@ from types import FrameType
 
 import uvicorn
 
+from nightfold.engine.keys import Keys
 from nightfold.engine.local import Engine
 from nightfold.http.application import create_app
 from nightfold.http.loopback import is_loopback
+from nightfold.http.own_key import announced, kept_key
 from nightfold.http.sockets import impatient_protocol
-from nightfold.keys import Keys
-from nightfold.own_key import announced, kept_key
 from nightfold.schemas.errors import SetupError
 
 _DRAIN_SECONDS = 10

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from nightfold.http.errors import decode_error
 from nightfold.http.loopback import is_loopback
-from nightfold.own_key import find_key
+from nightfold.http.own_key import find_key
 from nightfold.schemas.base import ModelT
 from nightfold.schemas.errors import InvalidInputError, RateLimitedError, SetupError, UnavailableError
 

@@ -16,8 +16,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from nightfold.arguments import checked_id
 from nightfold.client import Client
 from nightfold.http.loopback import is_loopback
+from nightfold.http.own_key import is_key, kept_key
 from nightfold.integrations.actions import Actions
-from nightfold.own_key import is_key, kept_key
 from nightfold.schemas.errors import NightfoldError, SetupError, missing_extra
 from nightfold.schemas.settings.combined import Settings
 

@@ -56,10 +56,3 @@ def _curve(own: list[float], default: list[float]) -> tuple[list[float], list[fl
     """Equal texts stay at 1. Below the probes the curve goes on at its overall slope, so that order is kept."""
     floor = own[0] - (default[0] + 1) * (own[-1] - own[0]) / (default[-1] - default[0])
     return [floor, *own, 1.0], [-1.0, *default, 1.0]
-
-
-if __name__ == "__main__":
-    from nightfold.language.encoders.load import load_encoder
-    from nightfold.schemas.settings.models import ModelSettings
-
-    DEFAULT_SCALE.write_text(json.dumps(measure_scale(load_encoder(ModelSettings())), indent=2) + "\n")

@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from nightfold.doctor import examine
+from nightfold.cli.doctor import examine
 from nightfold.schemas.settings.combined import load_settings
 from nightfold.storage.sqlite.store import SqliteStore
 from nightfold.storage.store import Document

@@ -11,8 +11,8 @@ from kafka import TopicPartition
 
 import nightfold
 from nightfold.engine import incidents
-from nightfold.maintenance import lease
-from nightfold.maintenance.backup import backup
+from nightfold.engine.maintenance import lease
+from nightfold.engine.maintenance.backup import backup
 from nightfold.schemas.edits import RunRequest
 from tests.faults import workload
 from tests.faults.rig import ASSIGNED, PATIENCE, Process, until

@@ -7,8 +7,8 @@ import pytest
 from kafka import KafkaProducer, TopicPartition
 
 from nightfold.engine import incidents
-from nightfold.maintenance.backup import backup
-from nightfold.maintenance.restore import restore
+from nightfold.engine.maintenance.backup import backup
+from nightfold.engine.maintenance.restore import restore
 from nightfold.producers.wire import COMMAND_HEADER
 from nightfold.schemas.commands import Erase
 from nightfold.schemas.errors import InvalidInputError

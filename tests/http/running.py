@@ -10,8 +10,8 @@ import httpx
 
 import nightfold
 from nightfold.client import Client
+from nightfold.engine.keys import Keys
 from nightfold.http.server import Server, listen, url_of
-from nightfold.keys import Keys
 
 
 @contextmanager

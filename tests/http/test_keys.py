@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
+from nightfold.engine.keys import Keys
 from nightfold.http import keyring
 from nightfold.http.keyring import OUTAGE_GRACE_SECONDS, TRUSTED_SECONDS, Keyring
-from nightfold.keys import Keys
 from nightfold.schemas.errors import (
     InvalidInputError,
     NotFoundError,

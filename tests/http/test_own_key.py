@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 import nightfold
-from nightfold.own_key import find_key, kept_key
+from nightfold.http.own_key import find_key, kept_key
 from nightfold.schemas.errors import UnauthorizedError
 from tests.http.running import deployed, error_of, own_key, process_of
 

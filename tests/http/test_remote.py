@@ -12,8 +12,8 @@ import pytest
 
 import nightfold
 from nightfold import remote as remote_module
+from nightfold.engine.keys import Keys
 from nightfold.http.errors import STATUSES
-from nightfold.keys import Keys
 from nightfold.remote import RemoteService
 from nightfold.schemas import errors
 from nightfold.schemas.base import Scope

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nightfold.importing import Import, owned_by
+from nightfold.cli.importing import Import, owned_by
 from nightfold.schemas.events import Event
 from tests.importers.reading import items, jsonl
 from tests.importers.test_chat_apps import ANDROID, DISCORD, IPHONE, MESSENGER, SLACK, TELEGRAM

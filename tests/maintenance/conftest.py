@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from nightfold.maintenance.backup import backup
+from nightfold.engine.maintenance.backup import backup
 from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL
 from tests.maintenance.freeze import FORMATS
 from tests.maintenance.scenes import Place, fill

@@ -5,8 +5,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from nightfold.maintenance import archive
-from nightfold.maintenance.backup import backup
+from nightfold.engine.maintenance import archive
+from nightfold.engine.maintenance.backup import backup
 from nightfold.producers.publisher import Publisher
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.events import Event

@@ -7,7 +7,7 @@ import tempfile
 from datetime import timedelta
 from pathlib import Path
 
-from nightfold.maintenance.backup import backup
+from nightfold.engine.maintenance.backup import backup
 from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL
 from nightfold.storage.header import FORMAT
 from tests.maintenance.freeze import FORMATS

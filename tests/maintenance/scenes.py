@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import nightfold
 from nightfold.connection import settings_for
+from nightfold.engine.keys import Keys
 from nightfold.engine.local import Engine
-from nightfold.keys import Keys
 from nightfold.storage.features import Features
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

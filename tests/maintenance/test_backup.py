@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from nightfold.keys import Keys
-from nightfold.maintenance.backup import backup
-from nightfold.maintenance.restore import restore
+from nightfold.engine.keys import Keys
+from nightfold.engine.maintenance.backup import backup
+from nightfold.engine.maintenance.restore import restore
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import (
     IncompatibleError,

@@ -7,9 +7,9 @@ from datetime import timedelta
 
 import pytest
 
-from nightfold.keys import Keys
-from nightfold.maintenance.reindex import reindex
-from nightfold.maintenance.restore import restore
+from nightfold.engine.keys import Keys
+from nightfold.engine.maintenance.reindex import reindex
+from nightfold.engine.maintenance.restore import restore
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL

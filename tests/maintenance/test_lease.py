@@ -10,8 +10,8 @@ import pytest
 import nightfold
 from nightfold.connection import settings_for
 from nightfold.engine.backends import Backends
-from nightfold.maintenance import lease
-from nightfold.maintenance.reindex import reindex
+from nightfold.engine.maintenance import lease
+from nightfold.engine.maintenance.reindex import reindex
 from nightfold.schemas.base import utc_now
 from tests.encoders.models import MINI
 from tests.talk import say

@@ -5,10 +5,10 @@ from unittest.mock import patch
 
 import pytest
 
+from nightfold.engine.maintenance.restore import restore
 from nightfold.engine.rebuild import rebuild
 from nightfold.extraction.reader import Reader
 from nightfold.extraction.turn import Reading
-from nightfold.maintenance.restore import restore
 from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL
 from tests.maintenance.freeze import FORMATS
 from tests.maintenance.scenes import fact_about, texts

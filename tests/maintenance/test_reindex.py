@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from nightfold.engine.maintenance import reindex as reindexing
+from nightfold.engine.maintenance.reindex import reindex
+from nightfold.engine.maintenance.restore import restore
 from nightfold.language.media.senses import Senses
-from nightfold.maintenance import reindex as reindexing
-from nightfold.maintenance.reindex import reindex
-from nightfold.maintenance.restore import restore
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import IncompatibleError, SetupError, UnavailableError
 from nightfold.schemas.events import Attachment

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from itertools import groupby
 
-from nightfold import keys
+from nightfold.engine import keys
 from nightfold.engine.backends import Backends
-from nightfold.maintenance.archive import Shelved
+from nightfold.engine.maintenance.archive import Shelved
 from nightfold.storage.checkpoints import Checkpoint
 from nightfold.storage.paging import batched
 from nightfold.storage.shelves import Erasure

@@ -13,9 +13,9 @@ from rich.text import Text
 
 from nightfold.cli import output
 from nightfold.cli.output import console, plain
+from nightfold.cli.story import NOTES, QUESTIONS, USER, WEEKS, events
 from nightfold.client import Client
 from nightfold.connection import connect
-from nightfold.demo.story import NOTES, QUESTIONS, USER, WEEKS, events
 from nightfold.schemas.memories import Memory
 
 _LATER = timedelta(days=120)

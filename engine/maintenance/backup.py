@@ -5,8 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from nightfold.engine.backends import Backends
+from nightfold.engine.maintenance import archive, lease
 from nightfold.engine.pipeline import Progress
-from nightfold.maintenance import archive, lease
 from nightfold.schemas.base import Output, utc_now
 from nightfold.schemas.errors import IncompatibleError, InvalidInputError, NotFoundError, SetupError, UnavailableError
 from nightfold.storage import feed

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from nightfold.engine.backends import Backends
-from nightfold.maintenance.lease import Lease
+from nightfold.engine.maintenance.lease import Lease
 from nightfold.schemas.errors import IncompatibleError, SetupError
 from nightfold.storage.header import FORMAT
 from nightfold.storage.shelves import Header

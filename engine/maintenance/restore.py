@@ -5,12 +5,12 @@ from itertools import groupby
 from pathlib import Path
 
 from nightfold.engine.backends import Backends
+from nightfold.engine.maintenance import archive
+from nightfold.engine.maintenance.archive import Entry, Section, Shelved
+from nightfold.engine.maintenance.holding import RESTORING, hold, release, sole_writer
+from nightfold.engine.maintenance.ledgers import join_ledger
+from nightfold.engine.maintenance.users import RestoreSummary, Users, is_news
 from nightfold.engine.pipeline import Progress
-from nightfold.maintenance import archive
-from nightfold.maintenance.archive import Entry, Section, Shelved
-from nightfold.maintenance.holding import RESTORING, hold, release, sole_writer
-from nightfold.maintenance.ledgers import join_ledger
-from nightfold.maintenance.users import RestoreSummary, Users, is_news
 from nightfold.schemas.errors import IncompatibleError, SetupError
 from nightfold.storage.shelves import Erasure, Header
 

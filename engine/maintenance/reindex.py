@@ -8,10 +8,10 @@ import numpy as np
 
 from nightfold.consumers.indexing import index_rows, searchable_text
 from nightfold.engine.backends import Backends
+from nightfold.engine.maintenance.holding import RESTORING, hold, release, sole_writer
 from nightfold.engine.pipeline import Progress
 from nightfold.language.analyzer import analyze
 from nightfold.language.encoders.base import Vectors
-from nightfold.maintenance.holding import RESTORING, hold, release, sole_writer
 from nightfold.schemas.base import Output
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, SetupError
 from nightfold.schemas.stored import StoredMemory

@@ -7,9 +7,9 @@ from itertools import chain
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.indexing import searchable_text
 from nightfold.engine.backends import Backends
+from nightfold.engine.maintenance.archive import Blob, Entry, Section
+from nightfold.engine.maintenance.removals import apply_removals
 from nightfold.language.analyzer import analyze
-from nightfold.maintenance.archive import Blob, Entry, Section
-from nightfold.maintenance.removals import apply_removals
 from nightfold.schemas.base import Output, Scope
 from nightfold.schemas.receipts import Position
 from nightfold.schemas.stored import StoredMemory
