@@ -37,7 +37,7 @@ def strict(tmp_path_factory):
     [
         ("/v1/events", 20_001, "max_request_bytes"),
         ("/v1/attachments?user_id=u", 50_001, "max_attachment_bytes"),
-        ("/v1/search/image", 100_000, "max_attachment_bytes"),
+        ("/v1/search/image", 1_000_000, "max_attachment_bytes"),
     ],
 )
 def test_a_declared_size_is_refused_before_any_body(strict, path, size, limit):

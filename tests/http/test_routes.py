@@ -206,7 +206,7 @@ def test_readiness_follows_the_store_and_liveness_does_not(service, monkeypatch)
         raise UnavailableError("db.internal is down")
 
     assert service.http.get("/readyz").status_code == 200
-    monkeypatch.setattr(service.engine.shelves.header, "get", down)
+    monkeypatch.setattr(service.engine.base_store.ledger, "find", down)
     response = service.http.get("/readyz")
 
     assert error_of(response) == (503, "unavailable")

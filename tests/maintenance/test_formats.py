@@ -13,6 +13,7 @@ from nightfold.engine.maintenance.restore import restore
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL
+from nightfold.storage.log import Outgoing
 from tests.maintenance.freeze import FORMATS
 from tests.maintenance.scenes import PICTURE, START, Place, fact_about, texts
 
@@ -59,8 +60,8 @@ def test_the_backup_restores(sample, target):
 def test_migrating_gives_the_tables_of_a_new_folder(folder, empty, name):
     def tables(place):
         with place.engine() as engine:
-            engine.shelves.scopes.count()
-            engine.log.committed()
+            engine.shelves.incidents.remove(["none"])
+            engine.log.append([Outgoing("emma", b"{}")])
         with closing(sqlite3.connect(place.folder / name)) as connection:
             return connection.execute("SELECT name, sql FROM sqlite_schema ORDER BY name").fetchall()
 
