@@ -10,6 +10,7 @@ import pytest
 from nightfold.engine.keys import Keys
 from nightfold.engine.maintenance.reindex import reindex
 from nightfold.engine.maintenance.restore import restore
+from nightfold.schemas.base import Scope
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.settings.models import DEFAULT_EMBEDDING_MODEL
@@ -60,7 +61,7 @@ def test_the_backup_restores(sample, target):
 def test_migrating_gives_the_tables_of_a_new_folder(folder, empty, name):
     def tables(place):
         with place.engine() as engine:
-            engine.shelves.incidents.remove(["none"])
+            engine.shelves.scopes.put(engine.shelves.state(Scope("default", "nobody")))
             engine.log.append([Outgoing("emma", b"{}")])
         with closing(sqlite3.connect(place.folder / name)) as connection:
             return connection.execute("SELECT name, sql FROM sqlite_schema ORDER BY name").fetchall()
