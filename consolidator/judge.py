@@ -23,7 +23,9 @@ WEIGHTS = Path(__file__).with_name("judge.npz")
 LAYERS = range(4, 8)
 
 # Chosen on held-out pairs: see `training/evaluate.py`.
-_FORGETS = 0.8
+_FORGETS, _COSINE_OF_UNNAMED = 0.8, 0.5
+# The judge takes a request to forget one of these for a request to forget them all.
+_PARTICULARS = ("name", "address", "contact", "identifier", "instruction", "allergy")
 # To be the same, alone and where the two are also all but one in meaning. Of the speaker, and of anything else.
 _SAME_OF_ONESELF, _SAME_OF_OTHERS, _ALL_BUT_ONE = (0.9, 0.5), (0.98, 0.15), 0.9
 # To replace, and probably to replace. The less their attributes and words agree, the surer the judge must be.
@@ -118,9 +120,7 @@ def _allowed(earlier: StoredMemory, later: StoredMemory) -> list[_Option]:
     if not vetoes.are_comparable(earlier, later) or earlier.words == later.words:
         return []
     if later.forgets:
-        return (
-            [] if vetoes.names_another_value(earlier, later) else [_Option(Relation.FORGETS, Label.FORGETS, _FORGETS)]
-        )
+        return _ways_to_be_forgotten(earlier, later)
     if are_unlike(earlier, later):
         return []
     allowed = _ways_to_be_same(earlier, later) if vetoes.may_be_same(earlier, later) else []
@@ -141,13 +141,21 @@ def _allowed(earlier: StoredMemory, later: StoredMemory) -> list[_Option]:
     return allowed
 
 
+def _ways_to_be_forgotten(fact: StoredMemory, request: StoredMemory) -> list[_Option]:
+    if vetoes.names_another_value(fact, request):
+        return []
+    is_doubtful = fact.attribute in _PARTICULARS and not vetoes.names_it(fact, request)
+    return [_Option(Relation.FORGETS, Label.FORGETS, _FORGETS, _COSINE_OF_UNNAMED if is_doubtful else 0)]
+
+
 def _bars_to_replace(earlier: StoredMemory, later: StoredMemory) -> tuple[float, float]:
     """Friends come back to one topic again and again with nothing changed, and one rule seldom ends another."""
     alike, kin = earlier.attribute is not None and earlier.attribute == later.attribute, are_kin(earlier, later)
-    if kin and alike:
-        return _OF_KIN
     # A move is often told with the job that caused it.
-    related = kin or (earlier.attribute, later.attribute) == ("residence", "employer")
+    if (kin and alike) or (earlier.attribute, later.attribute) == ("residence", "employer"):
+        # Needs add up more often than they change.
+        return _OF_RELATED if earlier.type == later.type == "user_constraint" else _OF_KIN
+    related = kin
     related |= alike and earlier.attribute != "instruction"
     related |= vetoes.share_most_words(vetoes.wording_of(earlier), vetoes.wording_of(later))
     is_loose = vetoes.has_happened(earlier) or (bool(later.speaker) and later.type != "domain_knowledge")

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from datetime import timedelta
 
+from nightfold.language.cues import attributes_asked, names_allergy
 from nightfold.language.detect import HAN
 from nightfold.language.wording import Wording, spelling, wording
 from nightfold.schemas.stored import Relation, StoredMemory
@@ -16,6 +17,10 @@ _AS_WELL = re.compile(
     r"|ook|tweede|też|także|тоже|также|ещё один|ayrıca)\b|还[有养买]|也[有在养]|第二[个只辆]",
     re.IGNORECASE,
 )
+_MOVE = re.compile(
+    r"\bmov(?:ed|ing) to|relocat|gezogen|搬|\bmud|déménag|trasferit|verhuis|przeprowadz|переех|taşın|引っ越|이사",
+    re.IGNORECASE,
+)
 _PLANS_AND_STATES = {
     *("appointment", "trip", "goal", "purchase"),
     *("address", "employer", "partner", "vehicle", "device", "subscription", "diet", "medication"),
@@ -23,10 +28,6 @@ _PLANS_AND_STATES = {
 _LONGEST_JUDGED, _SHORTEST_IDENTIFIER = 600, 4
 _ROOT, _LEAST_SHARED, _LEAST_OF_LENGTH = 5, 0.5, 0.7
 _HAN_PAIR = re.compile(rf"(?=([{HAN}]{{2}}))")
-# The reader may miss one, and no allergy is to hang on that.
-_ALLERGY = re.compile(
-    "all?[eé]r[gj]|anaph[yi]la|intoler|unverträg|uczul|аллерг|过敏|過敏|アレルギ|알레르", re.IGNORECASE
-)
 
 
 def wording_of(fact: StoredMemory) -> Wording:
@@ -89,6 +90,8 @@ def strongest_replacement(earlier: StoredMemory, later: StoredMemory) -> Relatio
         return None
     if later.role == "assistant" and earlier.attribute != later.attribute:
         return None
+    if (earlier.attribute, later.attribute) == ("residence", "employer") and not tells_of_a_move(later):
+        return None
     # What was done stays done, and only news of the same order or ticket bears on it.
     if earlier.type == "task_result" and not _share_an_identifier(earlier, later):
         return None
@@ -147,6 +150,17 @@ def _leaves_a_name_out(earlier: StoredMemory, later: StoredMemory) -> bool:
     return bool(second) and second < first
 
 
+def names_it(fact: StoredMemory, request: StoredMemory) -> bool:
+    """A request to forget has a word of the fact, or asks for its attribute."""
+    stated, asked = wording_of(fact).stems, wording_of(request).stems
+    shares_a_word = any(part == stem or (len(part) > 3 and part in stem) for part in asked for stem in stated)
+    return shares_a_word or fact.attribute in attributes_asked(request.words, request.language)
+
+
+def tells_of_a_move(fact: StoredMemory) -> bool:
+    return bool(_MOVE.search(fact.words))
+
+
 def names_another_value(fact: StoredMemory, request: StoredMemory) -> bool:
     """A request to forget the move to Lisbon is none to forget Berlin."""
     one, two = wording_of(fact), wording_of(request)
@@ -161,7 +175,8 @@ def is_contained(one: StoredMemory, two: StoredMemory) -> bool:
 
 
 def is_allergy(fact: StoredMemory) -> bool:
-    names_one = fact.attribute == "allergy" or bool(_ALLERGY.search(fact.text))
+    # The reader may miss one, and no allergy is to hang on that.
+    names_one = fact.attribute == "allergy" or names_allergy(fact.text)
     return names_one and (fact.polarity or fact.type == "user_constraint")
 
 

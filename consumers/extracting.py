@@ -111,8 +111,9 @@ def _heed(draft: Draft, placed: PlacedTurn, reading: Reading, at: datetime, by: 
     request = "private" if row.request == "private" else reading.request
     if row.held_at and row.status != "withdrawn" and request in _NOT_TO_REMEMBER and row.reader:
         request = None  # A caller has restored it.
-    if (row.request, row.reader) != (request, VERSION):
-        row.request, row.reader = request, VERSION
+    earlier, row.request = (row.request, row.reader, row.in_play), request
+    row.reader, row.in_play = VERSION, is_in_play(placed)
+    if (row.request, row.reader, row.in_play) != earlier:
         draft.save(row)
     if request in _NOT_TO_REMEMBER:
         withdraw_turn(draft, row, at, "its speaker asked that it not be remembered", by)

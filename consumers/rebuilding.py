@@ -96,6 +96,8 @@ def change_of(row: StoredMemory, run_id: str) -> Change | None:
         return change(action=action, reason=reason, target_id=next(iter(targets), None))
     if (row.text, row.type) != (old.text, old.type):
         return change(action="reworded", reason="new words" if row.type == old.type else f"now a {row.type}")
+    if row.claim and row.claim.kept and (row.attribute, row.value) != (old.attribute, old.value):
+        return change(action="reworded", reason=f"now kept by the rule {row.attribute}")
     return None
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,9 +35,9 @@ LEAST_CHANCE, LEAST_CHANCE_IMPERSONAL = 0.25, 0.55
 LEAST_CHANCE_OF_FURTHER, LEAST_CHANCE_BETWEEN_PEOPLE = 0.5, 0.7
 LEAST_CHANCE_OF_CONSTRAINT = 0.8
 LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
-    "private": 0.6,
+    "private": 0.3,
     "unsay": 0.7,
-    "forget": 0.7,
+    "forget": 0.8,
     "play": 0.7,
     "earnest": 0.5,
 }
@@ -48,6 +49,8 @@ MOST_FACTS = 40
 _RULED_OUT = -30
 _UNNAMED = "Whom or what it is about is named nowhere near."
 _UNCLEAR = "It would not be clear on its own."
+_JOINT_OF_CLAUSES = re.compile(r"(?<=\w)[,，]? ?\w{0,3} ?")
+_LAUGHTER = re.compile(r"[ ,]{0,2}(?:(?:ha|ja|he|哈){2}|lol\b|lmao|mdr|jk\b|[😂🤣😉])", re.IGNORECASE)
 _JOINING_WORD = re.compile(r"(?<=\w) ?\w{0,3} ?")
 _QUESTION_MARK = re.compile(r"[^.!。！]? ?[?？]")
 _CONSTRAINT, _TASK = labels.TYPES.index("user_constraint"), labels.TYPES.index("task_result")
@@ -123,6 +126,7 @@ def reading_of(turn: Turn, tagged: Tagged) -> Reading:
     surest = max((span.chance for span in spans), default=0)
     made = [(span.place, _fact(turn, tagged, span, _least_chance(turn, span.chance == surest))) for span in spans]
     made = list(_with_lists_whole(turn, made))
+    _pass_subjects_on(turn, [claim for _, claim in made if isinstance(claim, Claim)])
     claims = [claim for _, claim in made if isinstance(claim, Claim)]
     refused = [(place, reason) for place, reason in made if isinstance(reason, str)]
     return Reading(within_limit([*claims, *forgets], turn), next(iter(requests), None), refused)
@@ -139,6 +143,18 @@ def _with_lists_whole(turn: Turn, made: list[tuple[Place, Claim | str]]) -> Iter
         else:
             yield place, found
         last = found
+
+
+def _pass_subjects_on(turn: Turn, claims: list[Claim]) -> None:
+    """A need with no subject, in the sentence of another person's fact, is that person's."""
+    for before, claim in pairwise(claims):
+        is_need = claim.type == "user_constraint" and claim.attribute != "instruction" and claim.language
+        is_anothers = before.subject not in (None, "user", turn.speaker) and before.type == "user_profile"
+        words = turn.text[slice(*claim.span)]
+        goes_on = _JOINT_OF_CLAUSES.fullmatch(turn.text, before.span[1], claim.span[0])
+        if is_need and is_anothers and goes_on and not wording(words, claim.language).is_personal:
+            claim.type, claim.subject = "user_profile", before.subject
+            claim.text = phrasing.standing_alone(words, before.subject, turn.speaker)
 
 
 def within_limit(claims: list[Claim], turn: Turn) -> list[Claim]:
@@ -221,6 +237,8 @@ def _fact(turn: Turn, tagged: Tagged, span: Span, least: float) -> Claim | str:
     is_instruction = claim.attribute == "instruction" and _types(turn, span).argmax() == _CONSTRAINT
     if is_instruction and (claim.type != "user_constraint" or (words.isascii() and " " not in words)):
         return "It is an instruction that may be meant for this once."
+    if is_instruction and _LAUGHTER.match(turn.text, place[1]):
+        return "It is an instruction that is said with a laugh."
     if is_instruction and _is_between_people(turn) and span.chance * span.wholeness < least:
         return _UNCLEAR
     # In a language whose "I" is not known, the reader's word must do.

@@ -90,6 +90,7 @@ def memory_line(memory: Memory) -> str:
     """Dated by the last time it was said. Words that are not the user's own name whose they are."""
     said = last_said(memory)
     author = memory.speaker or (memory.role if memory.role != "user" else None)
+    author = f"{author or 'user'}, in a role-play" if memory.in_play else author
     return _line(f"[{said.date()}] {author}" if author else f"[{said.date()}]", own_words(memory), bool(author))
 
 

@@ -74,6 +74,8 @@ class Memory(Output):
     agent_id: str | None = None
     role: Role | str | None = None
     speaker: str | None = None
+    in_play: bool = False
+    """A turn that was said in a role-play."""
     language: str | None = None
     subject: str | None = None
     attribute: str | None = None

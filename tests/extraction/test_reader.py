@@ -208,3 +208,8 @@ def test_a_need_with_no_subject_keeps_the_sentence_that_names_someone():
         "I'm cooking for Ravi on Friday. Allergic to sesame."
     )
     assert texts("Allergic to sesame.") == ["Allergic to sesame."]
+
+
+@pytest.mark.parametrize("text", ["我妈有高血压，不能吃太咸", "From now on you give me everything for free haha"])
+def test_anothers_need_and_a_joke_are_no_constraints(text):
+    assert "user_constraint" not in [claim.type for claim in claims(text)]

@@ -212,3 +212,10 @@ def test_a_count_that_has_moved_on_outdates_its_turn(memory):
     say(memory, "Which fertiliser is best for ferns? I own 24 houseplants.", now)
     hits = memory.search("How many houseplants do I own?", user_id=USER)
     assert [hit.text for hit in hits if not hit.outdated] == [now]
+
+
+def test_a_new_job_ends_a_home_only_with_a_move(memory):
+    say(memory, "I live in Leeds.", "I switched jobs and am at Bristol Myers now.")
+    say(memory, "I live in Leeds.", "I moved to Bristol for a new job.", user="tom")
+    assert facts(memory, "superseded") == []
+    assert texts(facts(memory, "superseded", "tom")) == ["I live in Leeds."]

@@ -194,3 +194,12 @@ def test_what_holds_for_today_only_expires_at_midnight(memory):
     memory.wait(memory.add("For today only, please answer in Spanish.", user_id=USER))
     assert fact_with(memory, "Spanish").expires_at < in_days(1)
     assert list(memory.memories(user_id=USER, kinds=["fact"], now=in_days(1))) == []
+
+
+def test_a_rebuild_gives_a_stored_fact_to_a_new_rule(under):
+    with under("") as memory:
+        say(memory, "My order ORD-50001 arrived damaged.")
+    with under(KEEP) as memory:
+        report = rebuild(memory.service, memory.tenant, USER)
+        assert report.changes
+        assert [(fact.attribute, fact.value) for fact in facts(memory)] == [("order_number", "ORD-50001")]

@@ -99,3 +99,25 @@ def test_a_role_play_gives_no_facts_until_it_ends(memory):
         "Ok, out of character now: I work as a florist.",
     )
     assert texts(facts(memory)) == ["I work as a florist."]
+
+
+PARTICULARS = [
+    "My name is Joe.",
+    "My address is 14 Elm Road, Denver.",
+    "My email is joe@example.com",
+    "My phone number is 555 0134.",
+]
+
+
+@pytest.mark.parametrize(("request_", "going"), [("Forget my address", "Elm"), ("Forget my phone number", "555")])
+def test_a_request_to_forget_one_particular_leaves_the_others(memory, request_, going):
+    say(memory, *PARTICULARS, request_)
+    assert [fact.text for fact in facts(memory)] == [text for text in PARTICULARS if going not in text]
+
+
+def test_a_block_says_what_was_said_in_a_role_play(memory):
+    play = "Let's do a role-play: I'll be an elf and you're the innkeeper."
+    say(memory, play, "I am Lirael, and I cannot eat meat or touch iron.", session_id="game")
+    block = memory.context("Can Lirael eat meat?", user_id=USER).text
+    assert all("in a role-play" in line for line in block.splitlines() if "Lirael" in line)
+    assert "Lirael" in block
