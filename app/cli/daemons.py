@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -42,7 +43,15 @@ def serve(
 
     session.override(host=host, port=port)
     _log_as_daemon(session)
-    server.serve(session.engine, lambda link: logger.info("Serving the API and the console", extra={"url": link}))
+
+    def announce(link: str) -> None:
+        url, _, key = link.partition("/#key=")
+        # Anything but a terminal is a log, which is kept, shipped and read by others.
+        private = key and not sys.stderr.isatty()
+        fields = {"url": url, "key_file": session.engine.folder / "serve.key"} if private else {"url": link}
+        logger.info("Serving the API and the console", extra=fields)
+
+    server.serve(session.engine, announce)
 
 
 @command(app, "worker", panel=RUN, example="worker --metrics-port 9420", without="url tenant json")

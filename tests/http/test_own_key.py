@@ -1,5 +1,7 @@
 """The key that a service on loopback makes for the account that runs it."""
 
+import os
+import subprocess
 import sys
 
 import httpx
@@ -54,3 +56,18 @@ def test_it_is_kept_private_and_replaced_once_others_could_read_it(tmp_path):
     file.chmod(0o644)
     assert kept_key(file) != key
     assert file.stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_it_is_shown_on_a_terminal_and_kept_out_of_a_log(tmp_path, terminal):
+    reading, writing = os.openpty() if terminal else os.pipe()
+    command = [sys.executable, "-m", "nightfold", "serve", "--data", tmp_path, "--port", "0"]
+    with subprocess.Popen(command, stderr=writing) as process, os.fdopen(reading) as lines:
+        os.close(writing)
+        try:
+            line = next(line for line in lines if "Serving" in line)
+        finally:
+            process.terminate()
+            process.wait()
+    file = tmp_path / "serve.key"
+    assert (file.read_text().strip() in line, str(file) in line) == (terminal, not terminal)
