@@ -1,5 +1,7 @@
 """Carries out `forget` and `erase` for a caller, and tells truly what is left."""
 
+import json
+import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
@@ -12,7 +14,8 @@ from nightfold.schemas.memories import Memory
 from nightfold.schemas.reports import Removal
 from nightfold.schemas.stored import StoredMemory
 
-_MOST_MENTIONS, _CANDIDATES = 50, 500
+_MOST_MENTIONS, _CANDIDATES, _LETTERS_NAMED = 50, 500, 10
+_JSON_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+')
 
 
 def forget(backends: Backends, pipeline: Pipeline, row: StoredMemory, dry_run: bool) -> Removal:
@@ -27,7 +30,8 @@ def forget(backends: Backends, pipeline: Pipeline, row: StoredMemory, dry_run: b
         ]
         return preview
     counts = pipeline.execute(Forget(**row.scope._asdict(), memory_id=row.id))
-    return _removal(backends, pipeline, counts, mentions_of(backends, row.scope, statements), in_files=True)
+    mentions, letters = mentions_of(backends, row.scope, statements), _letters_on(backends, row.scope, statements)
+    return _removal(backends, pipeline, counts, mentions, letters=letters, in_files=True)
 
 
 def erase(backends: Backends, pipeline: Pipeline, scope: Scope, part: Part, dry_run: bool) -> Removal:
@@ -39,6 +43,8 @@ def erase(backends: Backends, pipeline: Pipeline, scope: Scope, part: Part, dry_
     counts = pipeline.execute(Erase(**scope._asdict()) if whole else ErasePart(**scope._asdict(), part=part))
     pipeline.drop_turns(scope)
     nothing = "Nothing remains" if whole else "Nothing remains of that part"
+    if not any(counts.values()):
+        nothing = "If you expected something, check the spelling and the tenant. Nothing is held under these names"
     return _removal(backends, pipeline, counts, [], in_files=not whole or "dead_letter" in counts, nothing=nothing)
 
 
@@ -54,6 +60,19 @@ def mentions_of(backends: Backends, scope: Scope, statements: Sequence[str]) -> 
     return sorted(found.values(), key=lambda row: row.valid_from)
 
 
+def _letters_on(backends: Backends, scope: Scope, statements: Sequence[str]) -> list[str]:
+    """The ids of the user's dead letters that mention them. A payload may be broken, so it is not parsed."""
+    from nightfold.language.mentions import Subject
+
+    subjects = [Subject(statement) for statement in statements]
+    return [
+        letter.id
+        for letter in backends.shelves.dead_letters.find(owner=scope.key)
+        for text in [_JSON_ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"', strict=False), letter.payload)]
+        if any(subject.is_mentioned_in(text.encode(errors="replace").decode()) for subject in subjects)
+    ]
+
+
 def _removal(
     backends: Backends,
     pipeline: Pipeline,
@@ -61,6 +80,7 @@ def _removal(
     mentions: list[Memory],
     *,
     in_files: bool,
+    letters: Sequence[str] = (),
     nothing: str = "Nothing remains",
 ) -> Removal:
     pipeline.scrub()
@@ -72,6 +92,10 @@ def _removal(
         if mentions:
             others = "1 other memory seems" if len(mentions) == 1 else f"{len(mentions):,} other memories seem"
             yield f"{others} to mention it, and can be forgotten too."
+        if letters:
+            named = " ".join(letter[:8] for letter in letters[:_LETTERS_NAMED])
+            more = f", and {len(letters) - _LETTERS_NAMED:,} more" * (len(letters) > _LETTERS_NAMED)
+            yield f"It seems to be in rejected records too: `nightfold dead-letters discard {named}`{more}."
         if retention is None:
             yield "Kafka keeps the original events for ever: set retention.ms on the topic."
         elif retention > timedelta(0):

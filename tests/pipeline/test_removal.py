@@ -128,6 +128,23 @@ def said(memory):
     return [turn.text for turn in memory.turns(user_id=USER, session_id="s")]
 
 
+def test_forget_names_a_dead_letter_that_holds_the_words(tmp_path):
+    with nightfold.connect(tmp_path) as memory:
+        sent = [event(text, event_id="e1") for text in ("Hello", "Hi.\nMalmö is my home.", "I own a kayak.")]
+        memory.wait(memory.publish(sent))
+        (holding,) = (letter for letter in memory.dead_letters() if "Malm" in letter.payload)
+        removal = memory.forget(memory.remember("Lives in Malmö.", user_id=USER).id, user_id=USER)
+        assert f"discard {holding.id[:8]}`" in removal.remains
+        assert "Nothing remains" not in removal.remains
+
+
+def test_erasing_a_mistyped_user_does_not_read_as_success(tmp_path):
+    with nightfold.connect(tmp_path) as memory:
+        memory.wait(memory.publish([event("Hello")]))
+        assert "check the spelling" in memory.erase(user_id="ema").remains
+        assert memory.erase(user_id=USER).remains.startswith("Nothing remains")
+
+
 def test_forget_takes_the_echo_and_names_what_else_mentions_it(any_memory):
     reply = "Thanks for telling me. I'll keep your diabetes in mind when I suggest food."
     chat(any_memory, ("user", "I have diabetes."), ("assistant", reply))
