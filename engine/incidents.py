@@ -45,7 +45,8 @@ def worded(incidents: Sequence[Incident]) -> Iterator[str]:
         what = _WORDINGS.get(kind, kind).format(records=sum(incident.records or 0 for incident in same))
         since = min((incident.since for incident in same if incident.since), default=None)
         whole = f" The store was whole up to {since:%Y-%m-%d %H:%M:%S} UTC." if since else ""
-        yield f"{what}.{whole} Follow NightfoldIncident in docs/operations.md, then run `nightfold acknowledge`."
+        remedy = f"Follow {kind} under NightfoldIncident in docs/operations.md, then run `nightfold acknowledge`."
+        yield f"{what}.{whole} {remedy}"
 
 
 def _unseen(backends: Backends) -> Iterator[Incident]:

@@ -5,16 +5,18 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
 from nightfold.connection import open_service
+from nightfold.engine import incidents
 from nightfold.engine.backends import Backends
 from nightfold.schemas.base import Output, Scope, utc_now
 from nightfold.schemas.errors import NightfoldError, SetupError
 from nightfold.schemas.settings.combined import Settings
-from nightfold.storage.folders import make_folder
+from nightfold.storage.folders import check_writable, holds_store, make_folder
 from nightfold.storage.sqlite.database import check_integrity
 from nightfold.storage.store import Document
 
@@ -31,16 +33,45 @@ class Finding(Output):
 
 
 def examine(settings: Settings) -> list[Finding]:
-    """Like any first use, this downloads the model, and creates the folder, topics and collections where it may."""
+    """Like any first use, this downloads the model, and creates topics and collections where it may."""
     if settings.url:
         return _attempt("service", partial(_service, settings))
+    if _is_new(settings):
+        return _before_first_use(settings)
     with closing(Backends(settings)) as backends:
         findings = [
             finding
             for subject, check in _checks(settings).items()
             for finding in _attempt(subject, partial(check, backends))
         ]
+        if not any(finding.status == "failed" and finding.subject in ("log", "store") for finding in findings):
+            findings += _attempt("incidents", partial(_incidents, backends))
     return findings + list(_kafka_needs(settings) if settings.kafka_servers else ())
+
+
+def _is_new(settings: Settings) -> bool:
+    """Whether a store could be made in the folder, and has not been."""
+    if settings.kafka_servers or settings.weaviate_url:
+        return False
+    folder = settings.data.expanduser()
+    try:
+        check_writable(folder)
+        return not holds_store(folder)
+    except (SetupError, OSError):
+        return False  # The checks name the fault.
+
+
+def _before_first_use(settings: Settings) -> list[Finding]:
+    """A store left at a mistyped path would make a later `erase` there say that nothing remains."""
+    missing = f"There is no store in {settings.data}. If you expected one, check --data; `add` and `ingest` make one."
+    findings = [_warning("folder", missing)]
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        closing(Backends(settings.model_copy(update={"data": Path(scratch)}))) as backends,
+    ):
+        findings += _attempt("model", partial(_model, backends))
+        findings += _attempt("attachments", partial(_attachments, backends))
+    return findings
 
 
 def _checks(settings: Settings) -> dict[str, Callable[[Backends], Iterator[Finding]]]:
@@ -143,6 +174,11 @@ def _store(backends: Backends) -> Iterator[Finding]:
     store.ledger.put("doctor", [Document("probe", "{}")])
     store.ledger.delete("doctor", ["probe"])
     yield _ok("store", f"{store.describe()} holds {backends.shelves.scopes.count():,} users.")
+
+
+def _incidents(backends: Backends) -> Iterator[Finding]:
+    for problem in incidents.worded(incidents.current(backends)):
+        yield Finding(subject="incidents", status="failed", message=problem)
 
 
 def _attachments(backends: Backends) -> Iterator[Finding]:

@@ -34,8 +34,8 @@ def acknowledge(session: Session) -> None:
     from nightfold.engine import incidents
 
     done = incidents.acknowledge(session.engine)
-    kinds = Counter(incident.kind for incident in done)
-    session.show(done, lambda _: f"Acknowledged: {output.counted(kinds)}." if done else "Nothing to acknowledge.")
+    kinds = ", ".join(sorted({incident.kind for incident in done}))
+    session.show(done, lambda _: f"Acknowledged: {kinds}." if done else "Nothing to acknowledge.")
 
 
 @command(app, "schema", panel=OPERATE, example="schema > event.schema.json", without="data url tenant json")

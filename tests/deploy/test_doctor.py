@@ -22,8 +22,17 @@ def said(found, status):
     }
 
 
-def test_a_new_folder_is_in_order(tmp_path):
-    found = findings(data=tmp_path / "new")
+def test_a_mistyped_folder_is_named_and_not_made(tmp_path):
+    found = findings(data=tmp_path / "typo")
+    assert "There is no store" in said(found, "warning")["folder"]
+    assert "384 dimensions" in said(found, "ok")["model"]
+    assert not (tmp_path / "typo").exists()
+
+
+def test_a_folder_is_in_order(tmp_path):
+    with closing(SqliteStore(tmp_path, load_settings())) as store:
+        store.ledger.put("filler", [Document("1", "{}")])
+    found = findings(data=tmp_path)
     assert [finding.subject for finding in found] == ["folder", "model", "log", "store", "attachments"]
     assert not said(found, "failed")
     assert "384 dimensions" in said(found, "ok")["model"]
