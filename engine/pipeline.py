@@ -61,7 +61,7 @@ class Pipeline:
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        return Outcomes(self._backends.shelves, lambda: self._backends.store, self._settings)
+        return Outcomes(self._backends.shelves, lambda: self._backends.store, self._settings, self._drained)
 
     def publish(self, events: Sequence[Event]) -> Receipt:
         prepared = self.publisher.prepare(events)
@@ -172,6 +172,13 @@ class Pipeline:
             logger.warning("Closing with records still in the log", extra={"reason": str(error)})
         finally:
             self.inline.close()
+
+    def _drained(self) -> str | None:
+        """The generation of a folder's log, if it is empty. Its worker then sleeps, and would notice no loss."""
+        if self._settings.kafka_servers:
+            return None
+        (extent,) = self._backends.log.extents({}).values()
+        return extent.generation if extent.start == extent.end else None
 
     def _noted(self, receipt: Receipt) -> Receipt:
         if receipt.tickets:

@@ -18,8 +18,10 @@ LOST = "The log lost it before it was applied. `nightfold status` says what happ
 
 
 class Outcomes:
-    def __init__(self, shelves: Shelves, store: Callable[[], Store], settings: Settings) -> None:
-        self._shelves, self._store, self._settings = shelves, store, settings
+    def __init__(
+        self, shelves: Shelves, store: Callable[[], Store], settings: Settings, drained: Callable[[], str | None]
+    ) -> None:
+        self._shelves, self._store, self._settings, self._drained = shelves, store, settings, drained
 
     def of(self, receipt: Receipt) -> list[Outcome]:
         pending = set(map(id, self.pending(receipt.tickets)))
@@ -64,6 +66,10 @@ class Outcomes:
             for t in unapplied
             if not ((checkpoint := checkpoints.get(t.position.partition)) and checkpoint.has_passed(t.position, t.at))
         }
+        if waiting and (drained := self._drained()):
+            # Of another folder's receipt, this one knows nothing.
+            own = {drained, *(checkpoint.generation for checkpoint in checkpoints.values())}
+            waiting -= {id(t) for t in unapplied if t.position.generation in own}
         applied = _episode_ids([ticket for ticket in tickets if id(ticket) not in waiting])
         queued = set(self._shelves.recordings.get_many(applied))
         queued.update(self._shelves.extractions.get_many(applied) if self._settings.llm_url else ())

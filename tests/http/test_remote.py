@@ -139,13 +139,15 @@ def test_every_error_class_has_a_status():
     assert {kind for kind in vars(errors).values() if isinstance(kind, type) and hasattr(kind, "code")} <= set(STATUSES)
 
 
-def test_a_time_out_carries_its_receipt(remote, user, monkeypatch):
-    [ticket] = remote.add("Hello.", user_id=user).tickets
-    never = Receipt(tickets=[ticket, ticket.model_copy(update={"position": ticket.position._replace(offset=10**9)})])
+def test_a_time_out_carries_its_receipt(service, remote, user, monkeypatch):
+    applied = remote.add("Hello.", user_id=user)
+    remote.wait(applied)
     monkeypatch.setattr(remote_module, "_LONGEST_WAIT", 0.05)
-    with pytest.raises(errors.WaitTimeoutError) as raised:
-        remote.wait(never, timeout=0.2)
-    assert raised.value.receipt == never
+    with service.engine.log.exclusive():
+        held_up = Receipt(tickets=applied.tickets + remote.add("Bye.", user_id=user).tickets)
+        with pytest.raises(errors.WaitTimeoutError) as raised:
+            remote.wait(held_up, timeout=0.2)
+    assert raised.value.receipt == held_up
 
 
 def test_a_commands_time_out_can_be_waited_on(tmp_path):

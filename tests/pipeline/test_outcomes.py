@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import nightfold
+from nightfold.cli.doctor import examine
 from nightfold.consumers.indexing import CachingEncoder
 from nightfold.consumers.worker import Worker
 from nightfold.schemas.errors import ConflictError, InvalidInputError
@@ -45,7 +46,9 @@ def test_an_older_log_takes_new_turns_and_erasures(put_back):
         assert memory.erase(user_id=USER).counts == {"episode": 5}
         assert turns(memory) == []
     assert cli("status", "--data", folder).returncode == 1
-    assert "1 log went back" in cli("acknowledge", "--data", folder).stdout
+    (failure,) = (finding for finding in examine(memory.settings) if finding.status == "failed")
+    assert "log_went_back" in failure.message
+    assert "Acknowledged: log_went_back." in cli("acknowledge", "--data", folder).stdout
     assert cli("status", "--data", folder).returncode == 0
 
 
@@ -55,6 +58,14 @@ def test_an_older_store_has_lost_what_the_log_no_longer_holds(put_back):
         assert statuses(say(memory, "five", day=2)) == ["stored"]
         assert statuses(memory.wait(lost)) == ["lost"] * 3
         assert "3 records left the log" in memory.status().problems[0]
+
+
+def test_a_loss_is_told_before_anything_new_is_published(put_back):
+    folder, lost = put_back("store.db")
+    with nightfold.connect(folder) as memory:
+        assert statuses(memory.outcomes(lost)) == statuses(memory.wait(lost, timeout=5)) == ["lost"] * 3
+    with nightfold.connect(folder.with_name("another")) as memory:
+        assert statuses(memory.outcomes(lost)) == ["pending"] * 3
 
 
 def test_a_rejection_that_is_too_long_ago_is_not_called_stored(tmp_path):
