@@ -243,7 +243,7 @@ def _fact(turn: Turn, tagged: Tagged, span: Span, least: float) -> Claim | str:
         return _UNCLEAR
     # In a language whose "I" is not known, the reader's word must do.
     is_own = not language and claim.subject and claim.attribute and not refers and "://" not in words
-    is_personal = said.is_personal or bool(is_own and len(words.splitlines()) == 1)
+    is_personal = said.is_personal or bool(is_own and len(words.splitlines()) == 1 and len(said.words) > 2)
     if not (is_bare or is_instruction) and _is_fragment(turn, claim, span, words, is_personal, least):
         return _UNCLEAR
     claim.for_today = bool(span.means[labels.TODAY] > 0)
