@@ -23,13 +23,13 @@ WEIGHTS = Path(__file__).with_name("judge.npz")
 LAYERS = range(4, 8)
 
 # Chosen on held-out pairs: see `training/evaluate.py`.
-_FORGETS, _COSINE_OF_UNNAMED = 0.8, 0.5
+_FORGETS, _COSINE_OF_UNNAMED = 0.6, 0.5
 # The judge takes a request to forget one of these for a request to forget them all.
 _PARTICULARS = ("name", "address", "contact", "identifier", "instruction", "allergy")
 # To be the same, alone and where the two are also all but one in meaning. Of the speaker, and of anything else.
-_SAME_OF_ONESELF, _SAME_OF_OTHERS, _ALL_BUT_ONE = (0.9, 0.5), (0.98, 0.15), 0.9
+_SAME_OF_ONESELF, _SAME_OF_OTHERS, _ALL_BUT_ONE = (0.9, 0.5), (0.98, 0.07), 0.9
 # To replace, and probably to replace. The less their attributes and words agree, the surer the judge must be.
-_OF_KIN, _OF_RELATED, _OF_OTHERS, _OF_STRANGERS = (0.85, 0.5), (0.985, 0.8), (0.997, 0.97), (1.1, 0.995)
+_OF_KIN, _OF_RELATED, _OF_OTHERS, _OF_STRANGERS = (0.75, 0.5), (0.98, 0.8), (0.997, 0.97), (1.1, 0.995)
 _OF_NEAR, _NEAR, _CLEARLY_READ = 0.5, 0.7, 0.5
 SEGMENTS, FEATURES = 5, 32
 _PAIRS_AT_ONCE = 128
@@ -163,7 +163,11 @@ def _bars_to_replace(earlier: StoredMemory, later: StoredMemory) -> tuple[float,
 
 
 def _ways_to_be_same(one: StoredMemory, two: StoredMemory) -> list[_Option]:
-    alone, with_cosine = _SAME_OF_ONESELF if vetoes.are_of_oneself(one, two) else _SAME_OF_OTHERS
-    alone = _SAME_OF_OTHERS[0] if one.speaker else alone
+    is_own = vetoes.are_of_oneself(one, two)
+    alone, with_cosine = _SAME_OF_ONESELF if is_own else _SAME_OF_OTHERS
+    # No veto sees another name where there are no capitals, nor that only one of the two is about the speaker.
+    is_unguarded = one.language == "zh" or vetoes.are_of_oneself(one) != vetoes.are_of_oneself(two)
+    if one.speaker or (is_own and is_unguarded and not vetoes.is_contained(one, two)):
+        return [_Option(Relation.SAME, Label.SAME, _SAME_OF_OTHERS[0], _NEAR)]
     by_both = [_Option(Relation.SAME, Label.SAME, with_cosine, _ALL_BUT_ONE)] * vetoes.are_of_a_length(one, two)
     return [_Option(Relation.SAME, Label.SAME, alone, _NEAR), *by_both]

@@ -35,10 +35,10 @@ LEAST_CHANCE, LEAST_CHANCE_IMPERSONAL = 0.25, 0.55
 LEAST_CHANCE_OF_FURTHER, LEAST_CHANCE_BETWEEN_PEOPLE = 0.5, 0.7
 LEAST_CHANCE_OF_CONSTRAINT = 0.8
 LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
-    "private": 0.3,
+    "private": 0.6,
     "unsay": 0.7,
     "forget": 0.8,
-    "play": 0.7,
+    "play": 0.85,
     "earnest": 0.5,
 }
 _LEAST_CHANCE_OF_MENTION, _LEAST_CHANCE_VOUCHED_FOR = 0.85, 0.1
