@@ -166,7 +166,7 @@ def _ways_to_be_same(one: StoredMemory, two: StoredMemory) -> list[_Option]:
     is_own = vetoes.are_of_oneself(one, two)
     alone, with_cosine = _SAME_OF_ONESELF if is_own else _SAME_OF_OTHERS
     # No veto sees another name where there are no capitals, nor that only one of the two is about the speaker.
-    is_unguarded = one.language == "zh" or vetoes.are_of_oneself(one) != vetoes.are_of_oneself(two)
+    is_unguarded = one.language == "zh" or one.subject != two.subject
     if one.speaker or (is_own and is_unguarded and not vetoes.is_contained(one, two)):
         return [_Option(Relation.SAME, Label.SAME, _SAME_OF_OTHERS[0], _NEAR)]
     by_both = [_Option(Relation.SAME, Label.SAME, with_cosine, _ALL_BUT_ONE)] * vetoes.are_of_a_length(one, two)

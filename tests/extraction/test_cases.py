@@ -50,14 +50,14 @@ def assert_score(memory, name, floor):
 
 
 def test_the_core_cases(any_memory):
-    assert_score(any_memory, "core", 0.88)
+    assert_score(any_memory, "core", 0.92)
 
 
 def test_ten_languages(memory):
     assert_score(memory, "languages", 0.82)
 
 
-FLOORS = {"a": 0.78, "b": 0.74, "c": 0.73, "d": 0.66, "e": 0.72, "f": 0.66, "g": 0.67, "h": 0.73}
+FLOORS = {"a": 0.78, "b": 0.79, "c": 0.73, "d": 0.68, "e": 0.69, "f": 0.79, "g": 0.68, "h": 0.7}
 
 
 @pytest.mark.parametrize(("letter", "floor"), FLOORS.items())

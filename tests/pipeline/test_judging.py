@@ -101,7 +101,7 @@ def test_no_verdict_hides_an_allergy_a_pin_a_key_or_anothers_fact(memory, earlie
 
 
 def test_a_probable_update_keeps_both_and_shows_them_in_order(any_memory):
-    with judge_that_says(Label.REPLACES, 0.8):
+    with judge_that_says(Label.REPLACES, 0.6):
         old, new = remember(any_memory, "I live in Berlin.", "I live in Lisbon.")
     assert any_memory.get(old.id, user_id=USER).linked("outdated_by") == [new.id]
     hits = any_memory.search("Do I live in Berlin?", user_id=USER)
