@@ -12,7 +12,7 @@ from tests.talk import USER, event, fact_with, facts, in_days, say, texts
 PAIRS = {
     "merged": [
         ("I'm allergic to peanuts", "I have a peanut allergy."),
-        ("ich hab ne erdnussallergie", "bin allergisch gegen erdnüsse"),
+        ("Ich habe eine Erdnussallergie.", "Ich bin allergisch gegen Erdnüsse."),
         ("we have a beagle called Waffles", "our beagle's name is Waffles"),
     ],
     "superseded": [
