@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ _SAME_OF_ONESELF, _SAME_OF_OTHERS, _ALL_BUT_ONE = (0.9, 0.5), (0.98, 0.07), 0.9
 _OF_KIN, _OF_RELATED, _OF_OTHERS, _OF_STRANGERS = (0.75, 0.5), (0.98, 0.8), (0.997, 0.97), (1.1, 0.995)
 _OF_NEAR, _NEAR, _CLEARLY_READ = 0.5, 0.7, 0.5
 SEGMENTS, FEATURES = 5, 32
-_PAIRS_AT_ONCE = 128
+_PAIRS_AT_ONCE, _MEANINGS_KEPT = 128, 2048
 
 Pair = tuple[StoredMemory, StoredMemory]
 """The earlier fact, and the later."""
@@ -69,6 +70,8 @@ def passages_of(earlier: Ids, later: Ids, states: Mapping[Ids, Vectors]) -> tupl
 class Judge:
     def __init__(self, trunk: Trunk) -> None:
         self._trunk, self._layers = trunk, tuned_layers(trunk, WEIGHTS, LAYERS)
+        # A fact is in many pairs.
+        self._meaning = lru_cache(_MEANINGS_KEPT)(lambda words: trunk.meanings([trunk.ids(words)])[0])
 
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement | None]:
         """For each pair, what the later fact is to keep about the earlier. None if they are unrelated."""
@@ -102,8 +105,7 @@ class Judge:
         return None
 
     def _cosine(self, one: StoredMemory, two: StoredMemory) -> float:
-        first, second = self._trunk.meanings([self._trunk.ids(fact.words) for fact in (one, two)])
-        return float(first @ second)
+        return float(self._meaning(one.words) @ self._meaning(two.words))
 
 
 def _chances(scores: Vectors, cut: int) -> Vectors:
