@@ -15,10 +15,9 @@ unexport PYTHONDONTWRITEBYTECODE
 demo: install ## Show the main job
 	@$(BIN)/nightfold demo
 
-# More processes than cores: the fault tests mostly wait for time-outs.
 test: lint ## Lint, type-check and test. PYTEST="tests/query -x" narrows it
 	@if [ -x $(REFERENCE)/bin/python ]; then export NIGHTFOLD_TEST_REFERENCE_PYTHON=$(CURDIR)/$(REFERENCE)/bin/python; fi; \
-	$(BIN)/python -m pytest $(or $(PYTEST),--numprocesses 4 --dist loadfile)
+	$(BIN)/python -m pytest $(or $(PYTEST),--numprocesses 2 --dist loadfile)
 ifeq ($(PYTEST),)
 	@if [ -x $(REFERENCE)/bin/python ]; then \
 		$(MAKE) --no-print-directory reference && $(REFERENCE)/bin/python -m pytest -m reference tests/encoders tests/media; \
