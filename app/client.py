@@ -16,7 +16,7 @@ from nightfold.schemas.base import Scope, parse
 from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest
 from nightfold.schemas.errors import InvalidInputError, SetupError
 from nightfold.schemas.events import Attachment, Event
-from nightfold.schemas.memories import HistoryEntry, Memory
+from nightfold.schemas.memories import HistoryEntry, Memory, Status
 from nightfold.schemas.receipts import Outcome, Receipt, Ticket
 from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Removal, Report
 from nightfold.schemas.search import Context, ContextRequest, Hit, SearchRequest
@@ -271,7 +271,7 @@ class Client:
         *,
         user_id: str,
         kinds: Sequence[str] | None = None,
-        status: str | None = "active",
+        status: str | None = Status.ACTIVE,
         types: Sequence[str] | None = None,
         project: str | None = None,
         where: Mapping[str, Any] | None = None,

@@ -19,7 +19,7 @@ from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest, WorkingValu
 from nightfold.schemas.errors import NightfoldError, NotFoundError, WaitTimeoutError
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory, Page
-from nightfold.schemas.receipts import Outcome, Receipt
+from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt
 from nightfold.schemas.reports import DeadLetter, Export, ExportedMemory, PipelineStatus, Removal, Report, UserPage
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
@@ -104,7 +104,7 @@ class RemoteService:
             while True:
                 left = max(0.0, deadline - time.monotonic())
                 answer = self._outcomes(part, wait=True, timeout=min(left, _LONGEST_WAIT))
-                if all(outcome.status != "pending" for outcome in answer):
+                if all(outcome.status != OutcomeStatus.PENDING for outcome in answer):
                     break
                 if time.monotonic() >= deadline:
                     raise WaitTimeoutError(

@@ -6,12 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from nightfold.language.analyzer import analyze
+from nightfold.schemas.claims import MemoryType
+from nightfold.schemas.memories import Kind
 from nightfold.schemas.stored import StoredMemory
 
 _FEWEST_FACTS = 3
 _MOST_FACTS = 24
 _MOST_OF_A_SORT = 50
-_TYPE_ORDER = ("user_constraint", "user_profile", "user_preference")
+_TYPE_ORDER = (MemoryType.USER_CONSTRAINT, MemoryType.USER_PROFILE, MemoryType.USER_PREFERENCE)
 _WORD = re.compile(r"[^\W\u3400-\u9fff]+")
 
 
@@ -48,7 +50,7 @@ def composites(active_facts: Iterable[StoredMemory]) -> list[Derived]:
             chosen = sorted(sorted(facts, key=_importance)[:_MOST_FACTS], key=lambda f: (f.valid_from, f.id))
             topic = _spelling(name[2], chosen) if groups is topics else None
             text = "\n".join(f"- {fact.text}" for fact in chosen)
-            composite = Derived("composite", name, text, chosen, name[1] or None, topic)
+            composite = Derived(Kind.COMPOSITE, name, text, chosen, name[1] or None, topic)
             made.setdefault(frozenset(fact.id for fact in chosen), composite)
     return list(made.values())
 

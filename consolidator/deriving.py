@@ -9,6 +9,8 @@ from nightfold.consolidator.composites import Derived
 from nightfold.consolidator.plan import Plan
 from nightfold.consolidator.statuses import DERIVED
 from nightfold.schemas.base import digest
+from nightfold.schemas.claims import MemoryType
+from nightfold.schemas.memories import Action, Kind, LinkType, Status
 from nightfold.schemas.stored import Snapshot, StoredMemory
 
 _KEPT_FOR_AN_UNDO = timedelta(days=30)
@@ -21,7 +23,7 @@ def derive(plan: Plan, wanted: Sequence[Derived]) -> None:
         old = stale.pop(row.id, None)
         if old and old.held_at and all(memory.created_at <= old.held_at for memory in derived.evidence):
             continue
-        if not (old and old.status == "active" and (old.text, old.evidence) == (row.text, row.evidence)):
+        if not (old and old.status == Status.ACTIVE and (old.text, old.evidence) == (row.text, row.evidence)):
             if old:
                 row.created_at, row.access_count = old.created_at, old.access_count
             row.before_run = _snapshot(plan, old)
@@ -29,7 +31,7 @@ def derive(plan: Plan, wanted: Sequence[Derived]) -> None:
             plan.reworded.add(row.id)
             plan.touch([row])
     for row in stale.values():
-        if row.status == "active":
+        if row.status == Status.ACTIVE:
             row.before_run = _snapshot(plan, row)
             statuses.retire(row, plan.at, plan.run_id)
             plan.touch([row])
@@ -40,7 +42,7 @@ def derive(plan: Plan, wanted: Sequence[Derived]) -> None:
         if not row.quoted().isdisjoint(plan.deleted):
             row.before_run = None
             plan.touch([row])
-            if row.status != "active":
+            if row.status != Status.ACTIVE:
                 plan.delete(row)
     link_parts(plan)
 
@@ -48,11 +50,11 @@ def derive(plan: Plan, wanted: Sequence[Derived]) -> None:
 def link_parts(plan: Plan) -> None:
     wholes: defaultdict[str, list[str]] = defaultdict(list)
     for whole in plan.of_kind(*DERIVED):
-        for evidence_id in whole.evidence if whole.status == "active" else ():
+        for evidence_id in whole.evidence if whole.status == Status.ACTIVE else ():
             wholes[evidence_id].append(whole.id)
-    for row in plan.of_kind("episode", "fact"):
-        if sorted(wholes.get(row.id, ())) != row.linked("part_of"):
-            row.relink("part_of", wholes.get(row.id, ()))
+    for row in plan.of_kind(Kind.EPISODE, Kind.FACT):
+        if sorted(wholes.get(row.id, ())) != row.linked(LinkType.PART_OF):
+            row.relink(LinkType.PART_OF, wholes.get(row.id, ()))
             plan.touch([row])
 
 
@@ -69,7 +71,7 @@ def _derived_row(plan: Plan, derived: Derived) -> StoredMemory:
         user_id=plan.scope.user_id,
         text=derived.text,
         kind=derived.kind,
-        type="user_preference" if derived.kind == "pattern" else "user_profile",
+        type=MemoryType.USER_PREFERENCE if derived.kind == Kind.PATTERN else MemoryType.USER_PROFILE,
         created_at=plan.at,
         stated_at=newest.valid_from,
         valid_from=newest.valid_from,
@@ -80,5 +82,5 @@ def _derived_row(plan: Plan, derived: Derived) -> StoredMemory:
         attribute=derived.attribute,
         evidence=[memory.id for memory in derived.evidence],
     )
-    row.note(plan.at, "composed", f"a {derived.kind} of {len(row.evidence)} memories", plan.run_id)
+    row.note(plan.at, Action.COMPOSED, f"a {derived.kind} of {len(row.evidence)} memories", plan.run_id)
     return row

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 
 from nightfold.consolidator import statuses
-from nightfold.schemas.memories import Source
+from nightfold.schemas.memories import Action, LinkType, Source, Status
 from nightfold.schemas.stored import StoredMemory
 
 
@@ -14,7 +14,7 @@ def gather_evidence(facts: Iterable[StoredMemory], at: datetime, by: str) -> lis
     facts = list(facts)
     copies: defaultdict[str, list[StoredMemory]] = defaultdict(list)
     for fact in facts:
-        for target in fact.linked("merged_into"):
+        for target in fact.linked(LinkType.MERGED_INTO):
             copies[target].append(fact)
     changed = []
 
@@ -30,7 +30,7 @@ def gather_evidence(facts: Iterable[StoredMemory], at: datetime, by: str) -> lis
             changed.append(fact)
 
     for fact in facts:
-        if fact.status != "merged":
+        if fact.status != Status.MERGED:
             gather(fact)
     return changed
 
@@ -44,8 +44,8 @@ def take_sources(fact: StoredMemory, sources: list[Source], at: datetime, by: st
 
 def _reinforce(fact: StoredMemory, times: int, at: datetime, by: str) -> None:
     # The sources tell when it was said. The history needs only the latest count.
-    if fact.history and fact.history[-1].action == "reinforced":
+    if fact.history and fact.history[-1].action == Action.REINFORCED:
         del fact.history[-1]
-    fact.note(at, "reinforced", f"said {times} times", by)
-    if fact.status == "archived":
+    fact.note(at, Action.REINFORCED, f"said {times} times", by)
+    if fact.status == Status.ARCHIVED:
         statuses.reinstate(fact, at, "said again", by)

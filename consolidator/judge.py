@@ -14,6 +14,7 @@ from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.trunk import Ids, Trunk
 from nightfold.language.encoders.tuned import Passage, tuned_layers
 from nightfold.language.priority import giving_way
+from nightfold.schemas.claims import Attribute, Kept, MemoryType
 from nightfold.schemas.stored import Judgement, Relation, StoredMemory
 from nightfold.storage.paging import batched
 
@@ -26,7 +27,14 @@ LAYERS = range(4, 8)
 # Chosen on held-out pairs: see `training/evaluate.py`.
 _FORGETS, _COSINE_OF_UNNAMED = 0.6, 0.5
 # The judge takes a request to forget one of these for a request to forget them all.
-_PARTICULARS = ("name", "address", "contact", "identifier", "instruction", "allergy")
+_PARTICULARS = (
+    Attribute.NAME,
+    Attribute.ADDRESS,
+    Attribute.CONTACT,
+    Attribute.IDENTIFIER,
+    Attribute.INSTRUCTION,
+    Attribute.ALLERGY,
+)
 # To be the same, alone and where the two are also all but one in meaning. Of the speaker, and of anything else.
 _SAME_OF_ONESELF, _SAME_OF_OTHERS, _ALL_BUT_ONE = (0.9, 0.5), (0.98, 0.07), 0.9
 # To replace, and probably to replace. The less their attributes and words agree, the surer the judge must be.
@@ -129,7 +137,7 @@ def _allowed(earlier: StoredMemory, later: StoredMemory) -> list[_Option]:
     strongest = vetoes.strongest_replacement(earlier, later)
     # The operator has said whether a new value replaces, and the judge is only asked whether it is new.
     if (kept := kept_by_one_rule(earlier, later)) and (earlier.value != later.value or not earlier.value):
-        by_rule = [_Option(strongest, Label.REPLACES, 0)] if strongest and kept == "one" else []
+        by_rule = [_Option(strongest, Label.REPLACES, 0)] if strongest and kept == Kept.ONE else []
         return by_rule if earlier.value and later.value else allowed + by_rule
     if strongest:
         sure, likely = _bars_to_replace(earlier, later)
@@ -154,13 +162,13 @@ def _bars_to_replace(earlier: StoredMemory, later: StoredMemory) -> tuple[float,
     """Friends come back to one topic again and again with nothing changed, and one rule seldom ends another."""
     alike, kin = earlier.attribute is not None and earlier.attribute == later.attribute, are_kin(earlier, later)
     # A move is often told with the job that caused it.
-    if (kin and alike) or (earlier.attribute, later.attribute) == ("residence", "employer"):
+    if (kin and alike) or (earlier.attribute, later.attribute) == (Attribute.RESIDENCE, Attribute.EMPLOYER):
         # Needs add up more often than they change.
-        return _OF_RELATED if earlier.type == later.type == "user_constraint" else _OF_KIN
+        return _OF_RELATED if earlier.type == later.type == MemoryType.USER_CONSTRAINT else _OF_KIN
     related = kin
-    related |= alike and earlier.attribute != "instruction"
+    related |= alike and earlier.attribute != Attribute.INSTRUCTION
     related |= vetoes.share_most_words(vetoes.wording_of(earlier), vetoes.wording_of(later))
-    is_loose = vetoes.has_happened(earlier) or (bool(later.speaker) and later.type != "domain_knowledge")
+    is_loose = vetoes.has_happened(earlier) or (bool(later.speaker) and later.type != MemoryType.DOMAIN_KNOWLEDGE)
     return (_OF_RELATED, _OF_OTHERS, _OF_STRANGERS)[(not related) + is_loose]
 
 

@@ -1,29 +1,39 @@
 """What the reader's attributes say about two facts: a second opinion beside the judge's."""
 
+from nightfold.schemas.claims import Attribute, Kept
 from nightfold.schemas.stored import StoredMemory
 
 # These mostly hold one value at a time, and a new one may share no word with the last.
 _ONE_AT_A_TIME = [
-    ("name",),
-    ("age",),
-    ("residence", "address"),
-    ("employer", "occupation"),
-    ("education",),
-    ("partner",),
-    ("vehicle",),
-    ("diet",),
-    ("contact",),
-    ("subscription",),
+    (Attribute.NAME,),
+    (Attribute.AGE,),
+    (Attribute.RESIDENCE, Attribute.ADDRESS),
+    (Attribute.EMPLOYER, Attribute.OCCUPATION),
+    (Attribute.EDUCATION,),
+    (Attribute.PARTNER,),
+    (Attribute.VEHICLE,),
+    (Attribute.DIET,),
+    (Attribute.CONTACT,),
+    (Attribute.SUBSCRIPTION,),
 ]
-_KIN = {attribute: group for group in _ONE_AT_A_TIME for attribute in group}
-_UNMISTAKABLE = {"name", "age", "birthday", "contact", "identifier", "device", "vehicle", "pet"}
-_ADDING_UP = ("language", "skill", "hobby")
+_KIN: dict[str, tuple[str, ...]] = {attribute: group for group in _ONE_AT_A_TIME for attribute in group}
+_UNMISTAKABLE = {
+    Attribute.NAME,
+    Attribute.AGE,
+    Attribute.BIRTHDAY,
+    Attribute.CONTACT,
+    Attribute.IDENTIFIER,
+    Attribute.DEVICE,
+    Attribute.VEHICLE,
+    Attribute.PET,
+}
+_ADDING_UP = (Attribute.LANGUAGE, Attribute.SKILL, Attribute.HOBBY)
 
 
 def kin_of(fact: StoredMemory) -> tuple[str, ...]:
     """The attributes whose value this fact may be a new one of."""
     attribute = fact.attribute or ""
-    return (attribute,) if fact.claim and fact.claim.kept == "one" else _KIN.get(attribute, ())
+    return (attribute,) if fact.claim and fact.claim.kept == Kept.ONE else _KIN.get(attribute, ())
 
 
 def are_kin(one: StoredMemory, two: StoredMemory) -> bool:

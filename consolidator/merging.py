@@ -10,6 +10,7 @@ from nightfold.consolidator.judge import VERSION, Judge, Pair
 from nightfold.consolidator.neighbours import near_pairs
 from nightfold.consolidator.timeline import worth
 from nightfold.language.encoders.base import Encoder, Vectors
+from nightfold.schemas.memories import LinkType, Status
 from nightfold.schemas.stored import Relation, StoredMemory
 
 # On the default model's scale, which `Encoder.calibrated` maps other models onto.
@@ -37,7 +38,7 @@ def sweep(
     folded, taken_in = [], dict[str, list[StoredMemory]]()
     for fact in facts.values():
         if fact.swept:
-            taken_in.setdefault(fact.linked("merged_into")[0], []).append(fact)
+            taken_in.setdefault(fact.linked(LinkType.MERGED_INTO)[0], []).append(fact)
     for copy, survivor in sorted(same, key=lambda pair: worth(pair[1]), reverse=True):
         # No chains: A like B and B like C does not make A like C.
         if _may_fold(copy, survivor) and all(_are_same(judge, [(far, survivor) for far in taken_in.get(copy.id, ())])):
@@ -52,7 +53,7 @@ def _are_same(judge: Judge, pairs: list[Pair]) -> list[bool]:
 
 
 def _may_fold(copy: StoredMemory, survivor: StoredMemory) -> bool:
-    if copy.status != "active" or survivor.status != "active" or copy.linked("conflicts_with"):
+    if copy.status != Status.ACTIVE or survivor.status != Status.ACTIVE or copy.linked(LinkType.CONFLICTS_WITH):
         return False
     # What an older judge left apart stays so until a rebuild.
     return VERSION in (copy.judge, survivor.judge) and statuses.may_merge(copy, survivor)

@@ -6,6 +6,9 @@ from datetime import date
 
 from nightfold.consolidator.composites import Derived
 from nightfold.language.lexicon import lexicons
+from nightfold.schemas.claims import THE_USER
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Kind
 from nightfold.schemas.stored import StoredMemory
 
 _FEWEST_DAYS = 3
@@ -23,10 +26,10 @@ def patterns(turns: Iterable[tuple[StoredMemory, Sequence[str]]]) -> list[Derive
     """`turns` are a user's active episodes with their terms."""
     mentions: defaultdict[tuple[str, str, str], _Days] = defaultdict(dict)
     for turn, terms in sorted(turns, key=lambda pair: (pair[0].stated_at, pair[0].id)):
-        if turn.role == "user" and turn.spoken is None and len(turn.text) <= _LONGEST_TURN:
+        if turn.role == Role.USER and turn.spoken is None and len(turn.text) <= _LONGEST_TURN:
             for term in set(terms):
                 if len(term) > 1:
-                    mentions[turn.speaker or "user", term, turn.project or ""][_day_meant(turn)] = turn
+                    mentions[turn.speaker or THE_USER, term, turn.project or ""][_day_meant(turn)] = turn
     habits = [(subject, term, days) for (subject, term, _), all_days in mentions.items() if (days := _weekly(all_days))]
     made: list[Derived] = []
     explained: set[str] = set()
@@ -67,4 +70,4 @@ def _pattern(subject: str, term: str, days: _Days) -> Derived:
         quotes=" ".join(wording["quote"].format(quote) for quote in quotes),
     )
     name = subject, term, str(weekday), *filter(None, [evidence[-1].project])
-    return Derived("pattern", name, text, evidence, subject, wording["weekdays"][weekday])
+    return Derived(Kind.PATTERN, name, text, evidence, subject, wording["weekdays"][weekday])

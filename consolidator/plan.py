@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from nightfold.schemas.base import Scope
+from nightfold.schemas.memories import Action, Kind, LinkType
 from nightfold.schemas.reports import MOST_CHANGES, Change, Report
 from nightfold.schemas.stored import StoredMemory
 
-_REPORTED = {"merged", "archived", "composed", "restored"}
+_REPORTED = {Action.MERGED, Action.ARCHIVED, Action.COMPOSED, Action.RESTORED}
 
 
 @dataclass
@@ -33,7 +34,7 @@ class Plan:
     def delete(self, row: StoredMemory) -> None:
         self.deleted[row.id] = self.rows.pop(row.id)
 
-    def of_kind(self, *kinds: str) -> list[StoredMemory]:
+    def of_kind(self, *kinds: Kind) -> list[StoredMemory]:
         return [row for row in self.rows.values() if row.kind in kinds]
 
     def report(self) -> Report:
@@ -44,16 +45,16 @@ class Plan:
             for entry in row.history
             if entry.by == self.run_id and entry.action in _REPORTED
         ]
-        purged = (row for row in self.deleted.values() if row.kind in ("fact", "episode"))
+        purged = (row for row in self.deleted.values() if row.kind in (Kind.FACT, Kind.EPISODE))
         changes += [self._change(row, "purged", "its time in the archive is over") for row in purged]
-        changes.sort(key=lambda change: (change.action in ("archived", "purged"), change.action, change.memory_id))
+        changes.sort(key=lambda change: (change.action in (Action.ARCHIVED, "purged"), change.action, change.memory_id))
         counts = Counter(change.action for change in changes) | Counter(decayed=self.decayed, scopes=1)
         return Report.model_validate(
             {**counts, "run_id": self.run_id, "at": self.at, "changes": changes[:MOST_CHANGES]}
         )
 
     def _change(self, row: StoredMemory, action: str, reason: str) -> Change:
-        target = next(iter(row.linked("merged_into")), None) if action == "merged" else None
+        target = next(iter(row.linked(LinkType.MERGED_INTO)), None) if action == Action.MERGED else None
         return Change(
             user_id=self.scope.user_id, memory_id=row.id, kind=row.kind, action=action, reason=reason, target_id=target
         )

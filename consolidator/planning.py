@@ -14,9 +14,11 @@ from nightfold.consolidator.patterns import patterns
 from nightfold.consolidator.plan import Plan
 from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.language.priority import giving_way
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Kind, LinkType, Status
 from nightfold.schemas.settings.pipeline import PipelineSettings
 from nightfold.schemas.stored import Snapshot, StoredMemory
-from nightfold.storage.store import Record
+from nightfold.storage.store import Record, Space
 
 
 def plan_run(
@@ -27,25 +29,25 @@ def plan_run(
     terms: dict[str, str] = {}
     for record in giving_way(records):
         row = plan.rows[record.memory.id] = record.memory
-        if row.kind == "fact" and record.vectors and "text" in record.vectors:
-            vectors[row.id] = record.vectors["text"][0]
-        elif row.kind == "episode" and row.role == "user":
+        if row.kind == Kind.FACT and record.vectors and Space.TEXT in record.vectors:
+            vectors[row.id] = record.vectors[Space.TEXT][0]
+        elif row.kind == Kind.EPISODE and row.role == Role.USER:
             terms[row.id] = " ".join(record.terms)
     _expire(plan)
     _purge(plan, settings)
     _unlink_deleted(plan)
-    facts = {row.id: row for row in plan.of_kind("fact")}
+    facts = {row.id: row for row in plan.of_kind(Kind.FACT)}
     plan.touch(sweep(facts, vectors, models, plan.at, plan.run_id))
     plan.touch(gather_evidence(facts.values(), plan.at, plan.run_id))
     _decay_and_prune(plan, settings)
-    turns = ((row, terms[row.id].split()) for row in plan.of_kind("episode") if row.id in terms and _is_active(row))
+    turns = ((row, terms[row.id].split()) for row in plan.of_kind(Kind.EPISODE) if row.id in terms and _is_active(row))
     derive(plan, [*composites(filter(_is_active, facts.values())), *patterns(turns)])
     plan.due = min((time for row in plan.rows.values() for time in _times_due(row, settings) if time), default=None)
     return plan
 
 
 def _is_active(row: StoredMemory) -> bool:
-    return row.status == "active"
+    return row.status == Status.ACTIVE
 
 
 def _expire(plan: Plan) -> None:
@@ -73,18 +75,18 @@ def _purge(plan: Plan, settings: PipelineSettings) -> None:
 
 
 def _hiders(row: StoredMemory) -> list[str]:
-    return row.linked("merged_into") + row.linked("superseded_by")
+    return row.linked(LinkType.MERGED_INTO) + row.linked(LinkType.SUPERSEDED_BY)
 
 
 def _unlink_deleted(plan: Plan) -> None:
-    for row in plan.of_kind("fact") if plan.deleted else ():
+    for row in plan.of_kind(Kind.FACT) if plan.deleted else ():
         if (links := [link for link in row.links if link.target not in plan.deleted]) != row.links:
             row.links = links
             plan.touch([row])
 
 
 def _decay_and_prune(plan: Plan, settings: PipelineSettings) -> None:
-    for row in filter(_is_active, plan.of_kind("episode", "fact")):
+    for row in filter(_is_active, plan.of_kind(Kind.EPISODE, Kind.FACT)):
         rule = settings.retention_of(row)
         strength = decay.strength(row, rule, plan.now)
         if abs(strength - row.strength) >= decay.STRENGTH_STEP:
@@ -99,7 +101,7 @@ def _decay_and_prune(plan: Plan, settings: PipelineSettings) -> None:
 
 
 def _times_due(row: StoredMemory, settings: PipelineSettings) -> Sequence[datetime | None]:
-    if row.kind not in ("episode", "fact"):
+    if row.kind not in (Kind.EPISODE, Kind.FACT):
         return [row.expires_at]
     rule = settings.retention_of(row)
     if _is_active(row):

@@ -6,14 +6,15 @@ Each function works in place and changes nothing the second time, so that a rede
 from datetime import datetime
 
 from nightfold.consolidator.vetoes import is_allergy
-from nightfold.schemas.memories import LinkType, Status
+from nightfold.schemas.claims import MemoryType
+from nightfold.schemas.memories import Action, Kind, LinkType, Status
 from nightfold.schemas.stored import StoredMemory
 
-DERIVED = ("composite", "pattern")
+DERIVED = (Kind.COMPOSITE, Kind.PATTERN)
 
 
 def is_current(row: StoredMemory) -> bool:
-    return row.status in ("active", "archived")
+    return row.status in (Status.ACTIVE, Status.ARCHIVED)
 
 
 def is_held(fact: StoredMemory, other: StoredMemory) -> bool:
@@ -22,7 +23,7 @@ def is_held(fact: StoredMemory, other: StoredMemory) -> bool:
 
 
 def may_merge(copy: StoredMemory, survivor: StoredMemory) -> bool:
-    if copy.pinned or copy.key or copy.type == "user_constraint" != survivor.type:
+    if copy.pinned or copy.key or copy.type == MemoryType.USER_CONSTRAINT != survivor.type:
         return False
     return not is_held(copy, survivor) and not is_held(survivor, copy)
 
@@ -36,57 +37,57 @@ def may_withdraw(fact: StoredMemory, request: StoredMemory) -> bool:
 
 
 def merge(copy: StoredMemory, survivor: StoredMemory, at: datetime, by: str, *, swept: bool = False) -> None:
-    if copy.linked("merged_into") != [survivor.id]:
-        copy.note(at, "merged", f"says the same as {survivor.id}", by)
-    _set(copy, "merged", link=("merged_into", survivor.id))
+    if copy.linked(LinkType.MERGED_INTO) != [survivor.id]:
+        copy.note(at, Action.MERGED, f"says the same as {survivor.id}", by)
+    _set(copy, Status.MERGED, link=(LinkType.MERGED_INTO, survivor.id))
     copy.swept, copy.judge = swept, max(copy.judge, survivor.judge)
 
 
 def supersede(fact: StoredMemory, successor: StoredMemory, at: datetime, by: str) -> None:
-    if fact.linked("superseded_by") != [successor.id]:
-        fact.note(at, "superseded", f"replaced by the later statement {successor.id}", by)
-    _set(fact, "superseded", link=("superseded_by", successor.id), until=successor.stated_at)
+    if fact.linked(LinkType.SUPERSEDED_BY) != [successor.id]:
+        fact.note(at, Action.SUPERSEDED, f"replaced by the later statement {successor.id}", by)
+    _set(fact, Status.SUPERSEDED, link=(LinkType.SUPERSEDED_BY, successor.id), until=successor.stated_at)
     fact.judge = max(fact.judge, successor.judge, 1)
 
 
 def retire(whole: StoredMemory, at: datetime, by: str) -> None:
     """A composite must not go on stating what is no longer so. The next run makes it anew."""
-    if whole.kind in DERIVED and whole.status == "active":
-        whole.note(at, "superseded", "its evidence changed", by)
-        _set(whole, "superseded", until=at)
+    if whole.kind in DERIVED and whole.status == Status.ACTIVE:
+        whole.note(at, Action.SUPERSEDED, "its evidence changed", by)
+        _set(whole, Status.SUPERSEDED, until=at)
 
 
 def archive(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
-    row.note(at, "archived", reason, by)
-    _set(row, "archived")
+    row.note(at, Action.ARCHIVED, reason, by)
+    _set(row, Status.ARCHIVED)
     row.archived_at = at
 
 
 def shelve(whole: StoredMemory, at: datetime, reason: str, by: str) -> None:
     """A composite that was undone is kept out of sight, so that the next run does not make it again."""
-    whole.note(at, "archived", reason, by)
-    _set(whole, "archived")
+    whole.note(at, Action.ARCHIVED, reason, by)
+    _set(whole, Status.ARCHIVED)
     whole.held_at = at
 
 
 def withdraw(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
     """Out of every search and block, until it is restored."""
-    if row.status != "withdrawn":
-        row.note(at, "withdrawn", reason, by)
-        _set(row, "withdrawn")
+    if row.status != Status.WITHDRAWN:
+        row.note(at, Action.WITHDRAWN, reason, by)
+        _set(row, Status.WITHDRAWN)
 
 
 def drop(fact: StoredMemory, at: datetime, by: str) -> None:
-    if fact.status != "withdrawn":
+    if fact.status != Status.WITHDRAWN:
         withdraw(fact, at, "the reader finds no such fact in its turn", by)
         fact.dropped = True
 
 
 def reinstate(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
     """What hid it is gone."""
-    if row.status != "active":
-        row.note(at, "restored", reason, by)
-        _set(row, "active")
+    if row.status != Status.ACTIVE:
+        row.note(at, Action.RESTORED, reason, by)
+        _set(row, Status.ACTIVE)
 
 
 def restore(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
@@ -98,7 +99,7 @@ def restore(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
 def revert(row: StoredMemory, earlier: StoredMemory, at: datetime, reason: str, by: str) -> None:
     """To the state of an earlier copy of the row."""
     if row.status != earlier.status:
-        row.note(at, "restored" if earlier.status == "active" else earlier.status, reason, by)
+        row.note(at, Action.RESTORED if earlier.status == Status.ACTIVE else Action(earlier.status), reason, by)
     for name in ("status", "valid_until", "archived_at", "swept", "dropped", "links"):
         setattr(row, name, getattr(earlier, name))
 
@@ -108,5 +109,5 @@ def _set(
 ) -> None:
     row.status, row.valid_until, row.archived_at = status, until, None
     row.swept = row.dropped = False
-    for link_type in "merged_into", "superseded_by":
+    for link_type in LinkType.MERGED_INTO, LinkType.SUPERSEDED_BY:
         row.relink(link_type, [link[1]] if link and link[0] == link_type else [])

@@ -15,9 +15,14 @@ from nightfold.consolidator.evidence import gather_evidence
 from nightfold.consolidator.vetoes import is_repeat, wording_of
 from nightfold.language.priority import giving_way
 from nightfold.language.wording import spelling
+from nightfold.schemas.claims import MemoryType
+from nightfold.schemas.memories import LinkType, Status
 from nightfold.schemas.stored import Relation, StoredMemory
 
-_LASTING, _PASSING = ("user_profile", "user_preference"), ("domain_knowledge", "user_event")
+_LASTING, _PASSING = (
+    (MemoryType.USER_PROFILE, MemoryType.USER_PREFERENCE),
+    (MemoryType.DOMAIN_KNOWLEDGE, MemoryType.USER_EVENT),
+)
 
 
 @dataclass(eq=False)
@@ -39,12 +44,12 @@ def worth(fact: StoredMemory) -> tuple[bool, bool, float, int, int, float, str]:
     words = wording_of(fact).words
     fullness = sum(word.is_exact for word in words[1:]), len(words)
     lasts = fact.expires_at.timestamp() if fact.expires_at else math.inf
-    return fact.pinned, fact.type == "user_constraint", lasts, *fullness, -fact.stated_at.timestamp(), fact.id
+    return fact.pinned, fact.type == MemoryType.USER_CONSTRAINT, lasts, *fullness, -fact.stated_at.timestamp(), fact.id
 
 
 def is_fixed(fact: StoredMemory) -> bool:
     """Its status came from a run, a request or the rules, and no judgement would give it again."""
-    return fact.swept or fact.status == "withdrawn" or (not fact.judge and not statuses.is_current(fact))
+    return fact.swept or fact.status == Status.WITHDRAWN or (not fact.judge and not statuses.is_current(fact))
 
 
 def settle(facts: Mapping[str, StoredMemory], at: datetime, by: str) -> list[StoredMemory]:
@@ -59,7 +64,7 @@ def settle(facts: Mapping[str, StoredMemory], at: datetime, by: str) -> list[Sto
 def _settle_cluster(cluster: _Cluster, at: datetime, by: str) -> None:
     best, successor = cluster.best, cluster.successor
     for fact in cluster.members:
-        if fact is not best and fact.linked("merged_into") != [best.id]:
+        if fact is not best and fact.linked(LinkType.MERGED_INTO) != [best.id]:
             statuses.merge(fact, best, at, by)
     if cluster.forgotten_by:
         statuses.withdraw(best, at, f"its speaker asked to forget it, in {cluster.forgotten_by.id}", by)
@@ -104,8 +109,8 @@ class _Replay:
                 cluster.successor = fact
 
     def _place(self, fact: StoredMemory, same: Iterable[tuple[StoredMemory, _Cluster]]) -> _Cluster | None:
-        survivor = self._facts.get(next(iter(fact.linked("merged_into")), ""))
-        if survivor and (is_fixed(fact) or (is_fixed(survivor) and survivor.status != "superseded")):
+        survivor = self._facts.get(next(iter(fact.linked(LinkType.MERGED_INTO)), ""))
+        if survivor and (is_fixed(fact) or (is_fixed(survivor) and survivor.status != Status.SUPERSEDED)):
             home = self._cluster_of.get(survivor.id)
         else:
             home = None if is_fixed(fact) else self._home(fact, same)

@@ -5,15 +5,16 @@ from nightfold.consolidator.deriving import link_parts
 from nightfold.consolidator.evidence import gather_evidence
 from nightfold.consolidator.plan import Plan
 from nightfold.consolidator.statuses import DERIVED
+from nightfold.schemas.memories import Action, Kind, Status
 from nightfold.schemas.stored import StoredMemory
 
-_MOVES = ("merged", "superseded", "archived", "withdrawn", "composed", "restored")
+_MOVES = (Action.MERGED, Action.SUPERSEDED, Action.ARCHIVED, Action.WITHDRAWN, Action.COMPOSED, Action.RESTORED)
 
 
 def plan_undo(plan: Plan, undone_run_id: str) -> Plan:
     """Only rows that nothing has moved since the run are taken back. A purge cannot be."""
     reason = f"run {undone_run_id} was undone"
-    for row in plan.of_kind("episode", "fact"):
+    for row in plan.of_kind(Kind.EPISODE, Kind.FACT):
         if _was_last_moved_by(row, undone_run_id):
             statuses.restore(row, plan.at, reason, plan.run_id)
             plan.touch([row])
@@ -24,15 +25,15 @@ def plan_undo(plan: Plan, undone_run_id: str) -> Plan:
         if _was_last_moved_by(whole, undone_run_id):
             _undo_whole(plan, whole, reason)
     link_parts(plan)
-    plan.touch(gather_evidence(plan.of_kind("fact"), plan.at, plan.run_id))
+    plan.touch(gather_evidence(plan.of_kind(Kind.FACT), plan.at, plan.run_id))
     return plan
 
 
 def _undo_whole(plan: Plan, whole: StoredMemory, reason: str) -> None:
     old = _as_it_was(whole)
     parts = [plan.rows.get(evidence_id) for evidence_id in old.evidence]
-    still_true = all(part and part.status == "active" and not _was_edited_since(part, old) for part in parts)
-    if old is not whole and (still_true or old.status != "active"):
+    still_true = all(part and part.status == Status.ACTIVE and not _was_edited_since(part, old) for part in parts)
+    if old is not whole and (still_true or old.status != Status.ACTIVE):
         old.held_at, old.access_count = plan.at, whole.access_count
         plan.rows[old.id] = old
         plan.reworded.add(old.id)
@@ -43,11 +44,11 @@ def _undo_whole(plan: Plan, whole: StoredMemory, reason: str) -> None:
 
 def _was_last_moved_by(row: StoredMemory, run_id: str) -> bool:
     move = next((entry for entry in reversed(row.history) if entry.action in _MOVES), None)
-    return move is not None and move.by == run_id and move.action != "restored"
+    return move is not None and move.by == run_id and move.action != Action.RESTORED
 
 
 def _was_edited_since(part: StoredMemory, whole: StoredMemory) -> bool:
-    return whole.kind == "composite" and part.text not in whole.text
+    return whole.kind == Kind.COMPOSITE and part.text not in whole.text
 
 
 def _as_it_was(row: StoredMemory) -> StoredMemory:

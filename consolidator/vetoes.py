@@ -7,6 +7,8 @@ from datetime import timedelta
 from nightfold.language.cues import attributes_asked, names_allergy
 from nightfold.language.detect import HAN
 from nightfold.language.wording import Wording, spelling, wording
+from nightfold.schemas.claims import THE_USER, Attribute, MemoryType
+from nightfold.schemas.events import Role
 from nightfold.schemas.stored import Relation, StoredMemory
 
 # Of two undated events further apart than this, the second is another occasion.
@@ -22,8 +24,17 @@ _MOVE = re.compile(
     re.IGNORECASE,
 )
 _PLANS_AND_STATES = {
-    *("appointment", "trip", "goal", "purchase"),
-    *("address", "employer", "partner", "vehicle", "device", "subscription", "diet", "medication"),
+    *(Attribute.APPOINTMENT, Attribute.TRIP, Attribute.GOAL, Attribute.PURCHASE),
+    *(
+        Attribute.ADDRESS,
+        Attribute.EMPLOYER,
+        Attribute.PARTNER,
+        Attribute.VEHICLE,
+        Attribute.DEVICE,
+        Attribute.SUBSCRIPTION,
+        Attribute.DIET,
+        Attribute.MEDICATION,
+    ),
 }
 _LONGEST_JUDGED, _SHORTEST_IDENTIFIER = 600, 4
 _ROOT, _LEAST_SHARED, _LEAST_OF_LENGTH = 5, 0.5, 0.7
@@ -49,7 +60,7 @@ def are_comparable(earlier: StoredMemory, later: StoredMemory) -> bool:
 
 def _is_of_the_group(fact: StoredMemory) -> bool:
     """What "we" have is the same whichever colleague says it."""
-    return fact.type == "domain_knowledge" and not fact.subject and wording_of(fact).is_of_a_group
+    return fact.type == MemoryType.DOMAIN_KNOWLEDGE and not fact.subject and wording_of(fact).is_of_a_group
 
 
 def is_repeat(one: StoredMemory, two: StoredMemory) -> bool:
@@ -88,22 +99,22 @@ def strongest_replacement(earlier: StoredMemory, later: StoredMemory) -> Relatio
         return None
     if later.undated and not earlier.undated:
         return None
-    if later.role == "assistant" and earlier.attribute != later.attribute:
+    if later.role == Role.ASSISTANT and earlier.attribute != later.attribute:
         return None
-    if (earlier.attribute, later.attribute) == ("residence", "employer") and not tells_of_a_move(later):
+    if (earlier.attribute, later.attribute) == (Attribute.RESIDENCE, Attribute.EMPLOYER) and not tells_of_a_move(later):
         return None
     # What was done stays done, and only news of the same order or ticket bears on it.
-    if earlier.type == "task_result" and not _share_an_identifier(earlier, later):
+    if earlier.type == MemoryType.TASK_RESULT and not _share_an_identifier(earlier, later):
         return None
     # At the same moment nothing tells which is the newer. An assistant may be wrong about its user. And words
     # that were only added or left out are more often a detail than a change.
-    unsure = earlier.stated_at == later.stated_at or (later.role == "assistant" != earlier.role)
+    unsure = earlier.stated_at == later.stated_at or (later.role == Role.ASSISTANT != earlier.role)
     # A constraint gives way only to its like.
-    unsure |= earlier.type == "task_result" or (
-        earlier.type == "user_constraint" != later.type and earlier.attribute != later.attribute
+    unsure |= earlier.type == MemoryType.TASK_RESULT or (
+        earlier.type == MemoryType.USER_CONSTRAINT != later.type and earlier.attribute != later.attribute
     )
     # "I don't live alone any more" denies no town.
-    if later.attribute in ("residence", "employer") and earlier.polarity and not later.polarity:
+    if later.attribute in (Attribute.RESIDENCE, Attribute.EMPLOYER) and earlier.polarity and not later.polarity:
         unsure |= len(wording_of(earlier).stems & wording_of(later).stems) < 2
     unsure |= _names_no_place(earlier, later) or _adds_one_more(earlier, later)
     unsure |= is_contained(earlier, later) and may_be_same(earlier, later)
@@ -114,7 +125,7 @@ def strongest_replacement(earlier: StoredMemory, later: StoredMemory) -> Relatio
 def has_happened(fact: StoredMemory) -> bool:
     """An event that is no plan, and tells no present state as a move or a new job does. It stays true."""
     is_ahead = any(days.last >= fact.stated_at.date() for days in fact.dates)
-    return _type_read(fact) == "user_event" and not is_ahead and fact.attribute not in _PLANS_AND_STATES
+    return _type_read(fact) == MemoryType.USER_EVENT and not is_ahead and fact.attribute not in _PLANS_AND_STATES
 
 
 def _share_an_identifier(one: StoredMemory, two: StoredMemory) -> bool:
@@ -129,7 +140,7 @@ def _adds_one_more(earlier: StoredMemory, later: StoredMemory) -> bool:
 
 def _names_no_place(earlier: StoredMemory, later: StoredMemory) -> bool:
     """ "I live alone" tells how, and not where. That shows only with a writer who gives names their capitals."""
-    if earlier.attribute != "residence" or not (later.polarity and later.words[:1].isupper()):
+    if earlier.attribute != Attribute.RESIDENCE or not (later.polarity and later.words[:1].isupper()):
         return False
     old, new = (wording_of(fact).words for fact in (earlier, later))
     return len(new) <= 2 and any(word.is_exact for word in old) and not any(word.is_exact for word in new)
@@ -138,7 +149,7 @@ def _names_no_place(earlier: StoredMemory, later: StoredMemory) -> bool:
 def _may_be_another_occasion(earlier: StoredMemory, later: StoredMemory) -> bool:
     """An appointment on another day, with no word that it was moved."""
     first, second = ({w.stem for w in wording_of(fact).words if not w.is_exact} for fact in (earlier, later))
-    return bool(earlier.dates and later.dates) and _type_read(earlier) == "user_event" and second <= first
+    return bool(earlier.dates and later.dates) and _type_read(earlier) == MemoryType.USER_EVENT and second <= first
 
 
 def _leaves_a_name_out(earlier: StoredMemory, later: StoredMemory) -> bool:
@@ -176,26 +187,32 @@ def is_contained(one: StoredMemory, two: StoredMemory) -> bool:
 
 def is_allergy(fact: StoredMemory) -> bool:
     # The reader may miss one, and no allergy is to hang on that.
-    names_one = fact.attribute == "allergy" or names_allergy(fact.text)
-    return names_one and (fact.polarity or fact.type == "user_constraint")
+    names_one = fact.attribute == Attribute.ALLERGY or names_allergy(fact.text)
+    return names_one and (fact.polarity or fact.type == MemoryType.USER_CONSTRAINT)
 
 
 def is_personal(fact: StoredMemory) -> bool:
-    return fact.subject in ("user", fact.speaker or "user") or wording_of(fact).is_personal
+    return fact.subject in (THE_USER, fact.speaker or THE_USER) or wording_of(fact).is_personal
 
 
 def _same_circumstances(one: StoredMemory, two: StoredMemory) -> bool:
     if (one.project, one.speaker) != (two.project, two.speaker) or one.temporary or two.temporary:
         return False
-    if (one.dates, one.attachments, one.role == "assistant") != (two.dates, two.attachments, two.role == "assistant"):
+    if (one.dates, one.attachments, one.role == Role.ASSISTANT) != (
+        two.dates,
+        two.attachments,
+        two.role == Role.ASSISTANT,
+    ):
         return False
-    happened = not one.dates and not {"user_event", "task_result"}.isdisjoint(map(_type_read, (one, two)))
+    happened = not one.dates and not {MemoryType.USER_EVENT, MemoryType.TASK_RESULT}.isdisjoint(
+        map(_type_read, (one, two))
+    )
     return not happened or abs(one.stated_at - two.stated_at) <= _ONE_OCCASION
 
 
 def _type_read(fact: StoredMemory) -> str | None:
     """A move is an event, and also tells where someone lives."""
-    return fact.claim.type if fact.claim and fact.attribute != "residence" else None
+    return fact.claim.type if fact.claim and fact.attribute != Attribute.RESIDENCE else None
 
 
 def _subjects_differ(one: StoredMemory, two: StoredMemory) -> bool:
@@ -207,7 +224,7 @@ def _subjects_differ(one: StoredMemory, two: StoredMemory) -> bool:
 
 
 def _names_another(fact: StoredMemory) -> bool:
-    return fact.subject not in (None, "user", fact.speaker)
+    return fact.subject not in (None, THE_USER, fact.speaker)
 
 
 def _in_one_turn(one: StoredMemory, two: StoredMemory) -> bool:

@@ -23,6 +23,7 @@ from nightfold.schemas import commands, metrics
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.errors import InvalidInputError, LimitError, NotFoundError
 from nightfold.schemas.events import Event
+from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.reports import DeadLetter
 from nightfold.schemas.stored import WORKING
 from nightfold.storage.shelves import ScopeState
@@ -76,7 +77,7 @@ class Applier:
         nameless += self._forward(strays)
         kit.shelves.dead_letters.put(*nameless)
         if nameless:
-            metrics.OUTCOMES.labels("rejected").inc(len(nameless))
+            metrics.OUTCOMES.labels(OutcomeStatus.REJECTED).inc(len(nameless))
         states = kit.shelves.states(by_scope).values()
         with store.atomic(self.confirm) if self._begun else nullcontext():
             for state in (state for state in states if state.scope in self._begun):
@@ -127,18 +128,18 @@ class Applier:
         events = []
         for item in items:
             if erasure and item.origin != item.position and item.at <= erasure.at:
-                draft.set_outcome(item, "rejected", "It was published before its user was erased.")
+                draft.set_outcome(item, OutcomeStatus.REJECTED, "It was published before its user was erased.")
             elif isinstance(item.body, Event):
                 events.append((item, item.body))
             elif isinstance(item.body, DeadLetter):
                 draft.set_aside(self._kit.shelves, item, item.body, InvalidInputError.code)
             else:
                 if not isinstance(item.body, commands.Recalled):
-                    draft.set_outcome(item, "stored")
+                    draft.set_outcome(item, OutcomeStatus.STORED)
                 try:
                     _HANDLERS[type(item.body)](self._kit, draft, item, item.body)
                 except (InvalidInputError, NotFoundError) as error:
-                    draft.set_outcome(item, "rejected", str(error), error.code)
+                    draft.set_outcome(item, OutcomeStatus.REJECTED, str(error), error.code)
         return events
 
     def _records(self, drafts: Sequence[Draft]) -> dict[str, Record]:
@@ -175,7 +176,7 @@ class Applier:
         for draft, items in work:
             for item in items:
                 verdict = draft.verdicts.get(item.position)
-                metrics.OUTCOMES.labels(verdict.status if verdict else "stored").inc()
+                metrics.OUTCOMES.labels(verdict.status if verdict else OutcomeStatus.STORED).inc()
                 metrics.DELAY_SECONDS.observe(max((now - item.at).total_seconds(), 0))
 
     def confirm(self) -> None:

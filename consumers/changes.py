@@ -7,13 +7,15 @@ from nightfold.consumers.draft import Draft
 from nightfold.consumers.reading import Item
 from nightfold.schemas import commands
 from nightfold.schemas.base import digest
+from nightfold.schemas.memories import Action, LinkType
+from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.steering import ChangeItem
 from nightfold.schemas.stored import WORKING, StoredMemory
 from nightfold.storage.shelves import Outbox, Shelves
 
 Work = Sequence[tuple[Draft, Sequence[Item]]]
 
-_DELETIONS: dict[type, str] = {commands.Forget: "forgotten", commands.ErasePart: "erased"}
+_DELETIONS: dict[type, str] = {commands.Forget: Action.FORGOTTEN, commands.ErasePart: Action.ERASED}
 
 
 def name_actors(draft: Draft, items: Sequence[Item]) -> None:
@@ -23,8 +25,8 @@ def name_actors(draft: Draft, items: Sequence[Item]) -> None:
         actors[run_id] = items[0].actor
     for row in draft.get(draft.changed).values():
         for entry in (entry for entry in row.history if entry.at >= since and entry.by in actors and not entry.actor):
-            if entry.action in ("merged", "superseded"):
-                others = draft.get(row.linked("merged_into") + row.linked("superseded_by")).values()
+            if entry.action in (Action.MERGED, Action.SUPERSEDED):
+                others = draft.get(row.linked(LinkType.MERGED_INTO) + row.linked(LinkType.SUPERSEDED_BY)).values()
                 causes = [fact.history[0].by for fact in (*others, row) if fact.history]
                 entry.by = next((cause for cause in causes if cause in actors), entry.by)
             entry.actor = actors[entry.by]
@@ -47,17 +49,21 @@ def fill_outboxes(shelves: Shelves, work: Work) -> list[ChangeItem]:
 def _changes(draft: Draft, items: Sequence[Item]) -> Iterator[ChangeItem]:
     first, since = items[0], min(item.at for item in items)
     if isinstance(first.body, commands.Erase):
-        if draft.verdicts[first.position].status == "stored":
+        if draft.verdicts[first.position].status == OutcomeStatus.STORED:
             scope = draft.scope
             yield ChangeItem(
-                id=digest(scope.key, first.name), action="erased", at=first.at, tenant=scope.tenant, scope=scope.key
+                id=digest(scope.key, first.name),
+                action=Action.ERASED,
+                at=first.at,
+                tenant=scope.tenant,
+                scope=scope.key,
             )
         return
     entries = [(row, entry) for row in draft.get(draft.changed).values() for entry in row.history if entry.at >= since]
     # What replaces a fact is told before its replacement is.
-    entries.sort(key=lambda pair: (pair[1].action != "created", pair[1].at, pair[0].stated_at, pair[0].kind))
+    entries.sort(key=lambda pair: (pair[1].action != Action.CREATED, pair[1].at, pair[0].stated_at, pair[0].kind))
     yield from (_item(row, entry.action, entry.at, entry.by) for row, entry in entries)
-    action = _DELETIONS.get(type(first.body), "deleted")
+    action = _DELETIONS.get(type(first.body), Action.DELETED)
     gone = (draft.rows[row_id] for row_id in sorted(draft.deleted))
     yield from (_item(row, action, items[-1].at, items[-1].name) for row in gone if row.kind != WORKING)
 

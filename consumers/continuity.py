@@ -5,7 +5,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from nightfold.schemas.base import utc_now
-from nightfold.schemas.reports import Incident
+from nightfold.schemas.reports import Incident, IncidentKind
 from nightfold.storage.checkpoints import Checkpoint
 from nightfold.storage.log import Delivery, Extent, Log, OwnershipLostError, Subscription
 from nightfold.storage.shelves import Shelves
@@ -114,7 +114,7 @@ class Continuity:
         for delivery in deliveries:
             _, partition, offset = delivery.position
             if offset < self._committed.pop(partition, 0) and partition in self._followed:
-                self._record(self._followed[partition].incident("store_went_back", utc_now()))
+                self._record(self._followed[partition].incident(IncidentKind.STORE_WENT_BACK, utc_now()))
 
     def _record(self, incident: Incident) -> None:
         if not self._shelves.incidents.get(incident.id):

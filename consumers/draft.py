@@ -11,6 +11,8 @@ from nightfold.consumers.known import Known
 from nightfold.consumers.reading import Item
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import no_such_memory
+from nightfold.schemas.memories import Kind, LinkType, Status
+from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.reports import DeadLetter
 from nightfold.schemas.stored import WORKING, StoredMemory, judged_tag
 from nightfold.storage.shelves import ScopeState, Shelves, Verdict
@@ -89,11 +91,11 @@ class Draft:
         found, passed = {fact.id: fact for fact in facts}, set[frozenset[str]]()
         # A write that was cut off can leave two facts merged into each other.
         while (
-            ids := frozenset(i for fact in found.values() for i in fact.linked("merged_into"))
+            ids := frozenset(i for fact in found.values() for i in fact.linked(LinkType.MERGED_INTO))
         ) and ids not in passed:
             passed.add(ids)
             targets = self.get(ids)
-            found = {i: targets.get(next(iter(f.linked("merged_into")), ""), f) for i, f in found.items()}
+            found = {i: targets.get(next(iter(f.linked(LinkType.MERGED_INTO)), ""), f) for i, f in found.items()}
         return found
 
     def save(self, *rows: StoredMemory, reworded: bool = False) -> None:
@@ -111,7 +113,7 @@ class Draft:
 
     def unsettle(self, row: StoredMemory) -> None:
         self.state.due = 0
-        if row.kind == "fact" and not row.key:
+        if row.kind == Kind.FACT and not row.key:
             self.unsettled.append(row.model_copy())
 
     def have_judged(self, fact: StoredMemory) -> None:
@@ -119,8 +121,8 @@ class Draft:
         self.unsettle(fact)
 
     def retire_wholes(self, parts: Iterable[StoredMemory], at: datetime, by: str) -> None:
-        for whole in self.get({target for part in parts for target in part.linked("part_of")}).values():
-            if whole.status == "active":
+        for whole in self.get({target for part in parts for target in part.linked(LinkType.PART_OF)}).values():
+            if whole.status == Status.ACTIVE:
                 statuses.retire(whole, at, by)
                 self.save(whole)
 
@@ -134,12 +136,12 @@ class Draft:
 
     def set_aside(self, shelves: Shelves, item: Item, letter: DeadLetter, code: str) -> None:
         self.after.append(partial(shelves.dead_letters.put, letter))
-        self.set_outcome(item, "rejected", letter.reason, code)
+        self.set_outcome(item, OutcomeStatus.REJECTED, letter.reason, code)
 
     def set_outcome(
         self,
         item: Item,
-        status: str,
+        status: OutcomeStatus,
         reason: str | None = None,
         code: str | None = None,
         counts: Mapping[str, int] | None = None,

@@ -18,10 +18,11 @@ from nightfold.consumers.toolkit import Toolkit
 from nightfold.consumers.withdrawing import restore_turn, turns_of
 from nightfold.language.cuts import same_words
 from nightfold.producers.prepare import clean_fact, clean_json, clean_metadata, clean_text
-from nightfold.schemas.claims import Claim, MemoryType
+from nightfold.schemas.claims import Claim, MemoryType, Request
 from nightfold.schemas.commands import DeleteWorking, Recalled, Remember, Restore, SetWorking, Update
 from nightfold.schemas.errors import ConflictError, InvalidInputError
-from nightfold.schemas.memories import Source
+from nightfold.schemas.memories import Action, Kind, LinkType, Source, Status
+from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.stored import WORKING, Judgement, Relation, StoredMemory, working_id
 
 # A key that is overwritten all day is state, not a story.
@@ -36,10 +37,10 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
             raise ConflictError("This idempotency_key was used before, for another text. Give a new one.")
         draft.unsettle(old)
         if old.position != item.position:
-            draft.set_outcome(item, "duplicate")
+            draft.set_outcome(item, OutcomeStatus.DUPLICATE)
         return
     if not new.key and kit.shelves.tombstones.get(memory_id):
-        draft.set_outcome(item, "duplicate")
+        draft.set_outcome(item, OutcomeStatus.DUPLICATE)
         return
     said_at = no_later(new.timestamp, item.at)
     text = "\n".join([new.text, *transcripts(kit, draft.scope, new.attachments)])
@@ -50,7 +51,7 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
         tenant=command.tenant,
         user_id=command.user_id,
         text=text,
-        kind="fact",
+        kind=Kind.FACT,
         key=new.key,
         created_at=item.at,
         stated_at=said_at,
@@ -74,9 +75,9 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
     if old:
         fact.created_at, fact.history = old.created_at, old.history[-_MOST_KEYED_HISTORY:]
         fact.access_count, fact.last_accessed_at = old.access_count, old.last_accessed_at
-        fact.note(item.at, "updated", "its key was written again", command.id, old.text)
+        fact.note(item.at, Action.UPDATED, "its key was written again", command.id, old.text)
     else:
-        fact.note(item.at, "created", "remembered by a caller", command.id)
+        fact.note(item.at, Action.CREATED, "remembered by a caller", command.id)
     draft.save(fact, reworded=True)
     draft.have_judged(fact)
 
@@ -85,7 +86,7 @@ def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
     row, edit = draft.require(command.memory_id), command.edit
     if edit.text is not None or edit.type is not None:
         _check_editable(row)
-    if row.kind not in ("fact", "episode"):
+    if row.kind not in (Kind.FACT, Kind.EPISODE):
         raise InvalidInputError(f"A {row.kind} is made from its evidence. Edit or pin that.")
     draft.unsettle(row)
     if _has_seen(row, command.id):
@@ -105,7 +106,7 @@ def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
         draft.state.due = min(draft.state.due, int(row.expires_at.timestamp()))
     # Every read may renew a fact, which is no part of its story.
     if edit.model_dump(exclude_none=True).keys() != {"ttl"}:
-        row.note(item.at, "updated", "edited by a caller", command.id, row.text if text != row.text else None)
+        row.note(item.at, Action.UPDATED, "edited by a caller", command.id, row.text if text != row.text else None)
     if text != row.text:
         _reword(kit, draft, row, text, item.at, command.id)
     if edit.type is not None:
@@ -122,19 +123,19 @@ def restore(kit: Toolkit, draft: Draft, item: Item, command: Restore) -> None:
 
 
 def make_active(kit: Toolkit, draft: Draft, row: StoredMemory, at: datetime, by: str) -> None:
-    if row.kind not in ("fact", "episode"):
+    if row.kind not in (Kind.FACT, Kind.EPISODE):
         raise InvalidInputError(f"A {row.kind} is made from its evidence. Restore that, and consolidate.")
     if row.forgets:
         raise InvalidInputError("This only asks to forget other facts. Restore those.")
     draft.unsettle(row)
-    if row.status == "withdrawn" and not row.dropped:
-        for turn in turns_of(draft, row) if row.kind == "fact" else [row]:
+    if row.status == Status.WITHDRAWN and not row.dropped:
+        for turn in turns_of(draft, row) if row.kind == Kind.FACT else [row]:
             _restore_turn(kit, draft, turn, at, by)
-    if row.status != "active":
+    if row.status != Status.ACTIVE:
         # What replaced it may be right after all, so the two stay linked.
         row.judgements += [
             Judgement(other=other, relation=Relation.PROBABLY_REPLACES, chance=0, judge=row.judge)
-            for other in row.linked("superseded_by")
+            for other in row.linked(LinkType.SUPERSEDED_BY)
         ]
         statuses.restore(row, at, "restored by a caller", by)
         draft.save(row)
@@ -142,7 +143,7 @@ def make_active(kit: Toolkit, draft: Draft, row: StoredMemory, at: datetime, by:
 
 def _restore_turn(kit: Toolkit, draft: Draft, turn: StoredMemory, at: datetime, by: str) -> None:
     restore_turn(draft, turn, at, by)
-    if turn.request == "private":
+    if turn.request == Request.PRIVATE:
         turn.request = None
         extract(kit, [(draft, place_turns(draft, [turn], fresh=False), at)], by)
 
@@ -153,7 +154,7 @@ def recalled(kit: Toolkit, draft: Draft, item: Item, command: Recalled) -> None:
             row.access_count += command.counts[row.id]
             row.last_accessed_at, row.recalled_by = item.at, command.id
             row.strength = strength(row, kit.settings.retention_of(row), item.at)
-            if row.status == "archived" and row.kind not in statuses.DERIVED:
+            if row.status == Status.ARCHIVED and row.kind not in statuses.DERIVED:
                 statuses.reinstate(row, item.at, "it was recalled", command.id)
                 draft.state.due = 0
             row.before_run = row.before_run if row.kind in statuses.DERIVED else None
@@ -195,7 +196,7 @@ def _save_working(draft: Draft, item: Item, session_id: str, name: str, text: st
 
 
 def _has_seen(row: StoredMemory, command_id: str) -> bool:
-    return any(entry.by == command_id and entry.action in ("created", "updated") for entry in row.history)
+    return any(entry.by == command_id and entry.action in (Action.CREATED, Action.UPDATED) for entry in row.history)
 
 
 def _text_given(row: StoredMemory, command_id: str) -> str:
@@ -210,23 +211,23 @@ def _read(kit: Toolkit, fact: StoredMemory, text: str, memory_type: MemoryType |
 
 
 def _check_editable(row: StoredMemory) -> None:
-    if row.kind == "episode":
+    if row.kind == Kind.EPISODE:
         raise InvalidInputError("An episode is what was said, and keeps its words. Edit its fact, or forget it.")
-    if row.status == "merged":
-        raise InvalidInputError(f"This fact was merged into {row.linked('merged_into')[0]}. Edit that one.")
+    if row.status == Status.MERGED:
+        raise InvalidInputError(f"This fact was merged into {row.linked(LinkType.MERGED_INTO)[0]}. Edit that one.")
 
 
 def _reword(kit: Toolkit, draft: Draft, fact: StoredMemory, text: str, at: datetime, by: str) -> None:
     """It keeps its place: what it replaced stays replaced."""
     for copy in family(draft, [fact]).values():
         # Its copies still have the old words, and would otherwise come back as facts of their own.
-        if copy.linked("merged_into") == [fact.id]:
+        if copy.linked(LinkType.MERGED_INTO) == [fact.id]:
             statuses.merge(copy, fact, at, by, swept=True)
             draft.save(copy)
     discard_judgements(draft, fact, Relation.SAME, Relation.PROBABLY_REPLACES)
     kept_type = fact.type
     take_claim(fact, _read(kit, fact, text, None).model_copy(update={"span": fact.order[1]}))
-    if fact.type != "user_constraint":
+    if fact.type != MemoryType.USER_CONSTRAINT:
         fact.type = kept_type
     fact.authored = True
     draft.retire_wholes([fact], at, by)

@@ -18,7 +18,9 @@ from nightfold.language.detect import detect
 from nightfold.language.priority import giving_way
 from nightfold.producers.episode import episode_of
 from nightfold.schemas.errors import ConflictError
-from nightfold.schemas.events import Event
+from nightfold.schemas.events import Event, Role
+from nightfold.schemas.memories import Action
+from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.stored import StoredMemory, episode_id, session_tag
 from nightfold.storage.store import Selection
 
@@ -26,7 +28,7 @@ _TICK = timedelta(microseconds=1)
 _TIES = timedelta(milliseconds=50)
 # Enough to see the question behind a short answer, and the start of a role-play a few exchanges back.
 CONTEXT_TURNS = 8
-SPEAKING_ROLES = ("user", "assistant")
+SPEAKING_ROLES = (Role.USER, Role.ASSISTANT)
 _CONFLICT = "Conflict: this event_id or idempotency_key was used before, for other content. Send it with a new one."
 
 
@@ -53,11 +55,11 @@ def store_episodes(kit: Toolkit, draft: Draft, events: Sequence[tuple[Item, Even
                     kit.shelves, item, dead_letter(item.delivery, _CONFLICT, kit.settings), ConflictError.code
                 )
             else:
-                draft.set_outcome(item, "duplicate")
+                draft.set_outcome(item, OutcomeStatus.DUPLICATE)
             continue
         row = row or _new_episode(kit, item, event)
         if not row.text and not row.attachments:
-            draft.set_outcome(item, "rejected", "The turn has no text of its own.")
+            draft.set_outcome(item, OutcomeStatus.REJECTED, "The turn has no text of its own.")
             continue
         known[row_id] = row
         draft.save(row, reworded=True)
@@ -82,7 +84,7 @@ def _new_episode(kit: Toolkit, item: Item, event: Event) -> StoredMemory:
     row.language = detect(row.text)
     row.dates = resolve_dates(row.text, row.valid_from.date())
     row.strength = strength(row, kit.settings.retention_of(row), item.at)
-    row.note(item.at, "created", "said in conversation", event.event_id or "")
+    row.note(item.at, Action.CREATED, "said in conversation", event.event_id or "")
     return row
 
 
@@ -113,11 +115,11 @@ def place_turns(draft: Draft, episodes: Iterable[StoredMemory], *, fresh: bool) 
 
 
 def is_redacted(episode: StoredMemory) -> bool:
-    return any(entry.action == "redacted" for entry in episode.history)
+    return any(entry.action == Action.REDACTED for entry in episode.history)
 
 
 def _turn(row: StoredMemory, before: Turn | None = None) -> Turn:
-    return Turn(row.text[: row.spoken], row.role == "assistant", row.speaker, row.valid_from, before)
+    return Turn(row.text[: row.spoken], row.role == Role.ASSISTANT, row.speaker, row.valid_from, before)
 
 
 def _surroundings(draft: Draft, given: Sequence[StoredMemory]) -> list[StoredMemory]:

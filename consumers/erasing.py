@@ -14,6 +14,7 @@ from nightfold.consumers.traces import unshared_attachments
 from nightfold.schemas.base import Scope, digest
 from nightfold.schemas.commands import Erase, ErasePart, Repair
 from nightfold.schemas.edits import Part
+from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.reports import DeadLetter
 from nightfold.storage.shelves import NEVER, Erasure, Shelves, Tombstone, tenant_key
 from nightfold.storage.store import Selection
@@ -25,7 +26,7 @@ def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
     if earlier and command.id in earlier.command_ids:
         if earlier.position != item.position:
             # The same command once more must not take what the user has said since.
-            draft.set_outcome(item, "duplicate")
+            draft.set_outcome(item, OutcomeStatus.DUPLICATE)
             return
         erasure = earlier
     else:
@@ -50,7 +51,7 @@ def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
     draft.after.append(remove_everything)
     draft.new_epoch, draft.state.empty, draft.state.due = True, True, NEVER
     draft.state.purged_at = item.at
-    draft.set_outcome(item, "stored", counts=erasure.counts)
+    draft.set_outcome(item, OutcomeStatus.STORED, counts=erasure.counts)
 
 
 def erase_part(kit: Toolkit, draft: Draft, item: Item, command: ErasePart) -> None:
@@ -60,11 +61,11 @@ def erase_part(kit: Toolkit, draft: Draft, item: Item, command: ErasePart) -> No
         stone.counts |= +Counter(dead_letter=len(letters_in(kit.shelves, draft.scope, command.part)))
         draft.before.append(partial(kit.shelves.tombstones.put, stone))
     elif stone.at != item.at:
-        return draft.set_outcome(item, "duplicate")
+        return draft.set_outcome(item, OutcomeStatus.DUPLICATE)
     carry_out(kit, draft, stone, command.id)
     draft.after.append(partial(kit.shelves.dead_letters.remove, letters_in(kit.shelves, draft.scope, command.part)))
     draft.state.purged_at = item.at
-    return draft.set_outcome(item, "stored", counts=stone.counts)
+    return draft.set_outcome(item, OutcomeStatus.STORED, counts=stone.counts)
 
 
 def tombstone_for_part(draft: Draft, part: Part, name: str, at: datetime) -> Tombstone:

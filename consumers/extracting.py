@@ -16,15 +16,17 @@ from nightfold.extraction.reader import VERSION
 from nightfold.extraction.turn import Reading
 from nightfold.language.cuts import WITHHELD
 from nightfold.language.redaction import redact_answer
-from nightfold.schemas.claims import Claim
+from nightfold.schemas.claims import Claim, Request
 from nightfold.schemas.commands import Extracted
 from nightfold.schemas.errors import SetupError
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Status
 from nightfold.schemas.stored import StoredMemory, episode_id
 from nightfold.storage.shelves import Extraction
 
 # About a third of the tokens whose states the trunk keeps.
 _CHARACTERS_AT_ONCE = 16_000
-_NOT_TO_REMEMBER = ("private", "unsay")
+_NOT_TO_REMEMBER = (Request.PRIVATE, Request.UNSAY)
 
 
 def extract(kit: Toolkit, work: Sequence[tuple[Draft, Sequence[PlacedTurn], datetime]], by: str | None = None) -> None:
@@ -54,7 +56,7 @@ def extract(kit: Toolkit, work: Sequence[tuple[Draft, Sequence[PlacedTurn], date
 
 def is_for_llm(placed: PlacedTurn) -> bool:
     """The reader deals with a turn that asks for anything, and with what the assistant says."""
-    return placed.row.role == "user" and placed.row.request in (None, "earnest") and not is_in_play(placed)
+    return placed.row.role == Role.USER and placed.row.request in (None, Request.EARNEST) and not is_in_play(placed)
 
 
 def ask_llm(kit: Toolkit, job: Extraction) -> Extracted:
@@ -78,7 +80,12 @@ def extracted(kit: Toolkit, draft: Draft, item: Item, command: Extracted) -> Non
     row_id = episode_id(draft.scope, command.event_id)
     episode = draft.get([row_id]).get(row_id)
     # The turn may have been forgotten, taken back or erased while the model was reading it.
-    if episode and episode.position == command.position and not is_redacted(episode) and episode.request != "private":
+    if (
+        episode
+        and episode.position == command.position
+        and not is_redacted(episode)
+        and episode.request != Request.PRIVATE
+    ):
         if command.error:
             draft.after.append(partial(kit.shelves.failed_extractions.put, job))
         else:
@@ -108,8 +115,8 @@ def _portions(turns: Sequence[tuple[Draft, PlacedTurn]]) -> Iterator[Sequence[tu
 def _heed(draft: Draft, placed: PlacedTurn, reading: Reading, at: datetime, by: str) -> list[StoredMemory]:
     """Note what the turn asks for, and withdraw what is not to be remembered. Return the turn that it takes back."""
     row, before = placed.row, placed.before
-    request = "private" if row.request == "private" else reading.request
-    if row.held_at and row.status != "withdrawn" and request in _NOT_TO_REMEMBER and row.reader:
+    request = Request.PRIVATE if row.request == Request.PRIVATE else reading.request
+    if row.held_at and row.status != Status.WITHDRAWN and request in _NOT_TO_REMEMBER and row.reader:
         request = None  # A caller has restored it.
     earlier, row.request = (row.request, row.reader, row.in_play), request
     row.reader, row.in_play = VERSION, is_in_play(placed)
@@ -117,12 +124,14 @@ def _heed(draft: Draft, placed: PlacedTurn, reading: Reading, at: datetime, by: 
         draft.save(row)
     if request in _NOT_TO_REMEMBER:
         withdraw_turn(draft, row, at, "its speaker asked that it not be remembered", by)
-    elif row.role == "assistant" and before and before[-1].role == "user" and before[-1].status == "withdrawn":
+    elif (
+        row.role == Role.ASSISTANT and before and before[-1].role == Role.USER and before[-1].status == Status.WITHDRAWN
+    ):
         withdraw_turn(draft, before[-1], at, "", by)
-    own = [turn for turn in before if turn.role == "user" and turn.speaker == row.speaker]
-    taken_back = [turn for turn in own[-1:] if request == "unsay" and not turn.held_at]
+    own = [turn for turn in before if turn.role == Role.USER and turn.speaker == row.speaker]
+    taken_back = [turn for turn in own[-1:] if request == Request.UNSAY and not turn.held_at]
     for turn in taken_back:
-        turn.request = "private"
+        turn.request = Request.PRIVATE
         draft.save(turn)
         withdraw_turn(draft, turn, at, "its speaker took it back", by)
     return taken_back
@@ -130,11 +139,11 @@ def _heed(draft: Draft, placed: PlacedTurn, reading: Reading, at: datetime, by: 
 
 def _meant(kit: Toolkit, placed: PlacedTurn, reading: Reading) -> list[Claim]:
     row = placed.row
-    if row.request == "private" or is_in_play(placed):
+    if row.request == Request.PRIVATE or is_in_play(placed):
         return []
-    if placed.before and placed.before[-1].request in ("private", "forget"):
+    if placed.before and placed.before[-1].request in (Request.PRIVATE, Request.FORGET):
         # Nothing may quote that turn: not the reply, and not a fact that borrows a name from it.
-        return [c for c in reading.claims if row.role == "user" and row.text[slice(*c.span)] == _words(c, row)]
+        return [c for c in reading.claims if row.role == Role.USER and row.text[slice(*c.span)] == _words(c, row)]
     return with_kept(kit, row, [claim for claim in reading.claims if WITHHELD not in claim.text])
 
 
@@ -143,5 +152,5 @@ def _words(claim: Claim, row: StoredMemory) -> str:
 
 
 def is_in_play(placed: PlacedTurn) -> bool:
-    stances = [row.request for row in placed.before if row.request in ("play", "earnest")]
-    return stances[-1:] == ["play"] and placed.row.request != "earnest"
+    stances = [row.request for row in placed.before if row.request in (Request.PLAY, Request.EARNEST)]
+    return stances[-1:] == [Request.PLAY] and placed.row.request != Request.EARNEST

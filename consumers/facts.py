@@ -14,8 +14,8 @@ from nightfold.consumers.judging import discard_judgements
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.language.priority import giving_way
 from nightfold.schemas.base import digest
-from nightfold.schemas.claims import Claim
-from nightfold.schemas.memories import Source
+from nightfold.schemas.claims import Claim, Request
+from nightfold.schemas.memories import Action, Kind, LinkType, Source, Status
 from nightfold.schemas.stored import Relation, StoredMemory, event_tag
 from nightfold.storage.store import Selection
 
@@ -47,7 +47,7 @@ def store_facts(
                 _reread(draft, same, fact, at, cause)
             else:
                 fact.strength = strength(fact, kit.settings.retention_of(fact), at)
-                fact.note(at, "created", "extracted from a turn", cause)
+                fact.note(at, Action.CREATED, "extracted from a turn", cause)
                 if fact.forgets:
                     statuses.withdraw(fact, at, "it only asks to forget other facts", cause)
                 draft.save(fact, reworded=True)
@@ -63,7 +63,7 @@ def _is_protected(fact: StoredMemory, episode: StoredMemory, draft: Draft) -> bo
     """From a reader that does not find it. No rebuild takes an allergy, or what a caller has restored."""
     if fact.authored or fact.pinned or fact.forgets:
         return True
-    return bool(draft.run_id and (fact.held_at or (is_allergy(fact) and episode.request != "private")))
+    return bool(draft.run_id and (fact.held_at or (is_allergy(fact) and episode.request != Request.PRIVATE)))
 
 
 def family(draft: Draft, facts: Iterable[StoredMemory]) -> dict[str, StoredMemory]:
@@ -72,7 +72,9 @@ def family(draft: Draft, facts: Iterable[StoredMemory]) -> dict[str, StoredMemor
     found = list(facts)
     while found:
         members.update((fact.id, fact) for fact in found)
-        related = {i for fact in found for i in (*fact.linked("merged_into"), *(s.fact_id for s in fact.sources))}
+        related = {
+            i for fact in found for i in (*fact.linked(LinkType.MERGED_INTO), *(s.fact_id for s in fact.sources))
+        }
         found = list(draft.get(related - members.keys()).values())
     return members
 
@@ -101,13 +103,15 @@ def _release(draft: Draft, leaving: Sequence[StoredMemory], at: datetime, by: st
     if not leaving:
         return
     ids = {fact.id for fact in leaving}
-    replaced = draft.stored(Selection(kinds=["fact"], statuses=["superseded"]))
+    replaced = draft.stored(Selection(kinds=[Kind.FACT], statuses=[Status.SUPERSEDED]))
     relatives = [fact for fact in family(draft, leaving).values() if fact.id not in ids]
     for fact in *relatives, *replaced:
-        holder = next((i for i in fact.linked("merged_into") + fact.linked("superseded_by") if i in ids), None)
+        holder = next(
+            (i for i in fact.linked(LinkType.MERGED_INTO) + fact.linked(LinkType.SUPERSEDED_BY) if i in ids), None
+        )
         if holder is None or fact.id in ids:
             continue
-        if fact.status == "merged" and draft.rows[holder].status == "withdrawn":
+        if fact.status == Status.MERGED and draft.rows[holder].status == Status.WITHDRAWN:
             statuses.withdraw(fact, at, "its speaker asked to forget it", by)
         elif is_fixed(fact):
             statuses.reinstate(fact, at, "the fact that took its place is gone", by)
@@ -128,7 +132,7 @@ def facts_of(episode: StoredMemory, claims: Sequence[Claim]) -> list[StoredMemor
             tenant=episode.tenant,
             user_id=episode.user_id,
             text=claim.text,
-            kind="fact",
+            kind=Kind.FACT,
             event_ids=list(episode.event_ids),
             created_at=episode.created_at,
             stated_at=episode.valid_from,
@@ -173,7 +177,7 @@ def _reread(draft: Draft, fact: StoredMemory, reading: StoredMemory, at: datetim
         return
     if fact.claim != reading.claim:
         if fact.text != reading.text:
-            fact.note(at, "updated", "its turn was read again", by, fact.text)
+            fact.note(at, Action.UPDATED, "its turn was read again", by, fact.text)
             draft.retire_wholes([fact], at, by)
         take_claim(fact, reading.claim)
         fact.own_sources()[0].span = reading.claim.span

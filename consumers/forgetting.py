@@ -14,6 +14,8 @@ from nightfold.language.blocks import FORGOTTEN
 from nightfold.language.cuts import Span, cut, moved
 from nightfold.language.dates import resolve_dates
 from nightfold.schemas.commands import Forget
+from nightfold.schemas.memories import Action, Kind
+from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.shelves import Tombstone
 
@@ -30,7 +32,7 @@ def forget(kit: Toolkit, draft: Draft, item: Item, command: Forget) -> None:
         draft.before += [partial(kit.shelves.tombstones.put, *markers), partial(kit.shelves.tombstones.put, stone)]
         draft.deleted_is_all = True
     carry_out(kit, draft, stone, command.id)
-    draft.set_outcome(item, "stored", counts=stone.counts)
+    draft.set_outcome(item, OutcomeStatus.STORED, counts=stone.counts)
 
 
 def carry_out(kit: Toolkit, draft: Draft, stone: Tombstone, by: str) -> None:
@@ -45,7 +47,7 @@ def carry_out(kit: Toolkit, draft: Draft, stone: Tombstone, by: str) -> None:
             forget_earlier_readings(fact)
             draft.save(fact)
     doomed = list(draft.get(stone.memory_ids).values())
-    remove_facts(draft, [row for row in doomed if row.kind == "fact"], stone.at, by)
+    remove_facts(draft, [row for row in doomed if row.kind == Kind.FACT], stone.at, by)
     draft.delete(doomed)
     draft.new_epoch = True
     if stone.attachments:
@@ -80,4 +82,4 @@ def _cut_turn(episode: StoredMemory, stone: Tombstone, by: str) -> None:
     episode.dates = resolve_dates(episode.text, episode.valid_from.date())
     episode.attachments = [item for item in episode.attachments if item.digest not in stone.attachments]
     if not is_redacted(episode):
-        episode.note(stone.at, "redacted", "some of its words were forgotten", by)
+        episode.note(stone.at, Action.REDACTED, "some of its words were forgotten", by)

@@ -14,6 +14,7 @@ from nightfold.consumers.withholding import withhold_facts, withhold_from_turns
 from nightfold.producers.prepare import clean_text
 from nightfold.schemas.commands import Heard
 from nightfold.schemas.events import Attachment
+from nightfold.schemas.memories import Action, Kind
 from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.shelves import Recording
 
@@ -46,11 +47,11 @@ def heard(kit: Toolkit, draft: Draft, item: Item, command: Heard) -> None:
         for each in recordings:
             each.error = command.error
         add_speech(row, command.text)
-        row.note(item.at, "updated", "a recording was transcribed", command.id)
+        row.note(item.at, Action.UPDATED, "a recording was transcribed", command.id)
     # Also when the words are there already: a delivery that was cut off may not have stored their facts.
     if row and command.digest and not is_redacted(row):
         draft.save(row, reworded=True)
-        if row.kind == "episode":
+        if row.kind == Kind.EPISODE:
             withhold_from_turns(kit, draft, [row], item.at, command.id)
             extract(kit, [(draft, place_turns(draft, [row], fresh=False), item.at)])
         else:

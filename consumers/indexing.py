@@ -7,6 +7,8 @@ import numpy as np
 from nightfold.language.analyzer import analyze
 from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.language.priority import giving_way
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Kind
 from nightfold.schemas.stored import WORKING, StoredMemory
 from nightfold.storage.store import Record, Space
 
@@ -59,14 +61,14 @@ def index_rows(
     encoded = encoder.passages(flat) if flat else np.empty((0, 0), np.float32)
     records, start = [], 0
     for row, pieces in giving_way(zip(rows, chunks, strict=True)):
-        vectors: dict[Space, Vectors] = {"text": encoded[start : start + len(pieces)]} if pieces else {}
+        vectors: dict[Space, Vectors] = {Space.TEXT: encoded[start : start + len(pieces)]} if pieces else {}
         start += len(pieces)
         if image_vectors and row.id in image_vectors:
-            vectors["image"] = image_vectors[row.id]
+            vectors[Space.IMAGE] = image_vectors[row.id]
         records.append(Record(row, analyze(searchable_text(row)), vectors))
     return records
 
 
 def chunks_of(row: StoredMemory, encoder: Encoder) -> list[str]:
-    most = _MOST_CHUNKS_SAID if row.kind == "fact" or row.role == "user" else _MOST_CHUNKS_OTHER
+    most = _MOST_CHUNKS_SAID if row.kind == Kind.FACT or row.role == Role.USER else _MOST_CHUNKS_OTHER
     return encoder.chunks(text)[:most] if (text := searchable_text(row)) else []

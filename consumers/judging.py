@@ -12,6 +12,7 @@ from nightfold.consumers.nomination import had_ended, nominate
 from nightfold.consumers.settling import settle_draft
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.language.encoders.base import Vectors
+from nightfold.schemas.memories import Kind
 from nightfold.schemas.stored import Judgement, Relation, StoredMemory
 
 _MOST_ROUNDS = 4
@@ -68,7 +69,7 @@ def _embed(kit: Toolkit, every: Sequence[_Work]) -> None:
         (work, row)
         for work in every
         for row in work.draft.get(work.draft.reworded.union(seed.id for seed in work.draft.unsettled)).values()
-        if row.kind == "fact" and not row.key
+        if row.kind == Kind.FACT and not row.key
     ]
     if rows:
         rows.sort(key=lambda item: item[1].order)

@@ -4,6 +4,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterable
 
 from nightfold.schemas.base import Scope
+from nightfold.schemas.memories import Kind
 from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.shelves import ScopeState
 from nightfold.storage.store import Revision
@@ -61,7 +62,7 @@ class KnownScopes:
 
     def keep(self, state: ScopeState, known: Known) -> None:
         # Only facts have the tags that are ever complete.
-        known.remove([row.id for row in known.rows.values() if row.kind != "fact"])
+        known.remove([row.id for row in known.rows.values() if row.kind != Kind.FACT])
         self._scopes[state.scope] = state.revision, known
         if len(known.complete) > _MOST_ROWS_KEPT * 5:
             known.complete.clear()

@@ -14,6 +14,8 @@ from nightfold.consumers.withholding import withhold_facts, withhold_from_turns
 from nightfold.producers.exported import clean_memory, remembered_id
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.commands import Load
+from nightfold.schemas.memories import Action, Kind, LinkType
+from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.reports import ExportedMemory
 from nightfold.schemas.stored import Judgement, Relation, StoredMemory, attachment_tag, episode_id
 
@@ -39,18 +41,22 @@ def load(kit: Toolkit, draft: Draft, item: Item, command: Load) -> None:
         row.created_at = max(row.created_at, erasure.at) if erasure else row.created_at
         if kept_until := kit.settings.policies.of(row.tenant).expiry(row.stated_at):
             row.expires_at = min(kept_until, row.expires_at or kept_until)
-        if row.kind == "episode":
+        if row.kind == Kind.EPISODE:
             row.stated_at += _TICK * ties[row.valid_from]
             ties[row.valid_from] += 1
-        elif row.kind == "fact":
+        elif row.kind == Kind.FACT:
             _restore_fact(kit, draft, row)
         draft.save(row, reworded=True)
         rows.append(row)
-    withhold_from_turns(kit, draft, [row for row in rows if row.kind == "episode"], item.at, command.id)
-    withhold_facts(kit, draft, [row for row in rows if row.kind != "episode"], item.at, command.id)
+    withhold_from_turns(kit, draft, [row for row in rows if row.kind == Kind.EPISODE], item.at, command.id)
+    withhold_facts(kit, draft, [row for row in rows if row.kind != Kind.EPISODE], item.at, command.id)
     _drop_attachments(kit, draft, skipped)
     draft.state.due = 0
-    draft.set_outcome(item, "stored", counts={"stored": len(memories) - len(skipped), "duplicate": len(skipped)})
+    draft.set_outcome(
+        item,
+        OutcomeStatus.STORED,
+        counts={OutcomeStatus.STORED: len(memories) - len(skipped), OutcomeStatus.DUPLICATE: len(skipped)},
+    )
 
 
 def _turn_ids(memory: ExportedMemory) -> list[str]:
@@ -65,7 +71,7 @@ def _row(memory: ExportedMemory, position: str) -> StoredMemory:
         row.authored |= entry.reason in ("remembered by a caller", "its key was written again")
         row.authored |= entry.reason == "edited by a caller" and entry.previous_text is not None
         row.held_at = entry.at if entry.reason == "restored by a caller" else row.held_at
-        row.archived_at = entry.at if entry.action == "archived" == row.status else row.archived_at
+        row.archived_at = entry.at if entry.action == Action.ARCHIVED == row.status else row.archived_at
     return row
 
 
@@ -79,7 +85,7 @@ def _restore_fact(kit: Toolkit, draft: Draft, fact: StoredMemory) -> None:
     terms = kit.reader.describe(fact.text, fact.stated_at, fact.speaker).terms
     stated = {name: value for name in CLAIM_FIELDS if (value := getattr(fact, name)) is not None}
     fact.claim = Claim(**stated, span=span, terms=terms)
-    for newer in fact.linked("outdated_by"):
+    for newer in fact.linked(LinkType.OUTDATED_BY):
         fact.judgements.append(Judgement(other=newer, relation=Relation.PROBABLY_REPLACES, chance=0, judge=VERSION))
         fact.judge = VERSION
 

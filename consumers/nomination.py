@@ -10,6 +10,7 @@ from nightfold.consolidator.vetoes import are_comparable
 from nightfold.consumers.draft import Draft
 from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.language.priority import giving_way
+from nightfold.schemas.memories import LinkType, Status
 from nightfold.schemas.stored import StoredMemory, attribute_tag
 from nightfold.storage.store import Selection
 
@@ -93,7 +94,7 @@ def _stored_around(draft: Draft, fact: StoredMemory, tags: list[str]) -> list[St
         return []
     place = fact.stated_at, fact.id
     return [
-        *draft.stored(Selection(tags=tags, statuses=["active"], newest_first=True, limit=MOST_NOMINEES)),
+        *draft.stored(Selection(tags=tags, statuses=[Status.ACTIVE], newest_first=True, limit=MOST_NOMINEES)),
         *draft.stored(Selection(tags=tags, before=place, newest_first=True, limit=_NEAREST_IN_TIME)),
         *draft.stored(Selection(tags=tags, after=place, limit=_NEAREST_IN_TIME)),
     ]
@@ -116,14 +117,18 @@ def _best(draft: Draft, fact: StoredMemory, candidates: list[Candidate]) -> list
     ranked += [row for row, _ in sorted(candidates, key=lambda item: (item[0].id in ended, -item[1], item[0].order))]
     # Copies of one wording cost one judgement.
     wordings = set(list(dict.fromkeys(row.text for row in ranked))[:MOST_NOMINEES])
-    wanted = (row for row in ranked if row.text in wordings and not (row.text == fact.text and row.status == "merged"))
+    wanted = (
+        row for row in ranked if row.text in wordings and not (row.text == fact.text and row.status == Status.MERGED)
+    )
     return list({row.id: row for row in wanted}.values())[:_FETCHED]
 
 
 def _heir(draft: Draft, row: StoredMemory, fact: StoredMemory) -> StoredMemory:
     """What stood in the row's place when the fact was said."""
     for _ in range(_MOST_HOPS):
-        targets = row.linked("merged_into") + (row.linked("superseded_by") if had_ended(draft, row, fact) else [])
+        targets = row.linked(LinkType.MERGED_INTO) + (
+            row.linked(LinkType.SUPERSEDED_BY) if had_ended(draft, row, fact) else []
+        )
         if not (found := draft.get(targets)):
             break
         row = found[targets[0]]
@@ -136,5 +141,5 @@ def had_ended(draft: Draft, row: StoredMemory, fact: StoredMemory) -> bool:
 
 
 def _end(draft: Draft, row: StoredMemory) -> float:
-    until = (draft.survivors([row])[row.id] if row.status == "merged" else row).valid_until
+    until = (draft.survivors([row])[row.id] if row.status == Status.MERGED else row).valid_until
     return until.timestamp() if until else math.inf

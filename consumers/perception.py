@@ -14,6 +14,7 @@ from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, SetupError
 from nightfold.schemas.events import Attachment
 from nightfold.schemas.stored import StoredMemory
+from nightfold.storage.store import Space
 
 # Noted on the attachment, so that the turn's text is stored all the same.
 UNREADABLE = (InvalidInputError, NotFoundError, SetupError)
@@ -70,7 +71,9 @@ def stored_picture_vectors(draft: Draft) -> dict[str, Vectors]:
     wanted = {row_id for row_id in draft.same_pictures if any(map(_is_picture, draft.rows[row_id].attachments))}
     records = draft.store.scan(draft.scope, vectors=True) if wanted else ()
     return {
-        r.memory.id: r.vectors["image"] for r in records if r.memory.id in wanted and r.vectors and "image" in r.vectors
+        r.memory.id: r.vectors[Space.IMAGE]
+        for r in records
+        if r.memory.id in wanted and r.vectors and Space.IMAGE in r.vectors
     }
 
 

@@ -18,8 +18,9 @@ from nightfold.language.cuts import WITHHELD, Span, joined
 from nightfold.language.mentions import sentences
 from nightfold.producers.prepare import forbidden_matches
 from nightfold.schemas.base import utc_now
-from nightfold.schemas.claims import Claim
+from nightfold.schemas.claims import THE_USER, Claim, Kept, MemoryType
 from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.events import Role
 from nightfold.schemas.policy import Keep, Policy
 from nightfold.schemas.stored import StoredMemory
 
@@ -76,14 +77,18 @@ def with_kept(kit: Toolkit, turn: StoredMemory, claims: Sequence[Claim]) -> list
     result = list(claims)
     for name, rule in kit.settings.policies.of(turn.tenant).keep.items():
         # An assistant names order numbers. It also lists every plan that there is.
-        if turn.role != "user" and not rule.many:
+        if turn.role != Role.USER and not rule.many:
             continue
         speech = turn.text[: turn.spoken]
         blocks = foreign_blocks(speech)
         for span, value in (*_matches(rule, speech), *_like_examples(kit, rule, turn, claims)):
             if not any(_overlap(span, block) for block in blocks):
                 _keep(
-                    kit, turn, result, span, {"attribute": name, "value": value, "kept": "many" if rule.many else "one"}
+                    kit,
+                    turn,
+                    result,
+                    span,
+                    {"attribute": name, "value": value, "kept": Kept.MANY if rule.many else Kept.ONE},
                 )
     return result
 
@@ -100,7 +105,7 @@ def _like_examples(
     speech = turn.text[: turn.spoken]
     spans = [span for span in sentences(speech)[:_MOST_SENTENCES] if speech[span[1] - 1] not in "?？"]
     spans = [claim.span for claim in claims] + [s for s in spans if not any(_overlap(s, c.span) for c in claims)]
-    if not (rule.examples and spans and turn.role == "user"):
+    if not (rule.examples and spans and turn.role == Role.USER):
         return
     said, examples = kit.encoder.passages([speech[slice(*span)] for span in spans]), kit.encoder.passages(rule.examples)
     usual, of_others = _common_to(kit.reader, tuple(rule.examples))
@@ -110,7 +115,7 @@ def _like_examples(
             continue
         words = speech[slice(*span)]
         read = claim or kit.reader.describe(words, turn.valid_from, turn.speaker)
-        if read.subject not in (None, "user", turn.speaker) and not of_others:
+        if read.subject not in (None, THE_USER, turn.speaker) and not of_others:
             continue
         named = cosine >= _WITH_THEIR_NAME and not names.isdisjoint(capitalised(words))
         # Without the reader's word that it is a fact, it may be a wish or a remark.
@@ -122,7 +127,7 @@ def _like_examples(
 def _common_to(reader: Reader, examples: tuple[str, ...]) -> tuple[str | None, bool]:
     """Their usual attribute, and whether any is about someone or something other than its speaker."""
     read = [reader.describe(example, utc_now()) for example in examples]
-    return mode(claim.attribute for claim in read), any(claim.subject not in (None, "user") for claim in read)
+    return mode(claim.attribute for claim in read), any(claim.subject not in (None, THE_USER) for claim in read)
 
 
 def _keep(kit: Toolkit, turn: StoredMemory, claims: list[Claim], span: Span, marks: dict[str, str | None]) -> None:
@@ -133,15 +138,15 @@ def _keep(kit: Toolkit, turn: StoredMemory, claims: list[Claim], span: Span, mar
         words, name = turn.text[slice(*span)], str(marks["attribute"])
         text = _labelled(name, words, turn.speaker) if marks["value"] else standing_alone(words, None, turn.speaker)
         claim = kit.reader.describe(text, turn.valid_from, turn.speaker)
-        claims.append(claim.model_copy(update={"span": span, "type": "domain_knowledge"}))
+        claims.append(claim.model_copy(update={"span": span, "type": MemoryType.DOMAIN_KNOWLEDGE}))
         place = -1
     claim, value = claims[place], marks["value"]
     if value and _FILLER.fullmatch(claim.text.removeprefix(f"{turn.speaker}: ").replace(value, "", 1)):
         marks = marks | {"text": _labelled(str(marks["attribute"]), value, turn.speaker)}
-    lasting = marks["kept"] == "one" and claim.type != "user_constraint"
-    subject = turn.speaker or "user"
+    lasting = marks["kept"] == Kept.ONE and claim.type != MemoryType.USER_CONSTRAINT
+    subject = turn.speaker or THE_USER
     claims[place] = claim.model_copy(
-        update={**marks, "subject": subject, "type": "user_profile" if lasting else claim.type}
+        update={**marks, "subject": subject, "type": MemoryType.USER_PROFILE if lasting else claim.type}
     )
 
 

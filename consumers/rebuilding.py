@@ -15,6 +15,7 @@ from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.consumers.withholding import withhold_facts, withhold_from_turns
 from nightfold.schemas.commands import Rebuild
+from nightfold.schemas.memories import Action, Kind, LinkType, Status
 from nightfold.schemas.reports import Change
 from nightfold.schemas.stored import Snapshot, StoredMemory
 from nightfold.storage.shelves import Extraction
@@ -26,7 +27,7 @@ _READ = {"claim", *CLAIM_FIELDS}
 
 
 def rebuild(kit: Toolkit, draft: Draft, item: Item, command: Rebuild) -> None:
-    episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == "episode"]
+    episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == Kind.EPISODE]
     for episode in episodes:
         if not is_redacted(episode):
             read_again(kit, draft, episode)
@@ -40,7 +41,7 @@ def rebuild(kit: Toolkit, draft: Draft, item: Item, command: Rebuild) -> None:
 
 def read_and_judge(kit: Toolkit, draft: Draft, command: Rebuild, at: datetime) -> None:
     draft.run_id = command.run_id or command.id
-    episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == "episode"]
+    episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == Kind.EPISODE]
     withhold_from_turns(kit, draft, episodes, at, draft.run_id)
     withhold_facts(kit, draft, list(draft.get(command.policed_ids).values()), at, draft.run_id)
     _set_expiry(kit, draft, [*episodes, *draft.get(command.policed_ids).values()], at)
@@ -54,7 +55,7 @@ def _set_expiry(kit: Toolkit, draft: Draft, rows: Iterable[StoredMemory], at: da
     policy = kit.settings.policies.of(draft.scope.tenant)
     for row in rows:
         ends = [
-            policy.expiry(row.stated_at if row.kind == "fact" else row.valid_from),
+            policy.expiry(row.stated_at if row.kind == Kind.FACT else row.valid_from),
             row.temporary and row.expires_at,
         ]
         if (expires_at := min((end for end in ends if end), default=None)) != row.expires_at:
@@ -65,7 +66,7 @@ def _set_expiry(kit: Toolkit, draft: Draft, rows: Iterable[StoredMemory], at: da
 
 def is_due(fact: StoredMemory) -> bool:
     """Whether reading the turns has left it to an older judge, as it does with what a caller remembered."""
-    return fact.judge != VERSION and not fact.key and fact.status != "withdrawn"
+    return fact.judge != VERSION and not fact.key and fact.status != Status.WITHDRAWN
 
 
 def take_snapshots(draft: Draft) -> None:
@@ -76,7 +77,7 @@ def take_snapshots(draft: Draft) -> None:
         old = stored.get(row.id)
         if not (old and old.before_rebuild and old.before_rebuild.run_id == draft.run_id):
             # A turn's words stay out of it: one of them may yet be forgotten.
-            names = _STATE | _JUDGED | (_READ if row.kind == "fact" else set())
+            names = _STATE | _JUDGED | (_READ if row.kind == Kind.FACT else set())
             row.before_rebuild = Snapshot(
                 run_id=draft.run_id, fields=old and old.model_dump(mode="json", include=names)
             )
@@ -86,12 +87,12 @@ def change_of(row: StoredMemory, run_id: str) -> Change | None:
     """What that rebuild did to the row, if anything that a caller would see."""
     if row.before_rebuild is None or row.before_rebuild.run_id != run_id or row.kind in statuses.DERIVED:
         return None
-    old, targets = _as_it_was(row), row.linked("merged_into") + row.linked("superseded_by")
+    old, targets = _as_it_was(row), row.linked(LinkType.MERGED_INTO) + row.linked(LinkType.SUPERSEDED_BY)
     change = partial(Change, user_id=row.user_id, memory_id=row.id, kind=row.kind)
     if old is None:
         return change(action="added", reason=f"a {row.type}")
     if row.status != old.status:
-        action = "restored" if row.status == "active" else row.status
+        action = Action.RESTORED if row.status == Status.ACTIVE else Action(row.status)
         reason = next((entry.reason for entry in reversed(row.history) if entry.action == action), "")
         return change(action=action, reason=reason, target_id=next(iter(targets), None))
     if (row.text, row.type) != (old.text, old.type):
@@ -112,11 +113,11 @@ def undo_rebuild(draft: Draft, run_id: str, at: datetime, by: str) -> int:
         draft.save(row)
         if old is None or _was_withdrawn_since(row, run_id):
             continue
-        if row.kind == "fact":
+        if row.kind == Kind.FACT:
             draft.unsettle(row)
-        if row.kind == "fact" and not row.authored:
+        if row.kind == Kind.FACT and not row.authored:
             if row.text != old.text:
-                row.note(at, "updated", reason, by, row.text)
+                row.note(at, Action.UPDATED, reason, by, row.text)
                 draft.save(row, reworded=True)
             _copy(old, row, _READ)
             row.own_sources()[0].span = row.order[1]
@@ -129,8 +130,8 @@ def undo_rebuild(draft: Draft, run_id: str, at: datetime, by: str) -> int:
 
 
 def _was_withdrawn_since(row: StoredMemory, run_id: str) -> bool:
-    last = next((entry for entry in reversed(row.history) if entry.action == "withdrawn"), None)
-    return row.status == "withdrawn" and last is not None and last.by != run_id
+    last = next((entry for entry in reversed(row.history) if entry.action == Action.WITHDRAWN), None)
+    return row.status == Status.WITHDRAWN and last is not None and last.by != run_id
 
 
 def _as_it_was(row: StoredMemory) -> StoredMemory | None:

@@ -12,6 +12,8 @@ from nightfold.consumers.rebuilding import undo_rebuild
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.schemas.base import digest
 from nightfold.schemas.commands import Consolidate, Undo
+from nightfold.schemas.memories import Action, Kind
+from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.stored import attachment_tag
 from nightfold.storage.shelves import NEVER, RunPart, seconds
 from nightfold.storage.store import Selection
@@ -25,7 +27,7 @@ def consolidate(kit: Toolkit, draft: Draft, item: Item, command: Consolidate) ->
     plan = Plan(draft.scope, command.run_id, command.now or item.at, item.at)
     plan_run(plan, draft.store.scan(draft.scope, vectors=True), kit.settings, lambda: (kit.encoder, kit.judge))
     draft.adopt(plan)
-    if any(row.kind == "episode" for row in plan.deleted.values()):
+    if any(row.kind == Kind.EPISODE for row in plan.deleted.values()):
         draft.state.purged_at = item.at
     draft.state.due = seconds(plan.due) if plan.due else NEVER
     if gone := {attachment.digest for row in plan.deleted.values() for attachment in row.attachments}:
@@ -37,7 +39,7 @@ def consolidate(kit: Toolkit, draft: Draft, item: Item, command: Consolidate) ->
 
 def undo(kit: Toolkit, draft: Draft, item: Item, command: Undo) -> None:
     restored = take_back(kit, draft, command, item.at)
-    draft.set_outcome(item, "stored", counts={"restored": restored})
+    draft.set_outcome(item, OutcomeStatus.STORED, counts={Action.RESTORED: restored})
 
 
 def take_back(kit: Toolkit, draft: Draft, command: Undo, at: datetime) -> int:

@@ -14,6 +14,7 @@ from nightfold.consolidator.vetoes import is_repeat
 from nightfold.consumers.conflicts import link_conflicts
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.withdrawing import withdraw_turns_of
+from nightfold.schemas.memories import LinkType, Status
 from nightfold.schemas.stored import Relation, StoredMemory
 
 
@@ -25,7 +26,7 @@ def settle_draft(draft: Draft, at: datetime, by: str) -> None:
     draft.save(*settle(facts, at, by))
     link_conflicts(draft, facts, seeds, at, by)
     withdraw_turns_of(draft, facts.values(), at, by)
-    draft.retire_wholes((fact for fact in facts.values() if fact.status != "active"), at, by)
+    draft.retire_wholes((fact for fact in facts.values() if fact.status != Status.ACTIVE), at, by)
 
 
 def _merge_repeat(draft: Draft, seeds: list[StoredMemory], at: datetime, by: str) -> bool:
@@ -37,7 +38,11 @@ def _merge_repeat(draft: Draft, seeds: list[StoredMemory], at: datetime, by: str
     if copy.links or len(copy.sources) > 1 or [j.relation for j in copy.judgements] != [Relation.SAME]:
         return False
     survivor = draft.get([copy.judgements[0].other]).get(copy.judgements[0].other)
-    if not survivor or survivor.linked("conflicts_with") or (survivor.status, copy.status) != ("active", "active"):
+    if (
+        not survivor
+        or survivor.linked(LinkType.CONFLICTS_WITH)
+        or (survivor.status, copy.status) != (Status.ACTIVE, Status.ACTIVE)
+    ):
         return False
     is_newest = survivor.sources[-1].at < copy.stated_at and all(seed.text == copy.text for seed in seeds)
     if not (is_newest and is_repeat(survivor, copy) and worth(survivor) > worth(copy) and may_merge(copy, survivor)):
@@ -71,7 +76,7 @@ def _joined(draft: Draft, facts: Iterable[StoredMemory]) -> set[str]:
     for fact in facts:
         ids.add(fact.id)
         joined.update(j.other for j in fact.judgements if j.relation is not Relation.PROBABLY_REPLACES)
-        joined.update(link.target for link in fact.links if link.type in ("merged_into", "superseded_by"))
+        joined.update(link.target for link in fact.links if link.type in (LinkType.MERGED_INTO, LinkType.SUPERSEDED_BY))
         joined.update(source.fact_id for source in fact.sources)
     for holder in draft.judges_of(ids):
         if any(j.other in ids and j.relation is not Relation.PROBABLY_REPLACES for j in holder.judgements):

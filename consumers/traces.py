@@ -13,6 +13,8 @@ from nightfold.language.analyzer import analyze
 from nightfold.language.cuts import Span, joined
 from nightfold.language.detect import HAN
 from nightfold.language.mentions import Subject
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Kind
 from nightfold.schemas.stored import StoredMemory, attachment_tag, episode_id, event_tag, evidence_tag, session_tag
 from nightfold.storage.shelves import Tombstone
 from nightfold.storage.store import Selection
@@ -25,7 +27,7 @@ _WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
 
 def tombstone_for(draft: Draft, target: StoredMemory, at: datetime) -> Tombstone:
     spans: Spans = defaultdict(list)
-    if target.kind == "fact":
+    if target.kind == Kind.FACT:
         doomed = _copies(draft, target)
         for fact in doomed:
             for turn in turns_of_its_own(draft, fact):
@@ -33,11 +35,11 @@ def tombstone_for(draft: Draft, target: StoredMemory, at: datetime) -> Tombstone
         said = [(turn, fact.words) for fact in doomed for turn in turns_of_its_own(draft, fact)]
     else:
         doomed = [target, *(facts := facts_in(draft, [target]))]
-        said = [(target, fact.words) for fact in facts] or [(target, target.text)] * (target.kind == "episode")
+        said = [(target, fact.words) for fact in facts] or [(target, target.text)] * (target.kind == Kind.EPISODE)
     for turn, words in said:
         subject = Subject(words)
         following = _following(draft, turn)
-        for reply in takewhile(lambda row: row.role != "user", following) if turn.role == "user" else ():
+        for reply in takewhile(lambda row: row.role != Role.USER, following) if turn.role == Role.USER else ():
             if echoes := subject.echoes_in(reply.text):
                 spans[reply.id] += echoes
                 doomed += [fact for fact in facts_in(draft, [reply]) if touches(fact, echoes) and not fact.authored]

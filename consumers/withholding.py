@@ -14,6 +14,7 @@ from nightfold.consumers.traces import facts_in, touches
 from nightfold.language.cuts import WITHHELD, cut, moved
 from nightfold.language.dates import resolve_dates
 from nightfold.producers.prepare import clean_metadata
+from nightfold.schemas.memories import Action
 from nightfold.schemas.stored import StoredMemory, evidence_tag
 
 
@@ -36,7 +37,7 @@ def withhold_from_turns(kit: Toolkit, draft: Draft, turns: Sequence[StoredMemory
         if digests := [item.digest for item in recordings]:
             draft.after.append(partial(kit.blobs().delete, draft.scope, digests))
         turn.cuts.append(by)
-        turn.note(at, "updated", "the policy withholds some of its words", by)
+        turn.note(at, Action.UPDATED, "the policy withholds some of its words", by)
         draft.delete(draft.tagged([evidence_tag(turn.id)]))
         draft.save(turn, reworded=True)
 

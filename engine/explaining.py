@@ -13,7 +13,9 @@ from nightfold.language.blocks import FORGOTTEN
 from nightfold.language.cuts import WITHHELD, Span
 from nightfold.language.mentions import sentences
 from nightfold.schemas.base import Scope, utc_now
-from nightfold.schemas.receipts import Outcome
+from nightfold.schemas.claims import Request
+from nightfold.schemas.memories import LinkType, Status
+from nightfold.schemas.receipts import Outcome, OutcomeStatus
 from nightfold.schemas.steering import Clause, Explanation
 from nightfold.schemas.stored import StoredMemory, episode_id, session_tag
 from nightfold.storage.store import Selection
@@ -26,7 +28,11 @@ def explain(backends: Backends, scope: Scope, outcome: Outcome) -> Explanation:
     draft = Draft(backends.store, backends.shelves.state(scope))
     turn = next(iter(draft.get([episode_id(scope, outcome.event_id)]).values()), None)
     if turn is None or turn.has_expired(utc_now()):
-        gone = "It was forgotten, or has expired." if outcome.status == "stored" else "No turn with this id is stored."
+        gone = (
+            "It was forgotten, or has expired."
+            if outcome.status == OutcomeStatus.STORED
+            else "No turn with this id is stored."
+        )
         return found.model_copy(update={"reason": found.reason or gone})
     earlier = Selection(
         tags=[session_tag(turn.session_id)], before=(turn.stated_at, turn.id), newest_first=True, limit=CONTEXT_TURNS
@@ -48,7 +54,7 @@ def explain(backends: Backends, scope: Scope, outcome: Outcome) -> Explanation:
 def _why_unread(placed: PlacedTurn) -> str | None:
     if placed.row.role not in SPEAKING_ROLES:
         return f"A {placed.row.role} message gives no facts."
-    if placed.row.request == "private":
+    if placed.row.request == Request.PRIVATE:
         return "Its speaker asked that it not be remembered."
     return "It is part of a role-play." if is_in_play(placed) else None
 
@@ -59,9 +65,9 @@ def _fate(fact: StoredMemory) -> str:
     by_rule = fact.claim and fact.claim.kept
     why = f"by the policy's rule {fact.attribute}" if by_rule else f"with a confidence of {fact.confidence:.2f}"
     made = f"Kept as a {fact.type}, {why}."
-    for other in fact.linked("merged_into") + fact.linked("superseded_by"):
-        return f"{made} It {'says the same as' if fact.status == 'merged' else 'is replaced by'} {other}."
-    if fact.status != "active":
+    for other in fact.linked(LinkType.MERGED_INTO) + fact.linked(LinkType.SUPERSEDED_BY):
+        return f"{made} It {'says the same as' if fact.status == Status.MERGED else 'is replaced by'} {other}."
+    if fact.status != Status.ACTIVE:
         return f"{made} It is {fact.status}: {fact.history[-1].reason}."
     return f"{made} It expires at {fact.expires_at:%Y-%m-%d %H:%M %z}." if fact.expires_at else made
 

@@ -5,17 +5,25 @@ from collections.abc import Iterator, Sequence
 
 from nightfold.engine.backends import Backends
 from nightfold.schemas.base import utc_now
-from nightfold.schemas.reports import Incident
+from nightfold.schemas.reports import Incident, IncidentKind
 from nightfold.storage.checkpoints import Checkpoint
 
-_WORDINGS = {
-    "log_went_back": "The log has lost its tail, or was put back from an older copy. New records are applied, and any "
-    "that were still waiting in it are lost",
-    "log_replaced": "The log was deleted and made anew. New records are applied, and any that were still waiting in "
-    "the old one are lost",
-    "records_lost": "{records:,} records left the log before this store had them: they expired unread, or the store "
-    "was wiped or put back from an older copy. They are lost, erasures among them",
-    "store_went_back": "The store was wiped or put back from an older copy. The workers apply the log to it again",
+_WORDINGS: dict[str, str] = {
+    IncidentKind.LOG_WENT_BACK: (
+        "The log has lost its tail, or was put back from an older copy. New records are applied, and any that were "
+        "still waiting in it are lost"
+    ),
+    IncidentKind.LOG_REPLACED: (
+        "The log was deleted and made anew. New records are applied, and any that were still waiting in the old one "
+        "are lost"
+    ),
+    IncidentKind.RECORDS_LOST: (
+        "{records:,} records left the log before this store had them: they expired unread, or the store was wiped or "
+        "put back from an older copy. They are lost, erasures among them"
+    ),
+    IncidentKind.STORE_WENT_BACK: (
+        "The store was wiped or put back from an older copy. The workers apply the log to it again"
+    ),
 }
 
 
@@ -65,4 +73,4 @@ def _unseen(backends: Backends) -> Iterator[Incident]:
         if incident := checkpoint.against(extent, now)[1]:
             yield incident
         elif checkpoint.generation == extent.generation and committed.get(partition, 0) > checkpoint.offset + 1:
-            yield checkpoint.incident("store_went_back", now)
+            yield checkpoint.incident(IncidentKind.STORE_WENT_BACK, now)

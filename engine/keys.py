@@ -5,17 +5,25 @@ import hmac
 import re
 import secrets
 from datetime import datetime
-from typing import Literal, get_args
 
 from pydantic import Field
 
-from nightfold.schemas.base import Id, Output, Text, parse, utc_now
+from nightfold.schemas.base import Choice, Id, Output, Text, parse, utc_now
 from nightfold.schemas.errors import NotFoundError
 from nightfold.storage.shelves import Shelf, seconds, tenant_key
 from nightfold.storage.store import Ledger
 
 SHELF = "api_key"
-Rights = Literal["read", "write", "admin"]
+
+
+class Rights(Choice):
+    """Each includes those before it."""
+
+    READ = "read"
+    WRITE = "write"
+    ADMIN = "admin"
+
+
 _SECRET = re.compile("nf_([0-9a-f]{12})_[0-9a-f]{48}")
 
 
@@ -38,8 +46,7 @@ class _StoredKey(Output):
 
 
 def covers(held: Rights, needed: Rights) -> bool:
-    """Each right includes those before it."""
-    order = get_args(Rights)
+    order = list(Rights)
     return order.index(held) >= order.index(needed)
 
 

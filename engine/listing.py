@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
-from typing import Self, get_args
+from typing import Self
 
 from nightfold.engine.backends import Backends
 from nightfold.query.filters import matcher
 from nightfold.query.profile import is_lasting, profile_of
 from nightfold.schemas.base import Input, Scope, utc_now
 from nightfold.schemas.errors import InvalidInputError
-from nightfold.schemas.memories import Kind, Page
+from nightfold.schemas.memories import Kind, Page, Status
 from nightfold.schemas.reports import Export, ExportedMemory, UserPage
 from nightfold.schemas.steering import ChangeItem, ChangePage, Listing, Profile, ProfileRequest
 from nightfold.schemas.stored import WORKING, StoredMemory
@@ -38,7 +38,7 @@ def page(store: Store, scope: Scope, listing: Listing, cursor: str | None, limit
 
 def profile(store: Store, scope: Scope, request: ProfileRequest) -> Profile:
     matches, now = matcher(request.where, request.project), request.now or utc_now()
-    current = store.find(scope, Selection(kinds=["fact"], statuses=["active", "archived"]))
+    current = store.find(scope, Selection(kinds=[Kind.FACT], statuses=[Status.ACTIVE, Status.ARCHIVED]))
     facts = [fact for fact in current if not fact.has_expired(now)]
     shown = [fact for fact in facts if matches(fact)]
     # What was also said to another agent is held by that copy, and is shown as it was said to this one.
@@ -88,7 +88,7 @@ def _listed(
 ) -> Iterator[StoredMemory]:
     matches, now = matcher(listing.where, listing.project), listing.now or utc_now()
     selection = Selection(
-        kinds=listing.kinds or get_args(Kind),
+        kinds=listing.kinds or list(Kind),
         statuses=[listing.status] if listing.status else None,
         newest_first=listing.newest_first,
     )

@@ -26,7 +26,7 @@ from nightfold.schemas.base import Scope, digest, utc_now
 from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest, WorkingValue
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, no_such_memory
 from nightfold.schemas.events import Attachment, Event
-from nightfold.schemas.memories import HistoryEntry, Memory, Page
+from nightfold.schemas.memories import HistoryEntry, LinkType, Memory, Page, Status
 from nightfold.schemas.receipts import Outcome, Receipt
 from nightfold.schemas.reports import (
     DeadLetter,
@@ -118,7 +118,7 @@ class Engine(Backends):
     def turns(self, scope: Scope, session_id: str | None, last: int) -> list[Memory]:
         pending = self.pipeline.unapplied_turns(scope, session_id)
         selection = Selection(
-            tags=[session_tag(session_id)], statuses=["active", "archived"], newest_first=True, limit=last
+            tags=[session_tag(session_id)], statuses=[Status.ACTIVE, Status.ARCHIVED], newest_first=True, limit=last
         )
         turns = {row.id: row.public() for row in reversed(list(self.store.find(scope, selection)))}
         stored = self.store.get(scope, [turn.id for turn in pending])
@@ -150,7 +150,7 @@ class Engine(Backends):
             command.id = digest(fact.idempotency_key)
         self.pipeline.execute(command)
         row = self._row(scope, command.memory_id, even_expired=True)
-        while survivors := row.linked("merged_into"):
+        while survivors := row.linked(LinkType.MERGED_INTO):
             row = self._row(scope, survivors[0], even_expired=True)
         return row.public()
 
@@ -293,4 +293,4 @@ class Engine(Backends):
 
 
 def _is_withdrawn(row: StoredMemory | None) -> bool:
-    return row is not None and row.status == "withdrawn"
+    return row is not None and row.status == Status.WITHDRAWN

@@ -21,7 +21,7 @@ from nightfold.schemas.commands import BaseCommand
 from nightfold.schemas.errors import LostError, NightfoldError, UnavailableError, WaitTimeoutError, error_for
 from nightfold.schemas.events import Event
 from nightfold.schemas.memories import Memory
-from nightfold.schemas.receipts import Receipt, Ticket
+from nightfold.schemas.receipts import OutcomeStatus, Receipt, Ticket
 
 logger = logging.getLogger(__name__)
 
@@ -148,7 +148,7 @@ class Pipeline:
         for verdict in self.outcomes.verdicts(receipt.tickets):
             if verdict is None:
                 raise LostError(f"The command was not carried out. {LOST}")
-            if verdict.status == "rejected":
+            if verdict.status == OutcomeStatus.REJECTED:
                 raise error_for(verdict.code, verdict.reason or "The command was rejected.")
             counts.append(verdict.counts)
         return counts

@@ -14,6 +14,7 @@ from nightfold.engine.backends import Backends
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.commands import Undo
 from nightfold.schemas.edits import Part
+from nightfold.schemas.memories import Action, Kind, LinkType
 from nightfold.schemas.reports import MOST_CHANGES, Effect, Effects, Removal
 from nightfold.schemas.stored import WORKING, StoredMemory
 from nightfold.storage.shelves import Tombstone
@@ -53,12 +54,12 @@ def of_undoing(backends: Backends, commands: Iterable[Undo]) -> Effects:
 
 def _differences(backends: Backends, draft: Draft) -> Iterator[Effect]:
     def look(row: StoredMemory | None) -> object:
-        return row and (row.status, row.text, set(row.linked("conflicts_with")))
+        return row and (row.status, row.text, set(row.linked(LinkType.CONFLICTS_WITH)))
 
     judge_and_settle(backends.toolkit(), [(draft, utc_now(), _BY)])
     ids = draft.changed | draft.deleted
     stored, drafted = backends.store.get(draft.scope, ids), draft.get(ids)
-    for row in sorted((stored | drafted).values(), key=lambda row: (row.kind == "episode", row.stated_at, row.id)):
+    for row in sorted((stored | drafted).values(), key=lambda row: (row.kind == Kind.EPISODE, row.stated_at, row.id)):
         if look(old := stored.get(row.id)) != look(new := drafted.get(row.id)):
             yield Effect(before=old.public() if old else None, after=new.public() if new else None)
 
@@ -74,5 +75,7 @@ def _effects(backends: Backends, draft: Draft, stone: Tombstone) -> Removal:
         counts=stone.counts,
         deleted=deleted,
         redacted=[row.public() for row in draft.get(stone.spans).values()],
-        restored=[row.public() for row in changed if any((e.action, e.by) == ("restored", _BY) for e in row.history)],
+        restored=[
+            row.public() for row in changed if any((e.action, e.by) == (Action.RESTORED, _BY) for e in row.history)
+        ],
     )

@@ -15,6 +15,7 @@ from nightfold.engine.runs import summed
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.commands import Rebuild
 from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.memories import Kind
 from nightfold.schemas.reports import MOST_CHANGES, Change, Report
 from nightfold.schemas.stored import StoredMemory, episode_id
 from nightfold.storage.paging import batched
@@ -60,7 +61,7 @@ def rebuild(
 
 def _turns(engine: Engine, scope: Scope) -> list[str]:
     """The reader is for what was spoken. A policy is for everything."""
-    rows = engine.store.find(scope, Selection(kinds=["episode"]))
+    rows = engine.store.find(scope, Selection(kinds=[Kind.EPISODE]))
     return [row.id for row in rows if row.role in SPEAKING_ROLES or engine.settings.policy or row.expires_at]
 
 
@@ -75,15 +76,17 @@ class _Rebuild:
         self._record(Report(run_id=self._run.run_id, at=self._run.at, rebuild=True))
         size, policy = self._engine.settings.batch_size, self._engine.settings.policy
         self._before = {
-            row.id: row for row in self._engine.store.find(self._scope, Selection(kinds=["episode", "fact"]))
+            row.id: row for row in self._engine.store.find(self._scope, Selection(kinds=[Kind.EPISODE, Kind.FACT]))
         }
-        policed = [row.id for row in self._before.values() if row.kind == "fact" and (policy or row.expires_at)]
+        policed = [row.id for row in self._before.values() if row.kind == Kind.FACT and (policy or row.expires_at)]
         for batch in batched(policed if with_facts else (), size):
             self._apply(self._command(policed_ids=batch))
         for start in range(0, len(turns), size):
             self._apply(self._command(episode_ids=turns[start : start + size]))
             yield min(start + size, len(turns))
-        left = [row.id for row in self._rows() if row.kind == "fact" and rebuilding.is_due(row)] if with_facts else []
+        left = (
+            [row.id for row in self._rows() if row.kind == Kind.FACT and rebuilding.is_due(row)] if with_facts else []
+        )
         for batch in batched(left, size):
             self._apply(self._command(fact_ids=batch))
 
@@ -130,7 +133,7 @@ class _Rebuild:
         self._engine.pipeline.execute(command)
 
     def _rows(self) -> Iterable[StoredMemory]:
-        return self._engine.store.find(self._scope, Selection(kinds=["episode", "fact"]))
+        return self._engine.store.find(self._scope, Selection(kinds=[Kind.EPISODE, Kind.FACT]))
 
     def _record(self, report: Report) -> None:
         self._engine.shelves.run_parts.put(RunPart(**self._scope._asdict(), report=report))
@@ -151,7 +154,7 @@ class _Preview(_Rebuild):
     def _rows(self) -> Iterable[StoredMemory]:
         if self._draft.run_id:
             rebuilding.take_snapshots(self._draft)
-        self._draft.stored(Selection(kinds=["episode", "fact"]))
+        self._draft.stored(Selection(kinds=[Kind.EPISODE, Kind.FACT]))
         return self._draft.get(self._draft.rows).values()
 
     def _record(self, report: Report) -> None:

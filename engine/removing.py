@@ -10,7 +10,7 @@ from nightfold.engine.pipeline import Pipeline
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.commands import Erase, ErasePart, Forget
 from nightfold.schemas.edits import Part
-from nightfold.schemas.memories import Memory
+from nightfold.schemas.memories import Kind, Memory
 from nightfold.schemas.reports import Removal
 from nightfold.schemas.stored import StoredMemory
 
@@ -19,7 +19,7 @@ _JSON_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+')
 
 
 def forget(backends: Backends, pipeline: Pipeline, row: StoredMemory, dry_run: bool) -> Removal:
-    statements = [row.words] if row.kind in ("fact", "episode") else []
+    statements = [row.words] if row.kind in (Kind.FACT, Kind.EPISODE) else []
     if dry_run:
         from nightfold.engine.previews import of_forgetting
 
@@ -55,7 +55,7 @@ def mentions_of(backends: Backends, scope: Scope, statements: Sequence[str]) -> 
     store, revision, found = backends.store, backends.shelves.state(scope).revision, dict[str, Memory]()
     for subject in map(Subject, statements):
         ids = store.candidates(scope, revision, terms=sorted(subject.stems), limit=_CANDIDATES).keyword
-        rows = (row for row in store.get(scope, ids).values() if row.kind in ("fact", "episode"))
+        rows = (row for row in store.get(scope, ids).values() if row.kind in (Kind.FACT, Kind.EPISODE))
         found |= {row.id: row.public() for row in rows if subject.is_mentioned_in(row.text)}
     return sorted(found.values(), key=lambda row: row.valid_from)
 

@@ -11,6 +11,7 @@ from nightfold.schemas.base import Scope, digest, utc_now
 from nightfold.schemas.commands import Consolidate, Undo
 from nightfold.schemas.edits import RunRequest
 from nightfold.schemas.errors import NotFoundError
+from nightfold.schemas.memories import Action
 from nightfold.schemas.receipts import Receipt
 from nightfold.schemas.reports import COUNTS, MOST_CHANGES, Change, Effects, Report
 from nightfold.storage.shelves import Run, seconds, tenant_key
@@ -81,7 +82,7 @@ class Runs:
 
     def undo(self, tenant: str, run_id: str) -> Report:
         commands = self._undoing(tenant, run_id)
-        restored = sum(counts.get("restored", 0) for counts in self._finish(self._pipeline.send(commands)))
+        restored = sum(counts.get(Action.RESTORED, 0) for counts in self._finish(self._pipeline.send(commands)))
         return Report(run_id=run_id, at=utc_now(), undone=True, scopes=len(commands), restored=restored)
 
     def preview_undo(self, tenant: str, run_id: str) -> Effects:
@@ -111,7 +112,7 @@ class Runs:
         plan_run(plan, records, backends.settings, lambda: (backends.encoder(), backends.toolkit().judge))
         report = plan.report()
         for change in report.changes:
-            if change.action == "composed":
+            if change.action == Action.COMPOSED:
                 change.text = plan.rows[change.memory_id].text
         return report
 

@@ -4,22 +4,19 @@ from collections.abc import Iterator
 from enum import IntEnum
 from itertools import accumulate, pairwise
 
-from nightfold.schemas.claims import MemoryType, Request, Topic
+from nightfold.schemas.claims import Attribute, MemoryType, Request, Topic
 
 TYPES: tuple[MemoryType, ...] = (
-    "user_profile",
-    "user_preference",
-    "user_constraint",
-    "user_event",
-    "domain_knowledge",
-    "task_result",
+    MemoryType.USER_PROFILE,
+    MemoryType.USER_PREFERENCE,
+    MemoryType.USER_CONSTRAINT,
+    MemoryType.USER_EVENT,
+    MemoryType.DOMAIN_KNOWLEDGE,
+    MemoryType.TASK_RESULT,
 )
-_ATTRIBUTES = """name age birthday origin residence address contact employer occupation education skill language partner
-    family friend pet vehicle device possession allergy diet condition medication like dislike hobby routine goal belief
-    trip appointment purchase money subscription identifier project stack instruction"""
-ATTRIBUTES = (None, *_ATTRIBUTES.split())
-TOPICS: tuple[Topic, ...] = ("health", "payment")
-REQUESTS: tuple[Request, ...] = ("private", "unsay", "forget", "play", "earnest")
+ATTRIBUTES = (None, *Attribute)
+TOPICS: tuple[Topic, ...] = (Topic.HEALTH, Topic.PAYMENT)
+REQUESTS: tuple[Request, ...] = (Request.PRIVATE, Request.UNSAY, Request.FORGET, Request.PLAY, Request.EARNEST)
 POINTER_WIDTH = 48
 
 

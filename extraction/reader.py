@@ -23,7 +23,7 @@ from nightfold.language.encoders.trunk import Trunk
 from nightfold.language.priority import giving_way
 from nightfold.language.redaction import REDACTED, asks_for_secret
 from nightfold.language.wording import wording
-from nightfold.schemas.claims import Claim, DateRange, MemoryType, Request
+from nightfold.schemas.claims import THE_USER, Attribute, Claim, DateRange, MemoryType, Request
 
 VERSION = 2
 """Raise it with new weights."""
@@ -35,11 +35,11 @@ LEAST_CHANCE, LEAST_CHANCE_IMPERSONAL = 0.25, 0.55
 LEAST_CHANCE_OF_FURTHER, LEAST_CHANCE_BETWEEN_PEOPLE = 0.5, 0.7
 LEAST_CHANCE_OF_CONSTRAINT = 0.8
 LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
-    "private": 0.6,
-    "unsay": 0.7,
-    "forget": 0.8,
-    "play": 0.85,
-    "earnest": 0.5,
+    Request.PRIVATE: 0.6,
+    Request.UNSAY: 0.7,
+    Request.FORGET: 0.8,
+    Request.PLAY: 0.85,
+    Request.EARNEST: 0.5,
 }
 _LEAST_CHANCE_OF_MENTION, _LEAST_CHANCE_VOUCHED_FOR = 0.85, 0.1
 _LEAST_CHANCE_OF_ALLERGY = 0.2
@@ -53,7 +53,7 @@ _JOINT_OF_CLAUSES = re.compile(r"(?<=\w)[,，]? ?\w{0,3} ?")
 _LAUGHTER = re.compile(r"[ ,]{0,2}(?:(?:ha|ja|he|哈){2}|lol\b|lmao|mdr|jk\b|[😂🤣😉])", re.IGNORECASE)
 _JOINING_WORD = re.compile(r"(?<=\w) ?\w{0,3} ?")
 _QUESTION_MARK = re.compile(r"[^.!。！]? ?[?？]")
-_CONSTRAINT, _TASK = labels.TYPES.index("user_constraint"), labels.TYPES.index("task_result")
+_CONSTRAINT, _TASK = labels.TYPES.index(MemoryType.USER_CONSTRAINT), labels.TYPES.index(MemoryType.TASK_RESULT)
 
 
 class Reader:
@@ -88,18 +88,20 @@ class Reader:
         is_personal = wording(turn.text, detect(turn.text)).is_personal
         least = _LEAST_CHANCE_VOUCHED_FOR if is_personal else LEAST_CHANCE_IMPERSONAL
         spans = [span._replace(chance=1) for span in spans if span.chance >= least]
-        span = max(spans, key=lambda s: (_type(turn, s) == "user_constraint", s.place[1] - s.place[0]), default=None)
+        span = max(
+            spans, key=lambda s: (_type(turn, s) == MemoryType.USER_CONSTRAINT, s.place[1] - s.place[0]), default=None
+        )
         found = mention(tagged, span) if span and _about(span) in (About.PERSON, About.THING) else None
         claim = _claim(turn, turn.text, span, found and phrasing.words_at(turn, found[0]))
         if (
-            claim.subject in ("user", speaker)
+            claim.subject in (THE_USER, speaker)
             and not is_personal
-            and (claim.type == "user_event" or not claim.attribute)
+            and (claim.type == MemoryType.USER_EVENT or not claim.attribute)
         ):
             claim.subject = None
         # Programs write of their user in the third person.
-        if claim.subject == "user" and claim.attribute == "allergy" and claim.polarity:
-            claim.type = "user_constraint"
+        if claim.subject == THE_USER and claim.attribute == Attribute.ALLERGY and claim.polarity:
+            claim.type = MemoryType.USER_CONSTRAINT
         return claim.model_copy(update={"text": text, "span": (0, len(text)), "dates": resolve_dates(text, at.date())})
 
 
@@ -118,11 +120,11 @@ def reading_of(turn: Turn, tagged: Tagged) -> Reading:
 
     requests = {} if turn.by_assistant else _requests(turn, tagged)
     requests = {name: own for name, spans in requests.items() if (own := list(filter(is_own, spans)))}
-    forgets = [_forgetting(turn, span) for span in requests.get("forget", ())]
+    forgets = [_forgetting(turn, span) for span in requests.get(Request.FORGET, ())]
     spans = [span for span in statements(tagged, turn.text) if is_own(span)]
     spans = [span for span in spans if not _touches(span.place, [claim.span for claim in forgets])]
-    if "play" in requests:
-        spans = [span for span in spans if span.place[1] <= requests["play"][0].place[0]]
+    if Request.PLAY in requests:
+        spans = [span for span in spans if span.place[1] <= requests[Request.PLAY][0].place[0]]
     surest = max((span.chance for span in spans), default=0)
     made = [(span.place, _fact(turn, tagged, span, _least_chance(turn, span.chance == surest))) for span in spans]
     made = list(_with_lists_whole(turn, made))
@@ -148,12 +150,14 @@ def _with_lists_whole(turn: Turn, made: list[tuple[Place, Claim | str]]) -> Iter
 def _pass_subjects_on(turn: Turn, claims: list[Claim]) -> None:
     """A need with no subject, in the sentence of another person's fact, is that person's."""
     for before, claim in pairwise(claims):
-        is_need = claim.type == "user_constraint" and claim.attribute != "instruction" and claim.language
-        is_anothers = before.subject not in (None, "user", turn.speaker) and before.type == "user_profile"
+        is_need = (
+            claim.type == MemoryType.USER_CONSTRAINT and claim.attribute != Attribute.INSTRUCTION and claim.language
+        )
+        is_anothers = before.subject not in (None, THE_USER, turn.speaker) and before.type == MemoryType.USER_PROFILE
         words = turn.text[slice(*claim.span)]
         goes_on = _JOINT_OF_CLAUSES.fullmatch(turn.text, before.span[1], claim.span[0])
         if is_need and is_anothers and goes_on and not wording(words, claim.language).is_personal:
-            claim.type, claim.subject = "user_profile", before.subject
+            claim.type, claim.subject = MemoryType.USER_PROFILE, before.subject
             claim.text = phrasing.standing_alone(words, before.subject, turn.speaker)
 
 
@@ -163,7 +167,11 @@ def within_limit(claims: list[Claim], turn: Turn) -> list[Claim]:
         return claims
 
     def rank(claim: Claim) -> tuple[bool, bool, int]:
-        return not claim.forgets, claim.type != "user_constraint", min(claim.span[0], len(turn.text) - claim.span[1])
+        return (
+            not claim.forgets,
+            claim.type != MemoryType.USER_CONSTRAINT,
+            min(claim.span[0], len(turn.text) - claim.span[1]),
+        )
 
     distinct = {claim.text: claim for claim in claims}.values()
     return sorted(sorted(distinct, key=rank)[:MOST_FACTS], key=lambda claim: (claim.forgets, claim.span))
@@ -234,8 +242,8 @@ def _fact(turn: Turn, tagged: Tagged, span: Span, least: float) -> Claim | str:
     elif refers and not named and (said.opens_with_pronoun or not said.is_personal):
         return _UNNAMED
     claim = _claim(turn, f"{lead or ''} {words}", span, named)
-    is_instruction = claim.attribute == "instruction" and _types(turn, span).argmax() == _CONSTRAINT
-    if is_instruction and (claim.type != "user_constraint" or (words.isascii() and " " not in words)):
+    is_instruction = claim.attribute == Attribute.INSTRUCTION and _types(turn, span).argmax() == _CONSTRAINT
+    if is_instruction and (claim.type != MemoryType.USER_CONSTRAINT or (words.isascii() and " " not in words)):
         return "It is an instruction that may be meant for this once."
     if is_instruction and _LAUGHTER.match(turn.text, place[1]):
         return "It is an instruction that is said with a laugh."
@@ -249,7 +257,7 @@ def _fact(turn: Turn, tagged: Tagged, span: Span, least: float) -> Claim | str:
     claim.for_today = bool(span.means[labels.TODAY] > 0)
     if claim.for_today and DateRange(turn.at.date(), turn.at.date()) not in claim.dates:
         return "It holds for this conversation only."
-    if claim.attribute == "allergy" and language and not (said.is_personal or lead or named):
+    if claim.attribute == Attribute.ALLERGY and language and not (said.is_personal or lead or named):
         lead = phrasing.sentence_naming_someone(turn.text, place[0])
     claim.text, claim.span = phrasing.standing_alone(words, lead, turn.speaker), place
     return claim
@@ -261,11 +269,11 @@ def _is_fragment(turn: Turn, claim: Claim, span: Span, words: str, is_personal: 
     for start, end in (found.span for found in reversed(find_dates(words, turn.at.date()))):
         undated = undated[:start] + undated[end:]
     substance = wording(undated, claim.language).words
-    if len(substance) < (1 if is_personal or claim.type == "user_constraint" else 2):
+    if len(substance) < (1 if is_personal or claim.type == MemoryType.USER_CONSTRAINT else 2):
         return True
-    if claim.attribute == "allergy" and len(substance) < 2 and claim.language == "en":
+    if claim.attribute == Attribute.ALLERGY and len(substance) < 2 and claim.language == "en":
         return True  # It does not say to what. German says both in one word.
-    if claim.type == "user_constraint":
+    if claim.type == MemoryType.USER_CONSTRAINT:
         return False  # It has cleared a higher bar.
     return span.chance * span.wholeness < (least if is_personal else max(least, LEAST_CHANCE_IMPERSONAL))
 
@@ -286,8 +294,8 @@ def _claim(turn: Turn, words: str, span: Span | None, named: str | None = None) 
         claim.topics = [name for name, score in zip(labels.TOPICS, span.means[labels.TOPIC], strict=True) if score > 0]
         if named and _about(span) in (About.PERSON, About.THING):
             claim.subject = phrasing.subject_of(named)
-        elif claim.type not in ("domain_knowledge", "task_result"):
-            claim.subject = turn.speaker or "user"
+        elif claim.type not in (MemoryType.DOMAIN_KNOWLEDGE, MemoryType.TASK_RESULT):
+            claim.subject = turn.speaker or THE_USER
     return claim
 
 
@@ -305,13 +313,15 @@ def _types(turn: Turn, span: Span) -> Vectors:
 
 def _is_own_allergy(turn: Turn, span: Span) -> bool:
     """By its word and by its attribute. This one fact costs more to miss than to get wrong."""
-    is_typed = labels.ATTRIBUTES[span.means[labels.ATTRIBUTE].argmax()] == "allergy" and _about(span) is About.SPEAKER
+    is_typed = (
+        labels.ATTRIBUTES[span.means[labels.ATTRIBUTE].argmax()] == Attribute.ALLERGY and _about(span) is About.SPEAKER
+    )
     return is_typed and names_allergy(turn.text[slice(*span.place)])
 
 
 def _type(turn: Turn, span: Span) -> MemoryType:
     if turn.by_assistant:
-        return "task_result"
+        return MemoryType.TASK_RESULT
     shares = _types(turn, span)
     if shares[_CONSTRAINT] * span.chance < LEAST_CHANCE_OF_CONSTRAINT or _about(span) is About.PERSON:
         shares[_CONSTRAINT] = 0

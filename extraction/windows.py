@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nightfold.extraction.labels import Segment
-from nightfold.language.cues import count_cues, names_allergy
+from nightfold.language.cues import Cue, count_cues, names_allergy
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.chunking import SENTENCE_END, Chunk, Chunker
 from nightfold.language.encoders.encoder import well_formed
@@ -101,5 +101,5 @@ def _closing_words_apart(start: int, chunk: str) -> list[Chunk]:
 def _asides(text: str, start: int, end: int) -> list[Chunk]:
     """Of the middle that is otherwise left unread, the first few short lines in which someone speaks of themselves."""
     lines = ((line.start(), line[0]) for line in islice(_SHORT_LINE.finditer(text, start, end), _MOST_LINES))
-    own = (line for line in lines if count_cues("first_person", line[1], None) or names_allergy(line[1]))
+    own = (line for line in lines if count_cues(Cue.FIRST_PERSON, line[1], None) or names_allergy(line[1]))
     return list(islice(own, _MOST_ASIDES))

@@ -2,30 +2,40 @@
 
 import re
 from collections.abc import Collection
+from enum import StrEnum
 from functools import cache
-from typing import Any, Literal, cast
+from typing import Any
 
 from nightfold.language.lexicon import lexicons
 
-Cue = Literal[
-    "first_person",
-    "second_person",
-    "asks_time",
-    "asks_name",
-    "asks_assistant",
-    "asks_advice",
-    "asks_list",
-    "dependent",
-    "the_user",
-    "own_name",
-    "former",
-    "looks_back",
-    "talk",
-    "events",
-    "last_time",
-    "small_talk",
-]
-Side = Literal["after", "since", "before", "until"]
+
+class Cue(StrEnum):
+    """The name of a pattern in each lexicon."""
+
+    FIRST_PERSON = "first_person"
+    SECOND_PERSON = "second_person"
+    ASKS_TIME = "asks_time"
+    ASKS_NAME = "asks_name"
+    ASKS_ASSISTANT = "asks_assistant"
+    ASKS_ADVICE = "asks_advice"
+    ASKS_LIST = "asks_list"
+    DEPENDENT = "dependent"
+    THE_USER = "the_user"
+    OWN_NAME = "own_name"
+    FORMER = "former"
+    LOOKS_BACK = "looks_back"
+    TALK = "talk"
+    EVENTS = "events"
+    LAST_TIME = "last_time"
+    SMALL_TALK = "small_talk"
+
+
+class Side(StrEnum):
+    AFTER = "after"
+    SINCE = "since"
+    BEFORE = "before"
+    UNTIL = "until"
+
 
 _FALLBACK_LANGUAGE = "en"
 # "Thanks, Mel!" and "Hey Mel, ..." speak to someone, and tell nothing about them.
@@ -73,7 +83,7 @@ def is_small_talk(text: str, names: Collection[str] = ()) -> bool:
     """Nothing but greetings, thanks and applause, perhaps with one of these names or its short form."""
     if len(text) > _LONGEST_SMALL_TALK:
         return False
-    rest = without_cues("small_talk", text, None)
+    rest = without_cues(Cue.SMALL_TALK, text, None)
     if rest == text.lower():
         return not _WORD.search(text)
     return all(any(name.lower().startswith(word) for name in names if word[1:]) for word in _WORD.findall(rest))
@@ -86,7 +96,7 @@ def names_allergy(text: str) -> bool:
 
 def own_name(introduction: str, language: str | None) -> str | None:
     """What "My name is Nora" names."""
-    found = re.search(_pattern("own_name", language).pattern, introduction, re.IGNORECASE)
+    found = re.search(_pattern(Cue.OWN_NAME, language).pattern, introduction, re.IGNORECASE)
     return found[found.lastindex] if found and found.lastindex else None
 
 
@@ -96,7 +106,7 @@ def side_of_date(text: str, span: tuple[int, int]) -> Side | None:
     for table in _tables(None):
         for place, words in around.items():
             if place in table and (found := re.search(table[place], words.lower())):
-                return cast(Side, found.lastgroup)
+                return Side(found.lastgroup or "")
     return None
 
 
@@ -121,7 +131,7 @@ def in_own_words(question: str, names: Collection[str], language: str | None) ->
     lands beside each "Thanks, Mel!" and far from anything that Mel said.
     """
     words = _tables(language or _FALLBACK_LANGUAGE)[0]["own_words"]
-    people = [*map(name_pattern, names), rf"(?:{_pattern('the_user', language).pattern})(['’]s)?"]
+    people = [*map(name_pattern, names), rf"(?:{_pattern(Cue.THE_USER, language).pattern})(['’]s)?"]
     reworded = question
     for person in people:
         reworded = re.sub(person, lambda m: words["possessive" if m[1] else "name"], reworded, flags=re.IGNORECASE)

@@ -8,17 +8,18 @@ from pydantic_core import to_jsonable_python
 
 from nightfold.producers.parts import Part, common_parts, tool_call, tool_result
 from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.events import Role
 
 ROLES = {
-    "user": "user",
-    "human": "user",
-    "assistant": "assistant",
-    "ai": "assistant",
-    "model": "assistant",
-    "system": "system",
-    "developer": "system",
-    "tool": "tool",
-    "function": "tool",
+    "user": Role.USER,
+    "human": Role.USER,
+    "assistant": Role.ASSISTANT,
+    "ai": Role.ASSISTANT,
+    "model": Role.ASSISTANT,
+    "system": Role.SYSTEM,
+    "developer": Role.SYSTEM,
+    "tool": Role.TOOL,
+    "function": Role.TOOL,
 }
 _BODIES = {"content", "parts", "tool_calls", "function_call", "refusal", "audio", "type"}
 
@@ -50,13 +51,15 @@ def _message(message: Mapping[str, Any], role: str, place: int) -> Turn:
     if not message.keys() & _BODIES:
         raise InvalidInputError(f"Message {place} has no 'content'.")
     content = _plain(message.get("parts") or message.get("content"))
-    parts = common_parts([tool_result(content)] if role == "tool" and isinstance(content, dict) else _listed(content))
+    parts = common_parts(
+        [tool_result(content)] if role == Role.TOOL and isinstance(content, dict) else _listed(content)
+    )
     if not any(isinstance(part, dict) and part.get("type") in ("tool_use", "tool_call") for part in parts):
         calls = _plain([*(message.get("tool_calls") or []), message.get("function_call")])
         parts += [call | {"type": "tool_call"} for call in calls if isinstance(call, dict)]
     audio = message.get("audio")
     parts += common_parts([message.get("refusal"), audio.get("transcript") if isinstance(audio, Mapping) else None])
-    speaker = (message.get("speaker") or message.get("name") or None) if role != "tool" else None
+    speaker = (message.get("speaker") or message.get("name") or None) if role != Role.TOOL else None
     said_at = message.get("timestamp") or message.get("createdAt")
     return Turn(role, parts, speaker, said_at, message.get("attachments"))
 
@@ -70,11 +73,11 @@ def _is_summary(message: Mapping[str, Any]) -> bool:
 def _responses_item(item: Mapping[str, Any], kind: str) -> Iterator[Turn]:
     """An item of OpenAI's Responses API that has a type and no role."""
     if kind in ("function_call", "custom_tool_call", "mcp_call"):
-        yield Turn("assistant", [tool_call(item.get("name"), item.get("arguments") or item.get("input"))])
+        yield Turn(Role.ASSISTANT, [tool_call(item.get("name"), item.get("arguments") or item.get("input"))])
     output = item.get("result" if kind == "program_output" else "output")
     # A computer's output is a screenshot.
     if output and kind != "computer_call_output":
-        yield Turn("tool", [tool_result(output)])
+        yield Turn(Role.TOOL, [tool_result(output)])
 
 
 def _pydantic_ai(message: Mapping[str, Any]) -> Iterator[Turn]:
@@ -85,10 +88,10 @@ def _pydantic_ai(message: Mapping[str, Any]) -> Iterator[Turn]:
         if kind in ("user-prompt", "system-prompt"):
             yield Turn(kind.removesuffix("-prompt"), common_parts(_listed(content)), timestamp=said_at)
         elif kind == "speech":
-            role = "user" if part.get("speaker") == "user" else "assistant"
+            role = Role.USER if part.get("speaker") == "user" else Role.ASSISTANT
             yield Turn(role, common_parts([part.get("transcript")]), timestamp=message.get("timestamp"))
         elif kind == "tool-return":
-            yield Turn("tool", [tool_result(content)], timestamp=said_at)
+            yield Turn(Role.TOOL, [tool_result(content)], timestamp=said_at)
         elif kind == "builtin-tool-return":
             reply.append(tool_result(content))
         elif kind in ("tool-call", "builtin-tool-call"):
@@ -96,7 +99,7 @@ def _pydantic_ai(message: Mapping[str, Any]) -> Iterator[Turn]:
         elif kind in ("text", "file"):
             reply += common_parts([content])
     if reply:
-        yield Turn("assistant", reply, timestamp=message.get("timestamp"))
+        yield Turn(Role.ASSISTANT, reply, timestamp=message.get("timestamp"))
 
 
 def _listed(content: object) -> list[Any]:

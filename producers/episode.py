@@ -5,7 +5,8 @@ from datetime import datetime
 
 from nightfold.language.blocks import strip_recalled
 from nightfold.schemas.content import read_content
-from nightfold.schemas.events import Event
+from nightfold.schemas.events import Event, Role
+from nightfold.schemas.memories import Kind
 from nightfold.schemas.stored import StoredMemory, episode_id
 
 
@@ -20,7 +21,7 @@ def episode_of(event: Event, stored_at: datetime, transcripts: Sequence[str] = (
         tenant=event.tenant,
         user_id=event.user_id,
         text="\n".join(filter(None, [speech, other])),
-        kind="episode",
+        kind=Kind.EPISODE,
         event_ids=[event.event_id],
         created_at=stored_at,
         stated_at=event.timestamp or stored_at,
@@ -31,7 +32,7 @@ def episode_of(event: Event, stored_at: datetime, transcripts: Sequence[str] = (
         project=event.project,
         undated=event.undated,
         # Anthropic sends tool results under the user's role.
-        role="tool" if event.role == "user" and other and not speech else event.role,
+        role=Role.TOOL if event.role == Role.USER and other and not speech else event.role,
         speaker=event.speaker,
         attachments=event.attachments,
         spoken=len(speech) if other else None,

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import get_args
 
 from nightfold.producers.importers.wording import wording
 from nightfold.producers.prepare import clean_labels, clean_metadata, clean_text
@@ -24,7 +23,7 @@ class _Times(Input):
 def clean_memory(memory: ExportedMemory, scope: Scope, settings: Settings) -> ExportedMemory:
     """A file may have been edited, or written when fewer secrets were known. Cleaning twice changes nothing."""
     fits = memory.scope == scope and _ID.fullmatch(memory.id) and _own_id(memory) in (None, memory.id)
-    if not (fits and memory.kind in get_args(Kind) and memory.status in get_args(Status)):
+    if not (fits and memory.kind in list(Kind) and memory.status in list(Status)):
         raise InvalidInputError("The memory's id, owner, kind or status is not as an export writes it.")
     times = [memory.created_at, memory.valid_from, memory.valid_until, memory.expires_at, memory.last_accessed_at]
     parse(_Times, {"times": [*times, *(source.at for source in memory.sources), *(e.at for e in memory.history)]})
@@ -64,6 +63,6 @@ def remembered_id(memory: ExportedMemory) -> str:
 
 def _own_id(memory: ExportedMemory) -> str | None:
     """Only a turn's and a keyed fact's can be worked out."""
-    if memory.kind == "episode":
+    if memory.kind == Kind.EPISODE:
         return episode_id(memory.scope, "".join(memory.event_ids[:1]))
     return keyed_id(memory.scope, memory.key, memory.project) if memory.key else None

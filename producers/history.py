@@ -9,7 +9,7 @@ from nightfold.language.redaction import redact, redact_answer
 from nightfold.producers.episode import episode_of
 from nightfold.schemas.base import digest, utc_now
 from nightfold.schemas.errors import InvalidInputError, UnavailableError
-from nightfold.schemas.events import Event
+from nightfold.schemas.events import Event, Role
 from nightfold.schemas.memories import Memory
 
 # One exchange is two messages. More may be a history.
@@ -21,14 +21,14 @@ def recognise(events: Sequence[Event], last_turns: Callable[[int], list[Memory]]
     """Sets their ids in place. A system prompt is known by its words alone, and so is stored once a conversation."""
     if transcript and any(event.session_id is None for event in events):
         raise InvalidInputError("transcript=True needs a session_id, to tell one conversation from the next.")
-    spoken = [event for event in events if event.role != "system"]
+    spoken = [event for event in events if event.role != Role.SYSTEM]
     for event in events:
-        if event.role == "system":
+        if event.role == Role.SYSTEM:
             event.event_id = digest(event.session_id, event.project, redact(_turn(event).text))
     if not spoken or not (transcript or len(spoken) >= _FEWEST_OF_A_HISTORY):
         return
     try:
-        stored = [turn for turn in last_turns(len(events) + _FURTHER_BACK) if turn.role != "system"]
+        stored = [turn for turn in last_turns(len(events) + _FURTHER_BACK) if turn.role != Role.SYSTEM]
     except UnavailableError:
         stored = []  # Publishing must work without the store. A whole transcript gives the same ids even so.
     turns = list(map(_turn, spoken))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from nightfold.schemas.base import Scope, utc_now
-from nightfold.schemas.receipts import Outcome, Receipt, Ticket
+from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt, Ticket
 from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.stored import episode_id
 from nightfold.storage.checkpoints import Checkpoint
@@ -36,7 +36,7 @@ class Outcomes:
         return [
             Outcome(event_id=ticket.event_id, user_id=ticket.user_id, status=status, reason=reason)
             for ticket in receipt.tickets
-            for status, reason in [found.get(id(ticket), ("pending", None))]
+            for status, reason in [found.get(id(ticket), (OutcomeStatus.PENDING, None))]
         ]
 
     def verdicts(self, tickets: Sequence[Ticket]) -> list[Verdict | None]:
@@ -48,13 +48,13 @@ class Outcomes:
         ]
 
     def of_event(self, scope: Scope, event_id: str) -> Outcome:
-        memory_id, status, reason = episode_id(scope, event_id), "pending", None
+        memory_id, status, reason = episode_id(scope, event_id), OutcomeStatus.PENDING, None
         if self._store().get(scope, [memory_id]) or self._shelves.tombstones.get(memory_id):
-            status = "stored"
+            status = OutcomeStatus.STORED
         else:
             for letter in self._shelves.dead_letters.find(owner=scope.key):
                 if letter.event_id == event_id:
-                    status, reason = "rejected", letter.reason
+                    status, reason = OutcomeStatus.REJECTED, letter.reason
         return Outcome(event_id=event_id, user_id=scope.user_id, status=status, reason=reason)
 
     def pending(self, tickets: Sequence[Ticket]) -> list[Ticket]:
@@ -97,13 +97,15 @@ class Outcomes:
         found: list[tuple[str, str | None]] = []
         for ticket, row_id in zip(tickets, ids, strict=True):
             if failure := failures.get(row_id):
-                found.append(("stored", f"The turn is stored, but its facts are not: {failure.error}"))
+                found.append((OutcomeStatus.STORED, f"The turn is stored, but its facts are not: {failure.error}"))
             elif row_id in rows and rows[row_id].position == str(ticket.position):
-                found.append(("stored", None))
+                found.append((OutcomeStatus.STORED, None))
             elif self._has_expired(ticket):
-                found.append(("unknown", f"Outcomes are kept for {self._settings.outcome_days:g} days."))
+                found.append((OutcomeStatus.UNKNOWN, f"Outcomes are kept for {self._settings.outcome_days:g} days."))
             else:
-                found.append(("stored", None) if row_id in rows or row_id in forgotten else self._missing(ticket))
+                found.append(
+                    (OutcomeStatus.STORED, None) if row_id in rows or row_id in forgotten else self._missing(ticket)
+                )
         return found
 
     def _has_expired(self, ticket: Ticket) -> bool:
@@ -114,11 +116,11 @@ class Outcomes:
         assert ticket.at
         purged_at = self._shelves.state(ticket.scope).purged_at
         if purged_at is None or purged_at < ticket.at:
-            return "lost", LOST
+            return OutcomeStatus.LOST, LOST
         checkpoint = self._checkpoints([ticket]).get(ticket.position.partition)
         if checkpoint and checkpoint.void_before and ticket.at < checkpoint.void_before:
-            return "unknown", "It was either lost by the log, or stored and then erased."
-        return "stored", None
+            return OutcomeStatus.UNKNOWN, "It was either lost by the log, or stored and then erased."
+        return OutcomeStatus.STORED, None
 
     def _checkpoints(self, tickets: Sequence[Ticket]) -> dict[int, Checkpoint]:
         found = self._shelves.checkpoints.get_many({str(ticket.position.partition) for ticket in tickets})

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from nightfold.language.blocks import FORGOTTEN
-from nightfold.language.cues import count_cues, opens_with
+from nightfold.language.cues import Cue, count_cues, opens_with
 from nightfold.query.lineup import View
 from nightfold.query.passages import Span, sentences_around, span_of
 from nightfold.query.template import own_words
 from nightfold.query.urgency import Urgency, urgency_of
+from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.memories import Memory
 
 _JOINT = re.compile(r"[ ,;:，、；：–—-]*(?:[^\W\d]{1,8} )?")
@@ -66,8 +67,8 @@ def _continues(said: str, earlier: _Clause, later: _Clause) -> bool:
     end, start, fact = earlier.span[1], later.span[0], later.fact
     if end > start or said.endswith(_STOPS, 0, end) or not _JOINT.fullmatch(said, end, start):
         return False
-    is_dependent = opens_with("dependent", own_words(fact), fact.language)
-    return fact.type == "user_constraint" and (earlier.fact.type == fact.type or is_dependent)
+    is_dependent = opens_with(Cue.DEPENDENT, own_words(fact), fact.language)
+    return fact.type == MemoryType.USER_CONSTRAINT and (earlier.fact.type == fact.type or is_dependent)
 
 
 def _widened(said: str, span: Span, others: list[Span], constraint: Memory) -> Span:
@@ -79,8 +80,8 @@ def _widened(said: str, span: Span, others: list[Span], constraint: Memory) -> S
         words = said[start:end]
         if len(words) > _LONGEST_ADDITION or FORGOTTEN in words or any(a < end and b > start for a, b in others):
             return False
-        return not (_ASKING.search(words) or count_cues("asks_advice", words, constraint.language))
+        return not (_ASKING.search(words) or count_cues(Cue.ASKS_ADVICE, words, constraint.language))
 
     (start, end), (first, last) = span, sentences_around(said, span)
-    stands_alone = urgency != Urgency.ALLERGY and opens_with("first_person", said[start:end], constraint.language)
+    stands_alone = urgency != Urgency.ALLERGY and opens_with(Cue.FIRST_PERSON, said[start:end], constraint.language)
     return first if is_spare(first, start) and not stands_alone else start, last if is_spare(end, last) else end

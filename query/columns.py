@@ -5,6 +5,8 @@ from typing import Any, get_type_hints
 import numpy as np
 from numpy.typing import NDArray
 
+from nightfold.schemas.memories import Kind, Status
+
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float32]
@@ -16,8 +18,14 @@ MOST_DATES = 3
 # Code 0 is a row that is known only from a link to it, one with nothing left to find, or a newer release's.
 EPISODE, FACT, COMPOSITE, PATTERN = range(1, 5)
 ACTIVE, MERGED, SUPERSEDED, ARCHIVED, WITHDRAWN = range(1, 6)
-KINDS = {"episode": EPISODE, "fact": FACT, "composite": COMPOSITE, "pattern": PATTERN}
-STATUSES = {"active": ACTIVE, "merged": MERGED, "superseded": SUPERSEDED, "archived": ARCHIVED, "withdrawn": WITHDRAWN}
+KINDS: dict[str, int] = {Kind.EPISODE: EPISODE, Kind.FACT: FACT, Kind.COMPOSITE: COMPOSITE, Kind.PATTERN: PATTERN}
+STATUSES: dict[str, int] = {
+    Status.ACTIVE: ACTIVE,
+    Status.MERGED: MERGED,
+    Status.SUPERSEDED: SUPERSEDED,
+    Status.ARCHIVED: ARCHIVED,
+    Status.WITHDRAWN: WITHDRAWN,
+}
 
 
 class Columns:

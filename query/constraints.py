@@ -11,7 +11,8 @@ from nightfold.query.lineup import View
 from nightfold.query.mirror import Mirror
 from nightfold.query.topics import IN_PERSON, WORK, Topic, Topics
 from nightfold.query.urgency import Urgency, urgency_of
-from nightfold.schemas.memories import Memory
+from nightfold.schemas.claims import MemoryType
+from nightfold.schemas.memories import Kind, Memory
 
 # Cosines to a topic's samples: a text is clearly on it from the first, and has nothing to do with it below the second.
 CLEARLY, REMOTELY = 0.3, 0.2
@@ -44,8 +45,8 @@ class Bearing:
         """The most urgent first. `scores` are those of the hits, by row."""
         mirror = view.mirror
         with mirror.lock:
-            rows = filter(view.allows, mirror.labels.rows(type_label("user_constraint")).tolist())
-            clauses = {row: fact for row in rows if (fact := mirror.memory(row)).kind == "fact"}
+            rows = filter(view.allows, mirror.labels.rows(type_label(MemoryType.USER_CONSTRAINT)).tolist())
+            clauses = {row: fact for row in rows if (fact := mirror.memory(row)).kind == Kind.FACT}
             found = statements(view, clauses)
             scores = {row: scores.get(row) or scores.get(mirror.columns.turn.item(row), 0) for row in found}
 

@@ -8,13 +8,15 @@ from typing import NamedTuple
 from nightfold.query import template as wording
 from nightfold.query.tokens import estimate_tokens
 from nightfold.query.urgency import Urgency, urgency_of
+from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.errors import InvalidInputError
-from nightfold.schemas.memories import Memory
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Kind, LinkType, Memory
 from nightfold.schemas.search import Candidate, Context, ContextParts, Hit
 
 # Of the room that is left when their turn comes. What one section does not use goes to the others.
 _RULES_SHARE, _STANDING_SHARE, _WORKING_SHARE, _TURNS_SHARE = 0.5, 0.4, 0.25, 0.35
-_STANDING = ("user_preference", "user_profile", "user_constraint")
+_STANDING = (MemoryType.USER_PREFERENCE, MemoryType.USER_PROFILE, MemoryType.USER_CONSTRAINT)
 # So many hits come before the rules that their share did not hold.
 _FIRST_HITS = 4
 _SHORTEST_CUT = 20
@@ -120,7 +122,7 @@ class _Block:
         return Context(
             text=text,
             memories=self.memories("constraints", "memories"),
-            messages=[{"role": turn.role or "user", "content": turn.text} for turn in self.memories("turns")[::-1]],
+            messages=[{"role": turn.role or Role.USER, "content": turn.text} for turn in self.memories("turns")[::-1]],
             truncated=self.truncated,
             tokens=self._count(text) if text else 0,
         )
@@ -150,14 +152,14 @@ def pack(
     standing = list(takewhile(lambda hit: hit.type in _STANDING, hits[:_FIRST_HITS]))
     ceiling = block.share(_STANDING_SHARE if turns or working else 1)
     for hit in standing:
-        if hit.type == "user_constraint":
+        if hit.type == MemoryType.USER_CONSTRAINT:
             _add_constraints(block, [taste for taste in tastes if taste.id == hit.id], rivals, ceiling)
         else:
             _add_memories(block, [hit], rivals, ceiling)
     block.add(_Entry("instruction", wording.INSTRUCTION))
     working = _add_each(block, working, block.share(_WORKING_SHARE))
     turns = _add_turns(block, turns, block.share(_TURNS_SHARE if hits else 1))
-    hits = [hit for hit in hits if hit.type != "user_constraint"]
+    hits = [hit for hit in hits if hit.type != MemoryType.USER_CONSTRAINT]
     _add_memories(block, hits[:_FIRST_HITS], rivals, max_tokens)
     rules = _add_constraints(block, rules + tastes, rivals, max_tokens)
     _add_memories(block, hits[_FIRST_HITS:], rivals, max_tokens)
@@ -189,7 +191,7 @@ def _candidates(block: _Block, parts: ContextParts) -> Iterator[Candidate]:
     for memory in parts.constraints:
         yield candidate("constraints", memory, memory.text, memory.id in recalled, _WHY_SHOWN[urgency_of(memory)])
     for hit in parts.hits:
-        if hit.type != "user_constraint":
+        if hit.type != MemoryType.USER_CONSTRAINT:
             yield candidate("memories", hit, hit.text, hit.id in recalled, hit.reason)
     listed = {memory.id for memory in (*parts.constraints, *parts.hits)}
     for rival in {rival.id: rival for rival in parts.rivals if rival.id not in listed}.values():
@@ -211,7 +213,7 @@ def _add_each(block: _Block, entries: list[_Entry], ceiling: int) -> list[_Entry
 
 
 def _rivals_of(memory: Memory, rivals: Mapping[str, Memory]) -> list[Memory]:
-    found = [rivals[target] for target in memory.linked("conflicts_with") if target in rivals]
+    found = [rivals[target] for target in memory.linked(LinkType.CONFLICTS_WITH) if target in rivals]
     return sorted(found, key=wording.last_said)[-_MOST_RIVALS:]
 
 
@@ -297,6 +299,6 @@ def _add_memory(block: _Block, hit: Hit, rivals: list[Memory], ceiling: int) -> 
     if block.add(_Entry("memories", wording.memory_line(hit), hit), ceiling):
         return [hit]
     block.truncated = True
-    if hit.kind == "episode" and not block.memories("constraints", "memories"):
+    if hit.kind == Kind.EPISODE and not block.memories("constraints", "memories"):
         block.add_cut("memories", hit, wording.memory_line, ceiling)
     return []

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import JsonValue
 
@@ -34,7 +34,7 @@ _REMEDIES = {
     "metadata": 'Name its keys themselves, as in {"channel": "web"}.',
 }
 # Metadata may well have a kind or a type. With one of our own values, it is ours that is meant.
-_ARGUMENTS = {"kind": get_args(Kind), "type": get_args(MemoryType)}
+_ARGUMENTS = {"kind": tuple(Kind), "type": tuple(MemoryType)}
 
 
 @dataclass(frozen=True)

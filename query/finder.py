@@ -19,7 +19,7 @@ from nightfold.query.visibility import allowed_rows, cold_rows, moment_of
 from nightfold.query.weights import Weights
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.search import SearchRequest
-from nightfold.storage.store import Store
+from nightfold.storage.store import Space, Store
 
 _DEEPER, _DEEPEST = 8, 10_000
 _SHALLOW = 40
@@ -73,7 +73,7 @@ class Finder:
         self, mirror: Mirror, allowed: Mask, terms: Sequence[str], vector: Vectors, depth: int = _SHALLOW
     ) -> Nominees:
         """With cosines on the default model's scale. The mirror's lock is free, since this may take a network."""
-        nominees = nominate(self._store, mirror, allowed, telling(terms, mirror), vector, "text", depth)
+        nominees = nominate(self._store, mirror, allowed, telling(terms, mirror), vector, Space.TEXT, depth)
         cosines = self._encoder().calibrated(nominees.vector.scores, query=True)
         return nominees._replace(vector=Scored(nominees.vector.rows, cosines))
 
@@ -96,7 +96,7 @@ class Finder:
         if search.text_vector is not None:
             nominees = self.nominate(mirror, allowed, question.terms, search.text_vector, depth)
         if search.image_vector is not None:
-            pictures = nominate(self._store, mirror, allowed, (), search.image_vector, "image", depth).vector
+            pictures = nominate(self._store, mirror, allowed, (), search.image_vector, Space.IMAGE, depth).vector
         with mirror.lock:
             if (mirror.revision, mirror.columns.capacity) != (revision, capacity):
                 allowed = _allowed(mirror, search)

@@ -2,7 +2,9 @@
 
 from nightfold.language.analyzer import analyze
 from nightfold.language.cues import addressed, names_allergy
-from nightfold.schemas.memories import Memory
+from nightfold.schemas.claims import THE_USER
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Kind, Memory
 
 # Wording is judged by how a text begins, so that a long one costs no more than a short one.
 OPENING_CHARACTERS = 1000
@@ -11,17 +13,17 @@ NAMES_ALLERGY = "names an allergy"
 
 def labels_of(memory: Memory) -> set[str]:
     labels = {type_label(memory.type), *map(address_label, addressed(memory.text[:OPENING_CHARACTERS]))}
-    if memory.attribute and memory.kind == "fact":
+    if memory.attribute and memory.kind == Kind.FACT:
         labels.add(attribute_label(memory.attribute))
     if memory.subject and not is_own(memory):
         labels.update(map(subject_label, analyze(memory.subject)))
-    if memory.role in ("user", None) and names_allergy(memory.text):
+    if memory.role in (Role.USER, None) and names_allergy(memory.text):
         labels.add(NAMES_ALLERGY)
     return labels
 
 
 def is_own(fact: Memory) -> bool:
-    return fact.subject in (None, "user", fact.speaker)
+    return fact.subject in (None, THE_USER, fact.speaker)
 
 
 def subject_label(term: str) -> str:

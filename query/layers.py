@@ -13,6 +13,7 @@ from nightfold.query.columns import WITHDRAWN
 from nightfold.query.filters import matcher
 from nightfold.query.mirror import Mirror
 from nightfold.query.visibility import visible_rows
+from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.search import SearchRequest
 
@@ -49,5 +50,5 @@ def last_turns(mirror: Mirror, request: SearchRequest, session_id: str, pending:
                 if replaced_at < math.inf:
                     turns[0].valid_until = datetime.fromtimestamp(replaced_at, UTC)
         unstored = [turn for turn in pending if turn.id not in mirror.rows]
-    turns += [turn for turn in unstored if turn.role in ("user", "assistant", None) and matches(turn)]
+    turns += [turn for turn in unstored if turn.role in (Role.USER, Role.ASSISTANT, None) and matches(turn)]
     return sorted(turns, key=lambda turn: turn.valid_from)[-_LAST_TURNS:]

@@ -11,7 +11,8 @@ from nightfold.query.passages import Passage
 from nightfold.query.question import Question
 from nightfold.query.selection import Result
 from nightfold.query.sequels import last_word, things_named
-from nightfold.schemas.memories import Link, Memory
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Kind, Link, LinkType, Memory
 from nightfold.schemas.search import Candidate, Hit
 
 # So many lines get the full length and their adjacent turn. The next get a share of it, and the late ones
@@ -68,7 +69,7 @@ class Lineup:
             self._lines[key] = self._order[key] = _Line(view, row, hit, None, 0)
             return
         with view.mirror.lock:
-            line = self._enter(view, row, hit, self._length if hit.kind == "episode" else 0)
+            line = self._enter(view, row, hit, self._length if hit.kind == Kind.EPISODE else 0)
         if line and line.passage:
             line.passage.warns |= warns
 
@@ -162,16 +163,16 @@ class Lineup:
     def _rivals(self, line: _Line) -> Iterator[_Line]:
         mirror, passage = line.view.mirror, line.passage
         facts = passage.facts_on(line.rarities) if passage else [line.hit]
-        for target in dict.fromkeys(target for fact in facts for target in fact.linked("conflicts_with")):
+        for target in dict.fromkeys(target for fact in facts for target in fact.linked(LinkType.CONFLICTS_WITH)):
             if line.view.allows(row := mirror.rows.get(target, NOWHERE)):
                 rival = as_hit(mirror.memory(row), line.hit.score, "It conflicts with a memory that matches.")
                 # What a line probably replaces is worth room only where the request is about that line.
-                if line.leads or {fact.id for fact in facts}.isdisjoint(rival.linked("outdated_by")):
+                if line.leads or {fact.id for fact in facts}.isdisjoint(rival.linked(LinkType.OUTDATED_BY)):
                     yield self._line(line.view, row, rival)
 
     def _worded(self, line: _Line) -> Hit | None:
-        links = [link for link in line.hit.links if link.type != "conflicts_with"]
-        links += [Link(type="conflicts_with", target=rival.hit.id) for rival in line.rivals]
+        links = [link for link in line.hit.links if link.type != LinkType.CONFLICTS_WITH]
+        links += [Link(type=LinkType.CONFLICTS_WITH, target=rival.hit.id) for rival in line.rivals]
         if line.passage is None:
             return line.hit.model_copy(update={"links": links})
         words = line.passage.words(line.rarities, line.length, questions=line.questions)
@@ -179,18 +180,22 @@ class Lineup:
             self.drop(line.hit, objection)
             return None
         # What is outdated has been cut out, and what is only doubted comes with its rival.
-        outdated = line.hit.outdated and line.hit.kind != "episode" and bool(line.rivals)
+        outdated = line.hit.outdated and line.hit.kind != Kind.EPISODE and bool(line.rivals)
         return line.hit.model_copy(update={"text": words, "links": links, "outdated": outdated, "valid_until": None})
 
     def _objection(self, line: _Line, words: str) -> str | None:
         mirror = line.view.mirror
         if not words:
             return "It holds only small talk, what has been replaced since, or a constraint."
-        if line.hit.kind == "episode" and line.hit.role == "user" and line.hit.text == self._question.text.strip():
+        if (
+            line.hit.kind == Kind.EPISODE
+            and line.hit.role == Role.USER
+            and line.hit.text == self._question.text.strip()
+        ):
             return "It is the request itself."
         with mirror.lock:
             before = mirror.columns.previous.item(line.row)
-            if line.hit.role == "assistant" and (mirror.scope.user_id, before) in self._order:
+            if line.hit.role == Role.ASSISTANT and (mirror.scope.user_id, before) in self._order:
                 terms = set(analyze(words))
                 if terms and len(terms.intersection(mirror.terms(before))) >= _ECHO * len(terms):
                     return "It only repeats the turn before."
@@ -198,7 +203,7 @@ class Lineup:
 
 
 def as_hit(memory: Memory, score: float, reason: str) -> Hit:
-    outdated = bool(memory.linked("outdated_by"))
+    outdated = bool(memory.linked(LinkType.OUTDATED_BY))
     return Hit.model_construct(**vars(memory), score=score, reason=reason, outdated=outdated)
 
 

@@ -12,7 +12,8 @@ from nightfold.query.labels import labels_of
 from nightfold.query.postings import Postings, Vocabulary
 from nightfold.query.traits import life_of, wording_of
 from nightfold.schemas.base import Scope
-from nightfold.schemas.memories import Memory
+from nightfold.schemas.claims import THE_USER, Attribute
+from nightfold.schemas.memories import Kind, LinkType, Memory, Status
 from nightfold.schemas.settings.pipeline import PipelineSettings
 from nightfold.schemas.stored import WORKING, StoredMemory, episode_id
 from nightfold.storage.store import Record, Revision
@@ -91,14 +92,14 @@ class Mirror:
             self.working.setdefault(memory.session_id, {})[memory.key or ""] = memory.text, memory.expires_at
             return
         row = self._row(memory.id)
-        heir = self._first([*memory.linked("merged_into"), *memory.linked("superseded_by")])
-        challenger = self._first(memory.linked("outdated_by"))
+        heir = self._first([*memory.linked(LinkType.MERGED_INTO), *memory.linked(LinkType.SUPERSEDED_BY)])
+        challenger = self._first(memory.linked(LinkType.OUTDATED_BY))
         old = self.memory(row) if self._bodies[row] else None
         self._index(row, record, old)
         values = life_of(memory, self._settings.retention_of(memory)) | wording_of(memory)
         author = self.speakers.setdefault(memory.speaker, len(self.speakers) + 1) if memory.speaker else 0
         self.columns.write(row, values | {"heir": heir, "challenger": challenger, "author": author})
-        if memory.kind == "episode" and old is None:
+        if memory.kind == Kind.EPISODE and old is None:
             self.conversations.add(row, memory)
             if values["first_said"] >= self._latest:
                 self._latest, self.zone = values["first_said"], memory.stated_at.tzinfo or UTC
@@ -115,7 +116,7 @@ class Mirror:
         self.vocabulary.remove(row, self.terms(row))
         self.labels.remove(row, labels_of(memory))
         self.fields.replace(row, memory, None)
-        if memory.kind == "episode":
+        if memory.kind == Kind.EPISODE:
             self.conversations.remove(row)
         elif row in (siblings := self.facts_of.get(self._turn_of(memory), [])):
             siblings.remove(row)
@@ -164,8 +165,8 @@ class Mirror:
             turn = NOWHERE
         self.columns.turn[row] = turn
         self.own_names.pop(row, None)
-        introduces = (fact.attribute, fact.subject, fact.speaker) == ("name", "user", None)
-        if introduces and fact.status != "withdrawn" and (name := own_name(fact.text, fact.language)):
+        introduces = (fact.attribute, fact.subject, fact.speaker) == (Attribute.NAME, THE_USER, None)
+        if introduces and fact.status != Status.WITHDRAWN and (name := own_name(fact.text, fact.language)):
             self.own_names[row] = name
 
 

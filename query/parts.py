@@ -16,7 +16,7 @@ from nightfold.query.selection import Result
 from nightfold.query.topics import Topic, Topics
 from nightfold.query.visibility import allowed_rows
 from nightfold.schemas.base import utc_now
-from nightfold.schemas.memories import Memory
+from nightfold.schemas.memories import Kind, LinkType, Memory
 from nightfold.schemas.search import Candidate, ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
 
@@ -85,7 +85,9 @@ class Gatherer:
                 continue
             self._parts.constraints.append(memory)
             with mirror.lock:
-                rivals = filter(view.allows, (mirror.rows.get(i, NOWHERE) for i in memory.linked("conflicts_with")))
+                rivals = filter(
+                    view.allows, (mirror.rows.get(i, NOWHERE) for i in memory.linked(LinkType.CONFLICTS_WITH))
+                )
                 self._parts.rivals += map(mirror.memory, rivals)
         return view
 
@@ -97,7 +99,7 @@ class Gatherer:
         for result in sorted(results, key=lambda result: result.presumed):
             hit = hit_of(result)
             # Small talk is a little like any query, so a turn needs more than a fact.
-            if hit.score >= (least := self._least * (2 if hit.kind == "episode" else 1)):
+            if hit.score >= (least := self._least * (2 if hit.kind == Kind.EPISODE else 1)):
                 telling.append((result, hit))
             else:
                 lineup.drop(hit, f"Its score is below {least:g}.")
@@ -138,7 +140,7 @@ class Gatherer:
 
 def _answers_request(result: Result, hit: Hit) -> bool:
     """An old request like this one matches best of all, and is no answer to it. Nor is a pattern, which quotes some."""
-    return hit.score >= _ANSWER and not result.asks and hit.kind != "pattern"
+    return hit.score >= _ANSWER and not result.asks and hit.kind != Kind.PATTERN
 
 
 def _add_standing(lineup: Lineup, view: View, found: standing.Standing, reason: str, *, warns: bool = False) -> None:

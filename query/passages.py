@@ -12,7 +12,7 @@ from nightfold.language.cues import is_small_talk, names_allergy
 from nightfold.query.excerpts import GAP, excerpt
 from nightfold.query.mirror import Mirror
 from nightfold.query.template import own_words
-from nightfold.schemas.memories import Memory
+from nightfold.schemas.memories import Memory, Status
 
 Span = tuple[int, int]
 
@@ -56,7 +56,7 @@ class Passage:
         self._omitted: list[Span] = []
         for fact_row in mirror.facts_of.get(row, ()):
             fact = mirror.memory(fact_row)
-            if fact.status == "withdrawn" or not (span := span_of(fact)):
+            if fact.status == Status.WITHDRAWN or not (span := span_of(fact)):
                 continue
             if mirror.replaced_at(fact_row) < math.inf or mirror.heir(fact_row, -math.inf) in shown_elsewhere:
                 self._omitted.append(span)

@@ -4,21 +4,34 @@ from collections.abc import Iterable
 
 from nightfold.language.blocks import CLOSING, OPENING
 from nightfold.query.template import last_said, memory_line, one_line
+from nightfold.schemas.claims import THE_USER, Attribute, Kept, MemoryType
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import LinkType
 from nightfold.schemas.steering import Profile
 from nightfold.schemas.stored import StoredMemory
 
 _HEADINGS = ("Constraints", "About the user", "Preferences", "Other people", "On file")
-_SECTIONS = {"user_constraint": 0, "user_profile": 1, "user_preference": 2}
-_FIRST = ("name", "age", "residence", "address", "occupation", "employer", "language", "contact", "subscription")
+_SECTIONS: dict[str, int] = {MemoryType.USER_CONSTRAINT: 0, MemoryType.USER_PROFILE: 1, MemoryType.USER_PREFERENCE: 2}
+_FIRST = (
+    Attribute.NAME,
+    Attribute.AGE,
+    Attribute.RESIDENCE,
+    Attribute.ADDRESS,
+    Attribute.OCCUPATION,
+    Attribute.EMPLOYER,
+    Attribute.LANGUAGE,
+    Attribute.CONTACT,
+    Attribute.SUBSCRIPTION,
+)
 
 
 def profile_of(facts: Iterable[StoredMemory], limit: int) -> Profile:
     """`facts` are current. Of more than `limit`, the pinned, the often said and the recent stay."""
     lasting = sorted(filter(is_lasting, facts), key=_importance)
     # The assistant repeats an order number, and one line is enough.
-    entries = {_entry(fact): fact for fact in sorted(lasting, key=lambda fact: fact.role == "user")}
+    entries = {_entry(fact): fact for fact in sorted(lasting, key=lambda fact: fact.role == Role.USER)}
     lasting = [fact for fact in lasting if entries[_entry(fact)] is fact]
-    chosen = [fact for place, fact in enumerate(lasting) if place < limit or fact.type == "user_constraint"]
+    chosen = [fact for place, fact in enumerate(lasting) if place < limit or fact.type == MemoryType.USER_CONSTRAINT]
     chosen.sort(key=lambda fact: (_section(fact), _rank(fact), last_said(fact)))
     sections = [[_line(fact) for fact in chosen if _section(fact) == place] for place in range(len(_HEADINGS))]
     text = "\n\n".join(
@@ -37,7 +50,7 @@ def is_lasting(fact: StoredMemory) -> bool:
 
 def _is_on_file(fact: StoredMemory) -> bool:
     """A policy keeps it as one of many, such as an order number."""
-    return bool(fact.claim and fact.claim.kept == "many") and fact.type != "user_constraint"
+    return bool(fact.claim and fact.claim.kept == Kept.MANY) and fact.type != MemoryType.USER_CONSTRAINT
 
 
 def _entry(fact: StoredMemory) -> tuple[str | None, ...]:
@@ -47,8 +60,12 @@ def _entry(fact: StoredMemory) -> tuple[str | None, ...]:
 def _section(fact: StoredMemory) -> int:
     if _is_on_file(fact):
         return _HEADINGS.index("On file")
-    is_own = fact.subject in (None, "user", fact.speaker)
-    return _SECTIONS[fact.type or ""] if is_own or fact.type == "user_constraint" else _HEADINGS.index("Other people")
+    is_own = fact.subject in (None, THE_USER, fact.speaker)
+    return (
+        _SECTIONS[fact.type or ""]
+        if is_own or fact.type == MemoryType.USER_CONSTRAINT
+        else _HEADINGS.index("Other people")
+    )
 
 
 def _rank(fact: StoredMemory) -> int:
@@ -59,7 +76,7 @@ def _importance(fact: StoredMemory) -> tuple[bool, bool, bool, bool, int, float]
     basic = fact.attribute in _FIRST and _section(fact) == 1
     unasked = not (fact.pinned or fact.key)
     return (
-        fact.type != "user_constraint",
+        fact.type != MemoryType.USER_CONSTRAINT,
         unasked,
         not basic,
         _section(fact) >= _HEADINGS.index("Other people"),
@@ -72,5 +89,5 @@ def _line(fact: StoredMemory) -> str:
     source = f"said in {fact.session_id}" if fact.session_id else "said" if fact.event_ids else "noted"
     notes = [f"{source} via {fact.agent_id}" if fact.agent_id else source]
     notes += [f"project {fact.project}"] * bool(fact.project)
-    notes += ["may have changed"] * bool(fact.linked("outdated_by"))
+    notes += ["may have changed"] * bool(fact.linked(LinkType.OUTDATED_BY))
     return f"{memory_line(fact)} ({one_line('; '.join(notes))})"

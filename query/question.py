@@ -4,11 +4,13 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime
+from enum import StrEnum
 from functools import lru_cache
-from typing import Literal
 
 from nightfold.language.analyzer import analyze, identifiers
 from nightfold.language.cues import (
+    Cue,
+    Side,
     attributes_asked,
     count_cues,
     in_own_words,
@@ -19,7 +21,13 @@ from nightfold.language.cues import (
 from nightfold.language.dates import DateMention, find_dates
 from nightfold.language.detect import detect
 
-Recap = Literal["talk", "events", "last_time"]
+
+class Recap(StrEnum):
+    TALK = "talk"
+    EVENTS = "events"
+    LAST_TIME = "last_time"
+
+
 FIRST_DAY, LAST_DAY = date.min.toordinal(), date.max.toordinal()
 # About what the default model reads at once.
 _LONGEST_READ = 500
@@ -82,12 +90,12 @@ def read_question(
         people=people,
         days=[_days(text, mention) for mention in mentions],
         recap=recap,
-        asks_time=bool(count_cues("asks_time", text, language)),
-        asks_name=bool(count_cues("asks_name", text, language)),
-        asks_assistant=bool(count_cues("asks_assistant", text, language)),
-        asks_list=bool(recap or count_cues("asks_list", text, language)),
-        is_lookup=bool(language and _QUESTION.search(text) and not count_cues("asks_advice", text, language)),
-        looks_back=bool(count_cues("looks_back", text, language) or count_cues("former", text, language)),
+        asks_time=bool(count_cues(Cue.ASKS_TIME, text, language)),
+        asks_name=bool(count_cues(Cue.ASKS_NAME, text, language)),
+        asks_assistant=bool(count_cues(Cue.ASKS_ASSISTANT, text, language)),
+        asks_list=bool(recap or count_cues(Cue.ASKS_LIST, text, language)),
+        is_lookup=bool(language and _QUESTION.search(text) and not count_cues(Cue.ASKS_ADVICE, text, language)),
+        looks_back=bool(count_cues(Cue.LOOKS_BACK, text, language) or count_cues(Cue.FORMER, text, language)),
         attributes=attributes_asked(text, language),
     )
 
@@ -99,29 +107,29 @@ def _shortened(query: str) -> str:
 
 
 def _recap(topic: str, language: str | None, name_terms: Collection[str], *, dated: bool) -> Recap | None:
-    rest = without_cues("last_time", topic, language)
-    last_time, talk = rest != topic.lower(), count_cues("talk", topic, language) > 0
+    rest = without_cues(Cue.LAST_TIME, topic, language)
+    last_time, talk = rest != topic.lower(), count_cues(Cue.TALK, topic, language) > 0
     if not (dated or last_time or talk):
         return None
-    rest = without_cues("events", without_cues("talk", rest, language), language)
+    rest = without_cues(Cue.EVENTS, without_cues(Cue.TALK, rest, language), language)
     if any(term not in name_terms for term in analyze(rest)):
         return None
     if dated:
-        return "talk" if talk else "events"
+        return Recap.TALK if talk else Recap.EVENTS
     # One word, such as "chat", is a keyword.
-    return "last_time" if last_time or count_cues("first_person", topic, language) else None
+    return Recap.LAST_TIME if last_time or count_cues(Cue.FIRST_PERSON, topic, language) else None
 
 
 def _days(text: str, mention: DateMention) -> tuple[int, int]:
     first, last = (day.toordinal() for day in mention.range)
     match side_of_date(text, mention.span):
-        case "after":
+        case Side.AFTER:
             return last + 1, LAST_DAY
-        case "since":
+        case Side.SINCE:
             return first, LAST_DAY
-        case "before":
+        case Side.BEFORE:
             return FIRST_DAY, first - 1
-        case "until":
+        case Side.UNTIL:
             return FIRST_DAY, last
     return first, last
 

@@ -4,19 +4,19 @@ import numpy as np
 
 from nightfold.query.columns import EPISODE, FACT, Mask
 from nightfold.query.mirror import Mirror
-from nightfold.query.question import Question
+from nightfold.query.question import Question, Recap
 
 
 def recapped(mirror: Mirror, allowed: Mask, question: Question, session_id: str | None) -> Mask:
     columns = mirror.columns
-    if question.recap == "last_time":
+    if question.recap == Recap.LAST_TIME:
         number = _last_conversation(mirror, allowed, question, session_id)
         turns: Mask = (columns.conversation == number) & (number > 0)
         return allowed & (turns | turns[columns.turn])
     then = np.zeros(columns.capacity, np.bool_)
     for first, last in question.days:
         then |= (columns.day >= first) & (columns.day <= last)
-        if question.recap == "events":
+        if question.recap == Recap.EVENTS:
             starts, ends = columns.dates[:, :, 0], columns.dates[:, :, 1]
             then |= ((starts <= last) & (ends >= first) & (ends - starts <= last - first)).any(axis=1)
     return allowed & then & (columns.kind <= FACT)

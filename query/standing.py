@@ -12,6 +12,7 @@ from nightfold.query.lineup import View
 from nightfold.query.mirror import Mirror
 from nightfold.query.nomination import Nominees
 from nightfold.query.urgency import TASTES
+from nightfold.schemas.claims import Attribute, MemoryType
 
 Nominate = Callable[[Mirror, Mask, Sequence[str], Vectors], Nominees]
 
@@ -19,7 +20,18 @@ _MOST = 3
 # A preference rarely shares a word with the request, and then often by chance: BM25 only settles near ties.
 _KEYWORDS = 0.02
 # "I'm after a new sofa, which one?" tells of that day's errand. These attributes last, wherever they are stated.
-_LASTING = ("like", "dislike", "diet", "allergy", "condition", "belief", "hobby", "routine", "family", "pet")
+_LASTING = (
+    Attribute.LIKE,
+    Attribute.DISLIKE,
+    Attribute.DIET,
+    Attribute.ALLERGY,
+    Attribute.CONDITION,
+    Attribute.BELIEF,
+    Attribute.HOBBY,
+    Attribute.ROUTINE,
+    Attribute.FAMILY,
+    Attribute.PET,
+)
 _IN_PASSING, _GENERIC = 0.4, 0.3
 # The cosine to the samples of a reaction from which a turn tells of one, and what naming an allergy adds to it.
 _REACTION, _NAMED = 0.42, 0.55
@@ -39,8 +51,10 @@ def preferences(
     """
     mirror = view.mirror
     with mirror.lock:
-        wanted = _labelled(view, type_label("user_preference"), type_label("user_profile"))
-        wanted |= _labelled(view, type_label("user_constraint")) & _labelled(view, *map(attribute_label, TASTES))
+        wanted = _labelled(view, type_label(MemoryType.USER_PREFERENCE), type_label(MemoryType.USER_PROFILE))
+        wanted |= _labelled(view, type_label(MemoryType.USER_CONSTRAINT)) & _labelled(
+            view, *map(attribute_label, TASTES)
+        )
         asks, size = mirror.columns.asks, len(wanted)
         lasting = _labelled(view, *map(attribute_label, _LASTING)) & ~asks[:size]
         in_passing = asks[mirror.columns.turn][:size] & ~lasting
@@ -64,7 +78,7 @@ def reactions(view: View, sample: Vectors, nominate: Nominate) -> list[Standing]
     with mirror.lock:
         columns, size = mirror.columns, len(view.allowed)
         wanted = view.allowed & columns.by_user[:size]
-        named = _labelled(view, NAMES_ALLERGY, attribute_label("allergy"), attribute_label("diet"))
+        named = _labelled(view, NAMES_ALLERGY, attribute_label(Attribute.ALLERGY), attribute_label(Attribute.DIET))
         # Of a turn that gave a constraint, only the other facts are left to warn of.
         stated = [row for row in view.constraints if row < size]
         wanted[stated] = wanted[columns.turn[stated]] = False

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from nightfold.language.blocks import CLOSING, OPENING
 from nightfold.query.urgency import Urgency, urgency_of
 from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Memory
 
 SECTIONS = ("constraints", "memories", "working", "turns")
@@ -89,8 +90,8 @@ def last_said(memory: Memory) -> datetime:
 def memory_line(memory: Memory) -> str:
     """Dated by the last time it was said. Words that are not the user's own name whose they are."""
     said = last_said(memory)
-    author = memory.speaker or (memory.role if memory.role != "user" else None)
-    author = f"{author or 'user'}, in a role-play" if memory.in_play else author
+    author = memory.speaker or (memory.role if memory.role != Role.USER else None)
+    author = f"{author or Role.USER}, in a role-play" if memory.in_play else author
     return _line(f"[{said.date()}] {author}" if author else f"[{said.date()}]", own_words(memory), bool(author))
 
 
@@ -99,7 +100,7 @@ def working_line(name: str, value: JsonValue) -> str:
 
 
 def turn_line(turn: Memory) -> str:
-    return _line(turn.speaker or turn.role or "user", turn.text + (" (since changed)" if turn.valid_until else ""))
+    return _line(turn.speaker or turn.role or Role.USER, turn.text + (" (since changed)" if turn.valid_until else ""))
 
 
 def _line(label: str | None, text: str, colon: bool = True) -> str:

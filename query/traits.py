@@ -5,10 +5,12 @@ from datetime import datetime
 from typing import Any
 
 from nightfold.language.blocks import FORGOTTEN
-from nightfold.language.cues import addressed, capitalised, count_cues
+from nightfold.language.cues import Cue, addressed, capitalised, count_cues
 from nightfold.language.cuts import WITHHELD
 from nightfold.query.columns import KINDS, MOST_DATES, STATUSES
 from nightfold.query.labels import OPENING_CHARACTERS, is_own
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Kind
 from nightfold.schemas.settings.retention import Retention, lasting_days
 from nightfold.schemas.stored import StoredMemory
 
@@ -38,20 +40,20 @@ def life_of(memory: StoredMemory, rule: Retention) -> dict[str, Any]:
 
 def wording_of(memory: StoredMemory) -> dict[str, Any]:
     opening = memory.text[:OPENING_CHARACTERS]
-    own, other = (count_cues(cue, opening, memory.language) for cue in ("first_person", "second_person"))
+    own, other = (count_cues(cue, opening, memory.language) for cue in (Cue.FIRST_PERSON, Cue.SECOND_PERSON))
     dates = [(first.toordinal(), last.toordinal()) for first, last in memory.dates[:MOST_DATES]]
     return {
         "dates": dates + [(0, 0)] * (MOST_DATES - len(dates)),
-        "by_user": memory.role in ("user", None),
-        "by_assistant": memory.role == "assistant" and memory.spoken != 0,
-        "spoken": (memory.role == "assistant" and memory.spoken) or 0,
+        "by_user": memory.role in (Role.USER, None),
+        "by_assistant": memory.role == Role.ASSISTANT and memory.spoken != 0,
+        "spoken": (memory.role == Role.ASSISTANT and memory.spoken) or 0,
         "denies": not memory.polarity,
-        "of_another": memory.kind == "fact" and not is_own(memory),
+        "of_another": memory.kind == Kind.FACT and not is_own(memory),
         "asks": "?" in memory.text or "？" in memory.text,
         "ends_asking": memory.text.rstrip().endswith(("?", "？")),
         "has_name": bool((names := capitalised(opening)) and names - addressed(opening)),
         "has_attachment": bool(memory.attachments),
-        "former": len(memory.text) <= _ONE_STATEMENT and count_cues("former", opening, memory.language) > 0,
+        "former": len(memory.text) <= _ONE_STATEMENT and count_cues(Cue.FORMER, opening, memory.language) > 0,
         "about_self": own / (own + other + 1),
     }
 
@@ -60,7 +62,10 @@ def _is_emptied(memory: StoredMemory) -> bool:
     """All that this turn said has been forgotten or withheld."""
     left = memory.text.replace(FORGOTTEN, "").replace(WITHHELD, "")
     return (
-        memory.kind == "episode" and not memory.attachments and left != memory.text and not any(map(str.isalnum, left))
+        memory.kind == Kind.EPISODE
+        and not memory.attachments
+        and left != memory.text
+        and not any(map(str.isalnum, left))
     )
 
 

@@ -4,12 +4,13 @@ from enum import IntEnum
 
 from nightfold.language.cues import names_allergy
 from nightfold.query.labels import is_own
+from nightfold.schemas.claims import Attribute
 from nightfold.schemas.memories import Memory
 
 # "medical" is the name in stores of format 1.
-_HEALTH = ("condition", "medication", "medical")
-_RULES = ("instruction", "stack", "project")
-TASTES = ("like", "dislike")
+_HEALTH = (Attribute.CONDITION, Attribute.MEDICATION, "medical")
+_RULES = (Attribute.INSTRUCTION, Attribute.STACK, Attribute.PROJECT)
+TASTES = (Attribute.LIKE, Attribute.DISLIKE)
 
 
 class Urgency(IntEnum):
@@ -23,7 +24,7 @@ class Urgency(IntEnum):
 
 
 def urgency_of(constraint: Memory) -> Urgency:
-    is_allergy = constraint.attribute == "allergy" or names_allergy(constraint.text)
+    is_allergy = constraint.attribute == Attribute.ALLERGY or names_allergy(constraint.text)
     if is_allergy and is_own(constraint):
         return Urgency.ALLERGY
     if constraint.pinned:

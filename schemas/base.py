@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import (
@@ -13,9 +14,11 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetPydanticSchema,
     JsonValue,
     ValidationError,
 )
+from pydantic_core import CoreSchema, core_schema
 
 from nightfold.schemas.errors import invalid_input
 from nightfold.schemas.times import LOCAL_TIME
@@ -68,6 +71,22 @@ Id = Annotated[str, Field(min_length=1), BeforeValidator(_number_as_text), After
 Text = Annotated[str, Encodable]
 Json = Annotated[JsonValue, Encodable]
 Metadata = Annotated[dict[str, JsonValue], Encodable]
+
+
+class Choice(StrEnum):
+    """A fixed set of strings that callers see. Compare with `==`: a model's field holds the plain string."""
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
+        return core_schema.literal_schema([member.value for member in cls])
+
+
+def one_of(*values: str) -> GetPydanticSchema:
+    """Annotates a field that takes only these strings, whatever its type says."""
+    return GetPydanticSchema(lambda *_: core_schema.literal_schema([str(value) for value in values]))
 
 
 class Input(BaseModel):

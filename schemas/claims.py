@@ -1,18 +1,90 @@
 """What a sentence states, as extraction reads it."""
 
 from datetime import date
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import Field, model_validator
 
-from nightfold.schemas.base import Output
+from nightfold.schemas.base import Choice, Output
 
-MemoryType = Literal[
-    "user_profile", "user_preference", "user_constraint", "user_event", "task_result", "domain_knowledge"
-]
-Topic = Literal["health", "payment"]
-Request = Literal["private", "unsay", "forget", "play", "earnest"]
-"""A turn may ask that it, the turn before or some earlier fact be forgotten, or begin or end a role-play."""
+THE_USER = "user"
+"""The subject of a fact about the user, where no speaker is named."""
+
+
+class MemoryType(Choice):
+    USER_PROFILE = "user_profile"
+    USER_PREFERENCE = "user_preference"
+    USER_CONSTRAINT = "user_constraint"
+    USER_EVENT = "user_event"
+    TASK_RESULT = "task_result"
+    DOMAIN_KNOWLEDGE = "domain_knowledge"
+
+
+class Topic(Choice):
+    """What a policy can keep out of memory."""
+
+    HEALTH = "health"
+    PAYMENT = "payment"
+
+
+class Request(Choice):
+    """A turn may ask that it, the turn before or some earlier fact be forgotten, or begin or end a role-play."""
+
+    PRIVATE = "private"
+    UNSAY = "unsay"
+    FORGET = "forget"
+    PLAY = "play"
+    EARNEST = "earnest"
+
+
+class Kept(Choice):
+    """How many values a policy's `keep` rule holds at a time."""
+
+    ONE = "one"
+    MANY = "many"
+
+
+class Attribute(Choice):
+    """What the reader can tell a fact to be about, in the order of its model's columns."""
+
+    NAME = "name"
+    AGE = "age"
+    BIRTHDAY = "birthday"
+    ORIGIN = "origin"
+    RESIDENCE = "residence"
+    ADDRESS = "address"
+    CONTACT = "contact"
+    EMPLOYER = "employer"
+    OCCUPATION = "occupation"
+    EDUCATION = "education"
+    SKILL = "skill"
+    LANGUAGE = "language"
+    PARTNER = "partner"
+    FAMILY = "family"
+    FRIEND = "friend"
+    PET = "pet"
+    VEHICLE = "vehicle"
+    DEVICE = "device"
+    POSSESSION = "possession"
+    ALLERGY = "allergy"
+    DIET = "diet"
+    CONDITION = "condition"
+    MEDICATION = "medication"
+    LIKE = "like"
+    DISLIKE = "dislike"
+    HOBBY = "hobby"
+    ROUTINE = "routine"
+    GOAL = "goal"
+    BELIEF = "belief"
+    TRIP = "trip"
+    APPOINTMENT = "appointment"
+    PURCHASE = "purchase"
+    MONEY = "money"
+    SUBSCRIPTION = "subscription"
+    IDENTIFIER = "identifier"
+    PROJECT = "project"
+    STACK = "stack"
+    INSTRUCTION = "instruction"
 
 
 class DateRange(NamedTuple):
@@ -28,7 +100,7 @@ class Claim(Output):
     span: tuple[int, int] = (0, 0)
     """Where it stands in the turn, in characters."""
     language: str | None = None
-    type: MemoryType = "domain_knowledge"
+    type: MemoryType = MemoryType.DOMAIN_KNOWLEDGE
     subject: str | None = None
     """Whom or what it is about: "user", the speaker's name, or another, such as "sister maren"."""
     attribute: str | None = None
@@ -43,8 +115,8 @@ class Claim(Output):
     """It states nothing, and asks that earlier facts be forgotten."""
     for_today: bool = False
     """It is said to hold for that day only."""
-    kept: Literal["one", "many"] | None = None
-    """A policy's rule, named in `attribute`, made it. Whether that holds one value at a time."""
+    kept: Kept | None = None
+    """A policy's rule, named in `attribute`, made it."""
     reader: int = 0
     """The version of the reader that made it. 0 is the rules, whose claims format 1 may hold."""
 

@@ -1,14 +1,21 @@
 """A conversation event, as it travels on the log."""
 
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import ConfigDict, Field, JsonValue, model_validator
 
-from nightfold.schemas.base import DEFAULT_TENANT, Encodable, Id, Input, Metadata, Output, Scope, Text
+from nightfold.schemas.base import DEFAULT_TENANT, Choice, Encodable, Id, Input, Metadata, Output, Scope, Text, one_of
 from nightfold.schemas.times import Moment, time_among
 
-Role = Literal["user", "assistant", "system", "tool"]
+
+class Role(Choice):
+    USER = "user"
+    ASSISTANT = "assistant"
+    SYSTEM = "system"
+    TOOL = "tool"
+
+
 # "updated" and "projects" are no misspellings.
 _LIKE_OTHERS = {"undated", "project"}
 Content = Annotated[str | list[str | dict[str, JsonValue]], Encodable]
@@ -45,7 +52,7 @@ class Event(Input):
     agent_id: Id | None = None
     project: Id | None = None
     """Its facts are merged and replaced within this project alone. Left out, they hold in every project."""
-    role: Role = "user"
+    role: Annotated[Role | str, one_of(*Role)] = Role.USER.value
     speaker: Id | None = None
     """Tells several people in one user's conversations apart."""
     content: Content

@@ -1,17 +1,54 @@
 """Memories, as callers read them."""
 
 from datetime import datetime
-from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from nightfold.schemas.base import Output, Scope
+from nightfold.schemas.base import Choice, Output, Scope
 from nightfold.schemas.claims import DateRange, MemoryType
 from nightfold.schemas.events import Attachment, Role
 
-Kind = Literal["episode", "fact", "composite", "pattern"]
-Status = Literal["active", "merged", "superseded", "archived", "withdrawn"]
-LinkType = Literal["merged_into", "superseded_by", "part_of", "conflicts_with", "outdated_by"]
+
+class Kind(Choice):
+    EPISODE = "episode"
+    FACT = "fact"
+    COMPOSITE = "composite"
+    PATTERN = "pattern"
+
+
+class Status(Choice):
+    ACTIVE = "active"
+    MERGED = "merged"
+    SUPERSEDED = "superseded"
+    ARCHIVED = "archived"
+    WITHDRAWN = "withdrawn"
+
+
+class LinkType(Choice):
+    MERGED_INTO = "merged_into"
+    SUPERSEDED_BY = "superseded_by"
+    PART_OF = "part_of"
+    CONFLICTS_WITH = "conflicts_with"
+    OUTDATED_BY = "outdated_by"
+
+
+class Action(Choice):
+    """What happened to a memory, in its history and in the change feed."""
+
+    CREATED = "created"
+    UPDATED = "updated"
+    REINFORCED = "reinforced"
+    MERGED = "merged"
+    SUPERSEDED = "superseded"
+    CONFLICTED = "conflicted"
+    ARCHIVED = "archived"
+    WITHDRAWN = "withdrawn"
+    RESTORED = "restored"
+    REDACTED = "redacted"
+    COMPOSED = "composed"
+    DELETED = "deleted"
+    FORGOTTEN = "forgotten"
+    ERASED = "erased"
 
 
 class Link(Output):
@@ -50,7 +87,7 @@ class Memory(Output):
     text: str
     kind: Kind | str
     type: MemoryType | str | None = None
-    status: Status | str = "active"
+    status: Status | str = Status.ACTIVE.value
     key: str | None = None
     event_ids: list[str] = Field(default_factory=list)
     created_at: datetime

@@ -1,11 +1,11 @@
 """What a publisher gets back, and what became of each event."""
 
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pydantic import Field
 
-from nightfold.schemas.base import Output, Scope
+from nightfold.schemas.base import Choice, Output, Scope
 
 
 class Position(NamedTuple):
@@ -44,9 +44,18 @@ class Receipt(Output):
         return [ticket.event_id for ticket in self.tickets]
 
 
+class OutcomeStatus(Choice):
+    PENDING = "pending"
+    STORED = "stored"
+    DUPLICATE = "duplicate"
+    REJECTED = "rejected"
+    LOST = "lost"
+    UNKNOWN = "unknown"
+
+
 class Outcome(Output):
     event_id: str
     user_id: str
-    status: Literal["pending", "stored", "duplicate", "rejected", "lost", "unknown"] | str
+    status: OutcomeStatus | str
     """`lost`: the log lost it before it was applied. `unknown`: it is too long ago to tell."""
     reason: str | None = None

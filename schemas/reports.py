@@ -1,11 +1,10 @@
 """What Nightfold says about its own work."""
 
 from datetime import datetime
-from typing import Literal
 
 from pydantic import Field, JsonValue
 
-from nightfold.schemas.base import Output
+from nightfold.schemas.base import Choice, Output
 from nightfold.schemas.memories import HistoryEntry, Memory
 
 MOST_CHANGES = 1000
@@ -148,7 +147,11 @@ class UserPage(Output):
     next_cursor: str | None = None
 
 
-IncidentKind = Literal["log_went_back", "log_replaced", "records_lost", "store_went_back"]
+class IncidentKind(Choice):
+    LOG_WENT_BACK = "log_went_back"
+    LOG_REPLACED = "log_replaced"
+    RECORDS_LOST = "records_lost"
+    STORE_WENT_BACK = "store_went_back"
 
 
 class Incident(Output):

@@ -1,13 +1,13 @@
 """Listings, the profile, the change feed and explanations: what is asked, and what comes back."""
 
 from datetime import datetime
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from nightfold.schemas.base import Id, Input, Metadata, Output
 from nightfold.schemas.claims import MemoryType
-from nightfold.schemas.memories import Kind, Memory, Status
+from nightfold.schemas.memories import Action, Kind, Memory, Status
 from nightfold.schemas.times import AwareMoment, LastMoment, Moment, check_period
 
 
@@ -15,7 +15,7 @@ class Listing(Input):
     """Which of a user's memories to list. Those that have expired by `now` never are."""
 
     kinds: list[Kind] | None = None
-    status: Status | None = "active"
+    status: Status | None = Status.ACTIVE
     """None means any."""
     types: list[MemoryType] | None = None
     project: Id | None = None
@@ -48,24 +48,6 @@ class Profile(Output):
     text: str
     """A line for each, with its date and source, ready for a prompt."""
     truncated: bool = False
-
-
-Action = Literal[
-    "created",
-    "updated",
-    "reinforced",
-    "merged",
-    "superseded",
-    "conflicted",
-    "archived",
-    "withdrawn",
-    "restored",
-    "redacted",
-    "composed",
-    "deleted",
-    "forgotten",
-    "erased",
-]
 
 
 class ChangeItem(Output):

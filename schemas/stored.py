@@ -10,7 +10,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from nightfold.schemas.base import Output, Scope, digest
 from nightfold.schemas.claims import Claim, Request
-from nightfold.schemas.memories import HistoryEntry, Link, LinkType, Memory
+from nightfold.schemas.memories import Action, HistoryEntry, Kind, Link, LinkType, Memory
 
 # Working values are rows of their own kind, so that erasure, export and backup cover them. No search returns them.
 WORKING = "working"
@@ -105,7 +105,7 @@ class StoredMemory(Memory):
     def dump(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
 
-    def note(self, at: datetime, action: str, reason: str, by: str, previous_text: str | None = None) -> None:
+    def note(self, at: datetime, action: Action, reason: str, by: str, previous_text: str | None = None) -> None:
         self.history.append(HistoryEntry(at=at, action=action, reason=reason, by=by, previous_text=previous_text))
         self.updated_at = at
 
@@ -122,15 +122,17 @@ class StoredMemory(Memory):
     def tags(self) -> set[str]:
         """What a `Selection` can find it by. Tags are hashes, so an index of them holds no text."""
         tags = {attachment_tag(attachment.digest) for attachment in self.attachments}
-        if self.kind in ("episode", WORKING):
+        if self.kind in (Kind.EPISODE, WORKING):
             return tags | {session_tag(self.session_id, self.kind)}
         tags.update(evidence_tag(memory_id) for memory_id in self.quoted())
         tags.update(event_tag(s.event_id) for s in self.sources if s.event_id and s.fact_id == self.id)
         tags.update(judged_tag(judgement.other) for judgement in self.judgements)
-        return tags | {attribute_tag(self.subject, self.attribute)} if self.kind == "fact" and self.attribute else tags
+        return (
+            tags | {attribute_tag(self.subject, self.attribute)} if self.kind == Kind.FACT and self.attribute else tags
+        )
 
 
-def session_tag(session_id: str | None, kind: str = "episode") -> str:
+def session_tag(session_id: str | None, kind: str = Kind.EPISODE) -> str:
     return digest("session", kind, session_id)
 
 

@@ -45,13 +45,13 @@ class Checkpoint(Output):
 
         if extent.generation != self.generation:
             # Moving to a topic of another name is the operator's choice.
-            replaced = self.incident("log_replaced", now) if extent.log == self.log else None
+            replaced = self.incident(IncidentKind.LOG_REPLACED, now) if extent.log == self.log else None
             return moved_to(extent.start).model_copy(update={"latest": None}), replaced
         if extent.start > self.offset:
-            return moved_to(extent.start), self.incident("records_lost", now, extent.start - self.offset)
+            return moved_to(extent.start), self.incident(IncidentKind.RECORDS_LOST, now, extent.start - self.offset)
         if extent.end < self.offset or (self.latest and first_new < self.after_last):
             resume = min(first_new, extent.end) if self.latest else extent.end
-            return moved_to(resume), self.incident("log_went_back", now)
+            return moved_to(resume), self.incident(IncidentKind.LOG_WENT_BACK, now)
         return self, None
 
     def incident(self, kind: IncidentKind, now: datetime, records: int | None = None) -> Incident:

@@ -11,7 +11,7 @@ from nightfold.schemas.errors import IncompatibleError
 from nightfold.storage.store import Space
 
 BM25_K1, BM25_B = 1.2, 0.75
-SPACES: tuple[Space, ...] = ("text", "image")
+SPACES: tuple[Space, ...] = (Space.TEXT, Space.IMAGE)
 _FLOAT = np.dtype("<f4")
 
 

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from nightfold.schemas.base import Scope
 from nightfold.schemas.stored import StoredMemory
@@ -13,7 +14,12 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-Space = Literal["text", "image"]
+
+class Space(StrEnum):
+    """What a vector was made from."""
+
+    TEXT = "text"
+    IMAGE = "image"
 
 
 @dataclass(slots=True)
@@ -137,7 +143,7 @@ class Store(Protocol):
         *,
         terms: Sequence[str] = (),
         vector: "NDArray[np.float32] | None" = None,
-        space: Space = "text",
+        space: Space = Space.TEXT,
         limit: int,
         among: Collection[str] | None = None,
         facts_only: bool = False,

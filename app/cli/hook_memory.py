@@ -18,6 +18,7 @@ from nightfold.integrations.briefing import briefing
 from nightfold.integrations.projects import project_named
 from nightfold.schemas.base import digest, utc_now
 from nightfold.schemas.errors import NightfoldError
+from nightfold.schemas.events import Role
 from nightfold.schemas.settings.combined import Settings
 
 logger = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ class HookMemory:
 
     def stop(self) -> None:
         if reply := self._call.reported():
-            self._store("assistant", reply, once=self._call.session_id is not None)
+            self._store(Role.ASSISTANT, reply, once=self._call.session_id is not None)
 
     def _block(self) -> str:
         """The prompt is stored afterwards, or it could be recalled as a memory of itself. A stall does not lose it."""
@@ -67,7 +68,7 @@ class HookMemory:
     def _store_prompt(self) -> None:
         if typed := self._call.typed():
             # The same words may be meant again, as when a rule is changed back.
-            self._store("user", typed, once=self._call.turn_id is not None)
+            self._store(Role.USER, typed, once=self._call.turn_id is not None)
 
     def _store(self, role: str, text: str, *, once: bool) -> None:
         call = self._call

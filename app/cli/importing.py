@@ -18,7 +18,8 @@ from nightfold.producers.importers.items import (
 from nightfold.schemas.base import Scope, parse, utc_now
 from nightfold.schemas.edits import NewFact, WorkingValue
 from nightfold.schemas.errors import ConflictError, InvalidInputError, LostError, NotFoundError, WaitTimeoutError
-from nightfold.schemas.receipts import Outcome, Receipt
+from nightfold.schemas.memories import Kind
+from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt
 from nightfold.schemas.reports import ExportedMemory
 
 _CALLS_AT_ONCE = 16
@@ -81,7 +82,7 @@ class Import:
         with ThreadPoolExecutor(_CALLS_AT_ONCE) as pool:
             known = pool.map(lambda item: item.stored_as and self._is_stored(item, item.stored_as), events)
             self._publish(new := [item for item, is_known in zip(events, known, strict=True) if not is_known])
-            self.counts["duplicate"] += len(events) - len(new)
+            self.counts[OutcomeStatus.DUPLICATE] += len(events) - len(new)
             for result in pool.map(self._remember, [item for item in batch if isinstance(item, ImportedFact)]):
                 self._reject(result) if isinstance(result, BadRow) else self.counts.update([result])
         batch.clear()
@@ -89,7 +90,7 @@ class Import:
             self._settle(*self._unsettled.popleft())
 
     def _is_stored(self, item: ImportedEvent, event_id: str) -> bool:
-        return self._memory.service.outcome(item.scope, event_id).status == "stored"
+        return self._memory.service.outcome(item.scope, event_id).status == OutcomeStatus.STORED
 
     def _publish(self, events: Sequence[ImportedEvent]) -> None:
         if not events:
@@ -109,10 +110,10 @@ class Import:
             new = parse(NewFact, fields | {"timestamp": item.at, "undated": item.at is None})
             fact = self._memory.service.remember(item.scope, new)
         except (NotFoundError, ConflictError):
-            return "duplicate"  # Imported before: forgotten since, or spelled a little differently.
+            return OutcomeStatus.DUPLICATE  # Imported before: forgotten since, or spelled a little differently.
         except (InvalidInputError, LostError) as error:
             return BadRow(item.place, str(error))
-        return "duplicate" if fact.created_at < self._started else "stored"
+        return OutcomeStatus.DUPLICATE if fact.created_at < self._started else OutcomeStatus.STORED
 
     def _put_back(self, place: Place, scope: Scope, belongings: Belongings) -> None:
         """A working value that is set already is newer."""
@@ -130,14 +131,14 @@ class Import:
     def _load_export(self, scope: Scope, parts: Sequence[tuple[Place, ExportedMemory]]) -> None:
         places, memories = zip(*parts, strict=True)
         parts, before = list(zip(places, with_own_ids(memories), strict=True)), self.counts.copy()
-        self._load(scope, [part for part in parts if part[1].kind == "episode"])
-        self._load(scope, [part for part in parts if part[1].kind == "fact"])
-        wholes = [part for part in parts if part[1].kind not in ("episode", "fact")]
-        if (self.counts - before).keys() <= {"stored"}:
+        self._load(scope, [part for part in parts if part[1].kind == Kind.EPISODE])
+        self._load(scope, [part for part in parts if part[1].kind == Kind.FACT])
+        wholes = [part for part in parts if part[1].kind not in (Kind.EPISODE, Kind.FACT)]
+        if (self.counts - before).keys() <= {OutcomeStatus.STORED}:
             self._load(scope, wholes)
         else:
             # They may quote what this store has changed or forgotten. Consolidation makes its own.
-            self.counts["duplicate"] += len(wholes)
+            self.counts[OutcomeStatus.DUPLICATE] += len(wholes)
 
     def _load(self, scope: Scope, parts: Sequence[tuple[Place, ExportedMemory]], step: int = 0) -> None:
         step = step or self._memory.settings.batch_size
@@ -154,12 +155,12 @@ class Import:
         if not self._wait:
             return self.counts.update(published=len(items))
         for item, outcome in zip(items, self._outcomes(receipt), strict=True):
-            if outcome.status in ("stored", "duplicate"):
+            if outcome.status in (OutcomeStatus.STORED, OutcomeStatus.DUPLICATE):
                 self.counts[outcome.status] += 1
-            elif outcome.status != "rejected":
+            elif outcome.status != OutcomeStatus.REJECTED:
                 self._reject(BadRow(item.place, f"its outcome is {outcome.status}: import it again"), outcome.status)
             elif not item.id_is_given and self._is_stored(item, outcome.event_id):
-                self.counts["duplicate"] += 1
+                self.counts[OutcomeStatus.DUPLICATE] += 1
             else:
                 self._reject(BadRow(item.place, outcome.reason or "It was rejected."))
         return None
@@ -173,6 +174,6 @@ class Import:
                 if not self._memory.status().healthy:
                     raise
 
-    def _reject(self, row: BadRow, status: str = "rejected") -> None:
+    def _reject(self, row: BadRow, status: str = OutcomeStatus.REJECTED) -> None:
         self.counts[status] += 1
         self._on_bad_row(row)

@@ -8,7 +8,9 @@ import typer
 from nightfold.cli import output
 from nightfold.cli.session import Session, command
 from nightfold.cli.tree import OPERATE, app, dead_letters, keys
+from nightfold.engine.keys import Rights
 from nightfold.schemas.errors import NotFoundError
+from nightfold.schemas.receipts import OutcomeStatus
 
 if TYPE_CHECKING:
     from nightfold.schemas.reports import DeadLetter
@@ -49,7 +51,7 @@ def schema(session: Session) -> None:
 @command(keys, "create", example="keys create --tenant acme --rights write --name support-bot", without="url")
 def create_key(
     session: Session,
-    rights: Annotated[str, typer.Option(help="read, write or admin.")] = "write",
+    rights: Annotated[str, typer.Option(help="read, write or admin.")] = Rights.WRITE,
     user: Annotated[str | None, typer.Option("--user", "-u", help="Bind it to one user.")] = None,
     project: Annotated[str | None, typer.Option(help="Bind it to one project.")] = None,
     agent: Annotated[str | None, typer.Option(help="Bind it to one agent's memories.")] = None,
@@ -119,7 +121,7 @@ def retry_letters(
     statuses = [o.status for receipt in receipts for o in memory.wait(receipt, session.settings.command_timeout)]
     counts = Counter(statuses) + Counter(sent_again_with_no_user_to_report_on=len(receipts) - len(statuses))
     session.show(counts, lambda _: f"{output.counted(counts) or 'No dead letters'}.")
-    raise typer.Exit(bool(counts["rejected"]))
+    raise typer.Exit(bool(counts[OutcomeStatus.REJECTED]))
 
 
 @command(dead_letters, "discard", example="dead-letters discard 3f9a1c20")

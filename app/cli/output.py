@@ -12,6 +12,9 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Kind, LinkType, Status
+
 if TYPE_CHECKING:
     from nightfold.schemas.memories import HistoryEntry, Memory
     from nightfold.schemas.reports import Removal, Report
@@ -66,16 +69,16 @@ def shortened(text: str | None) -> str:
 
 
 def _sort(memory: "Memory") -> str:
-    return (memory.type or "fact").removeprefix("user_") if memory.kind == "fact" else memory.kind
+    return (memory.type or Kind.FACT).removeprefix("user_") if memory.kind == Kind.FACT else memory.kind
 
 
 def _text(memory: "Memory", outdated: bool = False) -> Text:
-    who = memory.speaker or (memory.role if memory.role not in (None, "user") else None)
+    who = memory.speaker or (memory.role if memory.role not in (None, Role.USER) else None)
     who = None if memory.text.startswith(f"{who}: ") else who
-    marks = [memory.status] * (memory.status != "active") + ["outdated"] * outdated + ["pinned"] * memory.pinned
+    marks = [memory.status] * (memory.status != Status.ACTIVE) + ["outdated"] * outdated + ["pinned"] * memory.pinned
     marks += [f"project {memory.project}"] * bool(memory.project)
     marks += [f"said {len(memory.sources)} times"] * (len(memory.sources) > 1)
-    marks += ["in conflict"] * bool(memory.linked("conflicts_with"))
+    marks += ["in conflict"] * bool(memory.linked(LinkType.CONFLICTS_WITH))
     marks += [item.error or item.name or item.media_type for item in memory.attachments]
     notes = plain(f" ({', '.join(marks)})" if marks else "", "dim")
     return Text.assemble(plain(f"{who}: " if who else "", "dim"), plain(shortened(memory.text)), notes)

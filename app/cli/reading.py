@@ -13,6 +13,8 @@ from nightfold.cli.parsing import Kinds, Project, SessionId, conditions, last_mo
 from nightfold.cli.session import MemoryId, Session, User, command
 from nightfold.cli.tree import READ, app
 from nightfold.schemas.errors import InvalidInputError, NotFoundError
+from nightfold.schemas.memories import Status
+from nightfold.schemas.receipts import OutcomeStatus
 
 _FOLLOW_SECONDS = 30
 Users = Annotated[list[str], typer.Option("--user", "-u", help="Whose memories. Repeatable.", envvar="NIGHTFOLD_USER")]
@@ -111,7 +113,9 @@ def list_memories(
     session: Session,
     user: User,
     kind: Kinds = None,
-    status: Annotated[str, typer.Option(help="active, merged, superseded, archived, withdrawn or any.")] = "active",
+    status: Annotated[
+        str, typer.Option(help="active, merged, superseded, archived, withdrawn or any.")
+    ] = Status.ACTIVE,
     types: Types = None,
     project: Project = None,
     where: Where = None,
@@ -153,7 +157,7 @@ def explain(
 ) -> None:
     """Say what was made of each clause of a turn, and why."""
     found = session.memory.explain(name, user_id=user)
-    if found.status == "pending":
+    if found.status == OutcomeStatus.PENDING:
         with suppress(NotFoundError, InvalidInputError):
             for event_id in session.memory.get(session.full_id(name, user), user_id=user).event_ids[:1]:
                 found = session.memory.explain(event_id, user_id=user)

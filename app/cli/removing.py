@@ -13,7 +13,9 @@ from nightfold.cli import output
 from nightfold.cli.parsing import Project, SessionId, time_option
 from nightfold.cli.session import Session, User, Yes, command
 from nightfold.cli.tree import WRITE, app
+from nightfold.schemas.claims import THE_USER
 from nightfold.schemas.errors import NotFoundError
+from nightfold.schemas.memories import Kind, LinkType, Status
 
 if TYPE_CHECKING:
     from nightfold.schemas.memories import Memory
@@ -84,13 +86,15 @@ def _memories_about(session: Session, words: str, user: str) -> tuple[list[str],
     Facts if any fit, since they take only their own words, and else turns. Earlier values go too.
     """
     memory = session.memory
-    for kind in "fact", "episode":
+    for kind in Kind.FACT, Kind.EPISODE:
         hits = memory.search(words, user_id=user, kinds=[kind], archived=True, track=False, limit=_MOST)
         if found := [hit for hit in hits if hit.score >= max(_LEAST_SCORE, _OF_THE_BEST * hits[0].score)]:
             ids = [hit.id for hit in _on_one_thing(found, words)]
-            replaced = list(memory.memories(user_id=user, kinds=["fact"], status="superseded"))
+            replaced = list(memory.memories(user_id=user, kinds=[Kind.FACT], status=Status.SUPERSEDED))
             for heir in ids:
-                ids += [fact.id for fact in replaced if heir in fact.linked("superseded_by") and fact.id not in ids]
+                ids += [
+                    fact.id for fact in replaced if heir in fact.linked(LinkType.SUPERSEDED_BY) and fact.id not in ids
+                ]
             return ids, [memory.get(hit.id, user_id=user) for hit in found if hit.id not in ids]
     return [], []
 
@@ -105,7 +109,7 @@ def _on_one_thing(hits: Sequence["Hit"], words: str) -> list["Hit"]:
     def shared(text: str | None) -> set[str]:
         return asked.intersection(analyze(text or ""))
 
-    own = [hit for hit in hits if hit.subject in (None, "user", hit.speaker)]
+    own = [hit for hit in hits if hit.subject in (None, THE_USER, hit.speaker)]
     meant = [hit for hit in hits if hit not in own and shared(hit.subject)] or own or hits
     best = next((hit for hit in meant if asked and shared(hit.attribute) == asked), meant[0])
 

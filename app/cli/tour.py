@@ -16,7 +16,9 @@ from nightfold.cli.output import console, plain
 from nightfold.cli.story import NOTES, QUESTIONS, USER, WEEKS, events
 from nightfold.client import Client
 from nightfold.connection import connect
-from nightfold.schemas.memories import Memory
+from nightfold.schemas.claims import MemoryType
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Kind, LinkType, Memory, Status
 
 _LATER = timedelta(days=120)
 _DOWNLOAD_SECONDS = 3600
@@ -46,13 +48,13 @@ def _section(title: str, *body: object) -> None:
 
 
 def _facts(memory: Client, status: str) -> list[Memory]:
-    return list(memory.memories(user_id=USER, kinds=["fact"], status=status))
+    return list(memory.memories(user_id=USER, kinds=[Kind.FACT], status=status))
 
 
 def _converse(memory: Client, now: datetime) -> None:
     story = events(now)
     memory.wait(memory.publish(story), _DOWNLOAD_SECONDS)
-    said = (turn for turn in memory.memories(user_id=USER, kinds=["episode"], status=None) if turn.role == "user")
+    said = (turn for turn in memory.memories(user_id=USER, kinds=[Kind.EPISODE], status=None) if turn.role == Role.USER)
     lines = [Text.assemble((f"{turn.valid_from:%a %d %b}  ", "dim"), plain(turn.text)) for turn in said]
     _section(f"1. {WEEKS} weeks of conversation go in: {len(story)} turns. Emma's side, as stored:", *lines)
 
@@ -60,22 +62,24 @@ def _converse(memory: Client, now: datetime) -> None:
 def _show_facts(memory: Client, now: datetime) -> None:
     _section(
         "2. Facts appear, with no LLM. Requests, what-ifs and the password make none.",
-        output.memories(_facts(memory, "active")),
+        output.memories(_facts(memory, Status.ACTIVE)),
     )
 
 
 def _show_folding(memory: Client, now: datetime) -> None:
     for note in NOTES:
-        memory.remember(note, user_id=USER, type="task_result")
+        memory.remember(note, user_id=USER, type=MemoryType.TASK_RESULT)
     memory.consolidate(USER)
     lines = []
-    for status, verb in ("merged", "folded into"), ("superseded", "replaced by"):
+    for status, verb in (Status.MERGED, "folded into"), (Status.SUPERSEDED, "replaced by"):
         for fact in _facts(memory, status):
-            target = memory.get((fact.linked("merged_into") + fact.linked("superseded_by"))[0], user_id=USER)
+            target = memory.get(
+                (fact.linked(LinkType.MERGED_INTO) + fact.linked(LinkType.SUPERSEDED_BY))[0], user_id=USER
+            )
             lines.append(Text.assemble(plain(fact.text, "dim strike"), (f"  {verb}  ", "yellow"), plain(target.text)))
     habits = [
         Text.assemble(("habit  ", "yellow"), plain(row.text))
-        for row in memory.memories(user_id=USER, kinds=["pattern"])
+        for row in memory.memories(user_id=USER, kinds=[Kind.PATTERN])
     ]
     _section("3. Duplicates fold, a move replaces the old address, and a habit shows.", *lines, *habits)
 
@@ -87,7 +91,7 @@ def _answer(memory: Client, now: datetime) -> None:
         ("Where do I live?", now - timedelta(weeks=4)),
     ]:
         started = time.perf_counter()
-        hits = memory.search(question, user_id=USER, kinds=["fact"], limit=1, as_of=as_of, track=False)
+        hits = memory.search(question, user_id=USER, kinds=[Kind.FACT], limit=1, as_of=as_of, track=False)
         note = f"  {(time.perf_counter() - started) * 1000:.0f} ms"
         asked = question + (f" (as of {as_of:%d %b})" if as_of else "")
         lines.append(Text.assemble((f"{asked}  ", "bold"), plain(hits[0].text if hits else "nothing"), (note, "dim")))
@@ -98,7 +102,7 @@ def _prune(memory: Client, now: datetime) -> None:
     report = memory.consolidate(USER, now=now + _LATER)
     _section(
         f"5. A night {_LATER.days} quiet days later: {output.run_counts(report)}. Standing facts stay; these go cold:",
-        output.memories(_facts(memory, "archived")),
+        output.memories(_facts(memory, Status.ARCHIVED)),
     )
     undone = memory.undo(report.run_id)
     console.print(f"  Nothing is destroyed: undoing the run restores {undone.restored} memories.")

@@ -13,6 +13,9 @@ from nightfold.cli.parsing import Agent, Metadata, Project, SessionId, json_or_t
 from nightfold.cli.session import MemoryId, Session, User, command
 from nightfold.cli.tree import WRITE, app, working
 from nightfold.schemas.errors import InvalidInputError, NotFoundError
+from nightfold.schemas.events import Role
+from nightfold.schemas.memories import Status
+from nightfold.schemas.receipts import OutcomeStatus
 
 if TYPE_CHECKING:
     from nightfold.schemas.receipts import Outcome
@@ -33,7 +36,7 @@ def add(
     session_id: SessionId = None,
     project: Project = None,
     agent: Agent = None,
-    role: Annotated[str, typer.Option(help="user, assistant, system or tool.")] = "user",
+    role: Annotated[str, typer.Option(help="user, assistant, system or tool.")] = Role.USER,
     speaker: Annotated[str | None, typer.Option(help="Who said it, where several people talk.")] = None,
     at: Annotated[datetime | None, time_option("When it was said.")] = None,
     meta: Metadata = None,
@@ -58,13 +61,13 @@ def add(
         return output.print_json(receipt)
     (outcome,) = memory.wait(receipt, session.settings.command_timeout)
     made = [row for row in memory.memories(user_id=user, status=None) if outcome.event_id in row.event_ids]
-    shown = [row for row in made if row.status != "merged"]
+    shown = [row for row in made if row.status != Status.MERGED]
     session.show({"outcome": outcome, "memories": shown}, lambda _: output.memories(shown))
     return _fail_on([outcome.reason, _doubt(outcome), *(item.error for row in made for item in row.attachments)])
 
 
 def _doubt(outcome: "Outcome") -> str | None:
-    if outcome.status in ("lost", "unknown"):
+    if outcome.status in (OutcomeStatus.LOST, OutcomeStatus.UNKNOWN):
         return outcome.reason or f"The outcome of {outcome.event_id!r} is {outcome.status}. Send it again."
     return None
 

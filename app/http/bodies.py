@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, JsonValue
 
+from nightfold.engine.keys import Rights
 from nightfold.schemas.base import Encodable, Id, Input, Metadata, Output, Text
 from nightfold.schemas.edits import NewFact, WorkingValue
 from nightfold.schemas.events import Attachment, Event
@@ -124,7 +125,7 @@ class Identity(Output):
     """Set for a key that is bound to one user. So are the next two."""
     project: str | None = None
     agent_id: str | None = None
-    rights: Literal["read", "write", "admin"] | str
+    rights: Rights | str
     key_id: str | None = None
     """None while the service runs without keys."""
     version: str

@@ -6,7 +6,8 @@ import warnings
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from enum import StrEnum
+from typing import Any, TypeVar
 
 from fastapi import FastAPI, Request, Response
 from fastapi.routing import APIRoute
@@ -22,7 +23,13 @@ from nightfold.producers.publisher import ACTOR
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError
 
 Handler = TypeVar("Handler", bound=Callable[..., BaseModel | Response | None])
-Payload = Literal["json", "file", "file_in_json"]
+
+
+class Payload(StrEnum):
+    JSON = "json"
+    FILE = "file"
+    FILE_IN_JSON = "file_in_json"
+
 
 _READING = ThreadPoolExecutor(32, "nightfold-http-read")
 _WAITING_THREADS = 128
@@ -56,7 +63,7 @@ class _Operation:
 
     def extra_spec(self) -> dict[str, Any]:
         extra: dict[str, Any] = {"x-rights": self.rights, "security": [{"apiKey": []}]}
-        return extra | ({"requestBody": _FILE} if self.payload == "file" else {})
+        return extra | ({"requestBody": _FILE} if self.payload == Payload.FILE else {})
 
     def endpoint(self, threads: ThreadPoolExecutor) -> Callable[..., Any]:
         @functools.wraps(self.function)
@@ -83,7 +90,7 @@ class _GuardedRoute(APIRoute):
         takers = (self.dependant, *self.dependant.dependencies)
         parameters = {parameter.alias for taker in takers for parameter in taker.query_params}
         _build_validators(self)
-        limit = "max_request_bytes" if operation.payload == "json" else "max_attachment_bytes"
+        limit = "max_request_bytes" if operation.payload == Payload.JSON else "max_attachment_bytes"
 
         async def guarded(original: Request) -> Response:
             request = BoundedRequest(original.scope, original.receive)
@@ -95,8 +102,8 @@ class _GuardedRoute(APIRoute):
             if not parameters.issuperset(request.query_params):
                 raise InvalidInputError(f"Unknown query parameter. This route takes: {', '.join(sorted(parameters))}.")
             try:
-                if self.body_field or operation.payload == "file":
-                    as_json, in_base64 = operation.payload != "file", operation.payload == "file_in_json"
+                if self.body_field or operation.payload == Payload.FILE:
+                    as_json, in_base64 = operation.payload != Payload.FILE, operation.payload == Payload.FILE_IN_JSON
                     await request.read(request.app.state.engine.settings, limit, as_json=as_json, in_base64=in_base64)
                 return await handle(request)
             finally:
@@ -121,7 +128,7 @@ class Operations:
         status: int = 200,
         waits: bool = False,
         whole: bool = False,
-        payload: Payload = "json",
+        payload: Payload = Payload.JSON,
         **spec: Any,
     ) -> Callable[[Handler], Handler]:
         """`route` is a method and a path. `spec` goes to FastAPI's `add_api_route`.
@@ -131,7 +138,7 @@ class Operations:
 
         def register(function: Handler) -> Handler:
             method, path = route.split()
-            blocks = waits or rights != "read"
+            blocks = waits or rights != Rights.READ
             self._members.append(_Operation(method, path, rights, function, status, blocks, whole, payload, spec))
             return function
 

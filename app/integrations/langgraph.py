@@ -13,7 +13,7 @@ from nightfold.integrations.filters import matches
 from nightfold.language.redaction import redact
 from nightfold.schemas.base import digest
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, missing_extra
-from nightfold.schemas.memories import Memory
+from nightfold.schemas.memories import Kind, Memory
 from nightfold.schemas.search import Hit
 
 try:
@@ -127,7 +127,7 @@ class NightfoldStore(BaseStore):
 
     def _under(self, prefix: Namespace, owners: Sequence[str]) -> Iterator[Memory]:
         for owner in owners:
-            for fact in self._memory.memories(user_id=owner, kinds=["fact"]):
+            for fact in self._memory.memories(user_id=owner, kinds=[Kind.FACT]):
                 if fact.key and "langgraph_path" in fact.metadata and _namespace(fact)[: len(prefix)] == prefix:
                     yield fact
 
@@ -152,7 +152,7 @@ class NightfoldStore(BaseStore):
 
     def _hits(self, query: str, owner: str, where: Mapping[str, Any], limit: int) -> list[Hit]:
         # Counting these as recalls would warm the first page, and so shift the next.
-        return self._memory.search(query, user_id=owner, kinds=["fact"], where=dict(where), limit=limit, track=False)
+        return self._memory.search(query, user_id=owner, kinds=[Kind.FACT], where=dict(where), limit=limit, track=False)
 
     def _hits_among(self, query: str, facts: Sequence[Memory], where: dict[str, str]) -> Iterator[Hit]:
         for owner in {fact.user_id for fact in facts}:

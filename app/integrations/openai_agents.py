@@ -10,6 +10,7 @@ from nightfold.integrations.briefing import briefing
 from nightfold.integrations.clients import AnyClient, synchronous
 from nightfold.schemas.content import read_content
 from nightfold.schemas.errors import missing_extra
+from nightfold.schemas.events import Role
 
 try:
     from agents import Agent, AgentHookContext, RunHooks
@@ -62,7 +63,7 @@ class NightfoldHooks(RunHooks[Any]):
 
     async def on_agent_end(self, context: AgentHookContext[Any], agent: Agent[Any], output: Any) -> None:
         """Without tool calls and results, which could bring each recalled memory back in as a new turn."""
-        answer = [("assistant", output)] if isinstance(output, str) else []
+        answer = [(Role.ASSISTANT, output)] if isinstance(output, str) else []
         await asyncio.to_thread(
             self._memory.add,
             [*(self._asked_in_run.get(id(context.usage)) or _asked(context.turn_input)), *answer],

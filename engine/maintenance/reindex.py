@@ -17,7 +17,7 @@ from nightfold.schemas.errors import InvalidInputError, NotFoundError, SetupErro
 from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.paging import batched
 from nightfold.storage.shelves import Header
-from nightfold.storage.store import Record, Selection
+from nightfold.storage.store import Record, Selection, Space
 
 logger = logging.getLogger(__name__)
 
@@ -117,10 +117,10 @@ class _Move:
             indexed = index_rows(rows, self._engine.encoder())
         for old, new in zip(records, indexed, strict=True):
             vectors = dict(new.vectors or {})
-            vectors.pop("image", None)
-            if old.vectors and "image" in old.vectors:
+            vectors.pop(Space.IMAGE, None)
+            if old.vectors and Space.IMAGE in old.vectors:
                 stays = self._new.image_model == self._old.image_model
-                vectors["image"] = old.vectors["image"] if stays else np.array(list(self._pictures(old.memory)))
+                vectors[Space.IMAGE] = old.vectors[Space.IMAGE] if stays else np.array(list(self._pictures(old.memory)))
             new.vectors = vectors
         return indexed
 

@@ -13,7 +13,7 @@ from nightfold.language.encoders.base import Vectors
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.stored import StoredMemory, episode_id
 from nightfold.storage.shelves import Tombstone
-from nightfold.storage.store import Record, Selection
+from nightfold.storage.store import Record, Selection, Space
 
 _BY = "restore"
 
@@ -66,4 +66,4 @@ def _pictures(draft: Draft, incoming: Mapping[str, Record], rows: Sequence[Store
     wanted = {row.id for row in rows if row.attachments}
     stored = draft.store.scan(draft.scope, vectors=True) if wanted - incoming.keys() else ()
     records = {record.memory.id: record for record in stored if record.memory.id in wanted} | dict(incoming)
-    return {key: vectors["image"] for key in wanted if "image" in (vectors := records[key].vectors or {})}
+    return {key: vectors[Space.IMAGE] for key in wanted if Space.IMAGE in (vectors := records[key].vectors or {})}

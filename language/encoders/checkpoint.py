@@ -2,13 +2,18 @@
 
 import json
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from nightfold.language.hub import large_file, model_folder
 from nightfold.schemas.errors import SetupError
 
-Task = Literal["embed", "rerank"]
+
+class Task(StrEnum):
+    EMBED = "embed"
+    RERANK = "rerank"
+
 
 WEIGHTS = "model.safetensors"
 SMALL_FILES = ["config*.json", "modules.json", "sentence_bert_config.json", "tokenizer*.json", "*_Pooling/config.json"]
@@ -46,14 +51,14 @@ class Checkpoint:
 
 def read_checkpoint(model: str, task: Task) -> Checkpoint:
     """The small files are judged first, so that a model that cannot run is not downloaded."""
-    folder = model_folder(model, SMALL_FILES, "modules.json" if task == "embed" else "tokenizer.json")
+    folder = model_folder(model, SMALL_FILES, "modules.json" if task == Task.EMBED else "tokenizer.json")
     config = _json(folder, "config.json")
     if not config:
         if _json(folder, "modules.json"):
             raise unsupported(model, "it is not a single transformer")
         raise SetupError(f"{model} is not a model: it has no config.json. Check the name or folder.")
     _check_architecture(model, config)
-    pooling = _pooling(model, folder) if task == "embed" else _scoring(model, config)
+    pooling = _pooling(model, folder) if task == Task.EMBED else _scoring(model, config)
     options = _json(folder, "sentence_bert_config.json")
     first_position = config.get("pad_token_id", 1) + 1 if config["model_type"] in ROBERTAS else 0
     positions = config["max_position_embeddings"] - first_position

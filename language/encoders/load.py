@@ -74,7 +74,7 @@ def _new_encoder(settings: ModelSettings) -> "Encoder":
         model = RemoteModel(settings.embedding_url, settings)
     else:
         name = _full_name(settings.embedding_model)
-        model = _compiled(name, "embed", settings) or LibraryEncoder(name, settings.model_device)
+        model = _compiled(name, Task.EMBED, settings) or LibraryEncoder(name, settings.model_device)
     return TextEncoder(model_identity(settings), model, settings)
 
 
@@ -83,7 +83,7 @@ def _new_reranker(settings: ModelSettings) -> "Reranker":
     from nightfold.language.encoders.reranker import CrossEncoder
 
     name = settings.rerank_model
-    model = _compiled(name, "rerank", settings) or LibraryReranker(name, settings.model_device)
+    model = _compiled(name, Task.RERANK, settings) or LibraryReranker(name, settings.model_device)
     if name != DEFAULT_RERANK_MODEL or settings.rerank_languages:
         return CrossEncoder(model, settings.rerank_languages)
     # It is five times the size and half as fast, so English does without it.
@@ -99,7 +99,7 @@ def _compiled(model: str, task: Task, settings: ModelSettings) -> "CompiledModel
     from nightfold.language.encoders.compiled import CompiledModel
     from nightfold.language.encoders.trunk import is_default_checkpoint
 
-    if task == "embed" and is_default_checkpoint(model):
+    if task == Task.EMBED and is_default_checkpoint(model):
         return load_trunk(settings)
     try:
         return CompiledModel(model, task, settings)

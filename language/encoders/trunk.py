@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.cache import sampled_digest
-from nightfold.language.encoders.checkpoint import WEIGHTS, Checkpoint
+from nightfold.language.encoders.checkpoint import WEIGHTS, Checkpoint, Task
 from nightfold.language.encoders.compiled import GRAPH, CompiledModel, open_session
 from nightfold.language.encoders.encoder import well_formed
 from nightfold.language.encoders.tokens import Tokens
@@ -48,7 +48,7 @@ class Trunk(CompiledModel):
     layout = f"split at {DEPTHS}"
 
     def __init__(self, source: str, settings: ModelSettings) -> None:
-        super().__init__(source, "embed", settings)
+        super().__init__(source, Task.EMBED, settings)
         self.source = source
         self._states: LRUCache[tuple[Ids, int], Vectors] = LRUCache(KEPT_TOKENS, getsizeof=len)
         self._lock = threading.Lock()

@@ -9,7 +9,7 @@ import numpy as np
 
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.cache import cached_folder, sampled_digest
-from nightfold.language.encoders.checkpoint import read_checkpoint
+from nightfold.language.encoders.checkpoint import Task, read_checkpoint
 from nightfold.language.encoders.compiled import FORMAT, GRAPH, open_session
 from nightfold.language.encoders.trunk import Trunk
 
@@ -63,5 +63,5 @@ class TunedLayers:
 
         with np.load(self._weights) as file:
             differences = {name: self._tensor(name) for name in file.files if not name.endswith(SCALE)}
-        checkpoint = read_checkpoint(self._trunk.source, "embed")
+        checkpoint = read_checkpoint(self._trunk.source, Task.EMBED)
         write_tuned(checkpoint, TunedWeights(checkpoint, differences), folder / GRAPH, self._layers)

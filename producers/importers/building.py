@@ -16,7 +16,7 @@ from nightfold.producers.importers.times import CLOCK_ONLY, TimeReader
 from nightfold.producers.importers.wording import tidied, wording
 from nightfold.schemas.base import Scope, digest, parse
 from nightfold.schemas.errors import InvalidInputError
-from nightfold.schemas.events import Event
+from nightfold.schemas.events import Event, Role
 from nightfold.schemas.reports import ExportedMemory
 
 NO_USER = "user_id is missing: add it, or pass --user"
@@ -150,17 +150,17 @@ class Builder:
         if isinstance(speaker, dict):
             role, speaker = role or speaker.get("role"), speaker.get("name")
         name = tidied(str(speaker)) if speaker is not None else ""
-        who = role_named(name) or name or role_named(str(role or "user")) or str(role)
+        who = role_named(name) or name or role_named(str(role or Role.USER)) or str(role)
         name = name or tidied(sender_in(fields) or "")
         is_me = bool(self._options.me) and plain(name) == plain(self._options.me or "")
         if is_me:
-            fields["role"] = "user"
+            fields["role"] = Role.USER
         elif {plain(name), plain(str(role))} & self._assistants:
-            fields["role"] = "assistant"
+            fields["role"] = Role.ASSISTANT
         elif role:
             fields["role"] = role_named(str(role)) or role
         else:
-            fields["role"] = role_named(name) or "user"
+            fields["role"] = role_named(name) or Role.USER
         if name and not is_me and role_named(name) != fields["role"]:
             fields["speaker"] = name
         return who

@@ -6,6 +6,7 @@ from typing import Any
 from nightfold.producers.importers.names import object_in
 from nightfold.producers.importers.wording import quoted, wording
 from nightfold.schemas.base import digest
+from nightfold.schemas.events import Role
 
 # DiscordChatExporter writes a kind that it has no name for as its number. These two are answers to commands.
 _DISCORD_SPOKEN = ("Default", "Reply", "20", "23")
@@ -51,7 +52,7 @@ def _discord(message: dict[str, Any], chat: dict[str, Any]) -> dict[str, Any]:
     author, channel = message["author"], object_in(chat, "channel")
     return {
         "content": message.get("content"),
-        "role": "assistant" if author["isBot"] else "user",
+        "role": Role.ASSISTANT if author["isBot"] else Role.USER,
         "speaker": author.get("nickname") or author.get("name"),
         "timestamp": message["timestamp"],
         "session_id": channel.get("id"),
@@ -72,7 +73,7 @@ def _telegram(message: dict[str, Any], chat: dict[str, Any]) -> dict[str, Any]:
         speaker = message["forwarded_from"] or "Deleted Account"
     return {
         "content": _in_lines(_telegram_text(message.get("rich_message") or message.get("text"))),
-        "role": "assistant" if is_bot or message.get("via_bot") else "user",
+        "role": Role.ASSISTANT if is_bot or message.get("via_bot") else Role.USER,
         "speaker": speaker,
         # `date` is in the zone of the machine that exported it.
         "timestamp": message.get("date_unixtime") or message["date"],
@@ -115,7 +116,7 @@ def _messenger(message: dict[str, Any], chat: dict[str, Any]) -> dict[str, Any]:
     thread = _mended(chat.get("thread_path") or chat.get("threadName")).rpartition("/")[2]
     return {
         "content": text,
-        "role": "assistant" if speaker == "Meta AI" else "user",
+        "role": Role.ASSISTANT if speaker == "Meta AI" else Role.USER,
         "speaker": speaker,
         "timestamp": _sent_at(message),
         "session_id": thread or digest(chat["participants"]),

@@ -7,6 +7,7 @@ from typing import Any
 from nightfold.producers.importers.items import BadRow, Place, Row
 from nightfold.producers.importers.names import object_in
 from nightfold.schemas.base import digest
+from nightfold.schemas.memories import Kind, Status
 
 _SPOKEN_ROLES = ("user", "assistant", "human")
 _SPOKEN_CONTENT = ("text", "multimodal_text")
@@ -57,11 +58,11 @@ def own_rows(place: Place, memory: dict[str, Any]) -> Iterator[Row]:
     fields = {name: memory.get(name) for name in ("tenant", "user_id", "project", "metadata")}
     plain = fields | {"content": memory.get("text"), "timestamp": memory["valid_from"]}
     event_ids = memory.get("event_ids")
-    if memory["kind"] == "episode" and memory.get("text"):
+    if memory["kind"] == Kind.EPISODE and memory.get("text"):
         plain |= {name: memory.get(name) for name in ("session_id", "agent_id", "role", "speaker")}
         plain["event_id"] = event_ids[0] if event_ids and isinstance(event_ids, list) else None
         yield Row(place, plain, exported=memory)
-    elif memory["kind"] == "fact" and not event_ids and memory.get("status", "active") == "active":
+    elif memory["kind"] == Kind.FACT and not event_ids and memory.get("status", Status.ACTIVE) == Status.ACTIVE:
         yield Row(place, plain | {"id": memory.get("id")}, is_fact=True, exported=memory)
     else:
         yield Row(place, fields, exported=memory)

@@ -14,6 +14,7 @@ from nightfold.producers.importers.sizes import check_length, lines_of
 from nightfold.producers.importers.times import CLOCK_ONLY
 from nightfold.schemas.base import digest
 from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.events import Role
 
 _DATE = r"\d{1,4}[-./年]\d{1,2}[-./月]\d{1,4}日?"
 _CLOCK = rf"(?:{CLOCK_ONLY.pattern})(?:\s?(?:Z|UTC|[+-]\d\d:?\d\d))?"
@@ -64,7 +65,7 @@ def speakers_without_times(lines: Sequence[str]) -> set[str]:
     recurring = {name for name, count in labels.items() if count > 1}
     if not roles and len(recurring) < 2:
         return set()
-    user_is_named = any(role_named(name) == "user" for name in roles)
+    user_is_named = any(role_named(name) == Role.USER for name in roles)
     return roles if user_is_named and len(roles) > 1 else roles | recurring | {next(iter(labels))}
 
 
@@ -86,7 +87,7 @@ def read_log(text: TextIO) -> Iterator[Row | BadRow]:
             # The file does not name its chat.
             session_id = session_id or digest("whatsapp", opening.time, opening.speaker)
             meant = {"timestamp": opening.time, "speaker": opening.speaker, "session_id": session_id}
-            meant["role"] = "assistant" if opening.speaker == "Meta AI" else None
+            meant["role"] = Role.ASSISTANT if opening.speaker == "Meta AI" else None
             meant["content"] = whatsapp.words_of(opening, entry.more + entry.pasted)
             yield Row(Place(entry.line), fields, meant=meant)
         elif entry.speaker is None:

@@ -66,11 +66,11 @@ _EXCHANGES = (
 )
 
 _ROLE_NAMES: dict[Role, str] = {
-    "user": "user human me you customer benutzer nutzer kunde ich 用户 客户 我",
-    "assistant": "assistant ai bot chatbot agent model gpt chatgpt claude gemini bard bing copilot "
+    Role.USER: "user human me you customer benutzer nutzer kunde ich 用户 客户 我",
+    Role.ASSISTANT: "assistant ai bot chatbot agent model gpt chatgpt claude gemini bard bing copilot "
     "assistent ki 助手 助理 客服 机器人",
-    "system": "system developer 系统",
-    "tool": "tool function functioncall observation 工具",
+    Role.SYSTEM: "system developer 系统",
+    Role.TOOL: "tool function functioncall observation 工具",
 }
 _ROLES = {name: role for role, names in _ROLE_NAMES.items() for name in names.split()}
 # The value that each flag has on the user's turns.
@@ -108,7 +108,7 @@ def role_implied(record: Mapping[str, Any]) -> Role | None:
         if plain(name) in ("type", "messagetype") and isinstance(value, str) and role_named(value):
             return role_named(value)
         if plain(name) in _FLAGS and (flag := _TRUTHS.get(str(value).lower())) is not None:
-            return "user" if flag == _FLAGS[plain(name)] else "assistant"
+            return Role.USER if flag == _FLAGS[plain(name)] else Role.ASSISTANT
     return None
 
 

@@ -15,6 +15,7 @@ from nightfold.producers.importers.slack import Channel, is_slacks
 from nightfold.producers.importers.transcripts import Transcript, Turn
 from nightfold.producers.importers.wording import wording
 from nightfold.schemas.base import digest
+from nightfold.schemas.events import Role
 
 _LIST_NAMES = {"messages", "conversations", "conversation", "results", "memories", "events", "data", "chats", "history"}
 _INHERITED = ("tenant", "user_id", "user", "agent_id", "project", "session_id", "timestamp", "date")
@@ -103,7 +104,7 @@ def _opens_conversation(row: Row) -> bool:
     """Not a system prompt, which many conversations share, nor an event that stands by itself."""
     who = row.fields.get("role") or row.fields.get("speaker")
     alone = row.is_fact or row.fields.get("user_id") or row.fields.get("session_id")
-    return not alone and role_named(str(who)) != "system"
+    return not alone and role_named(str(who)) != Role.SYSTEM
 
 
 def wraps_records(header: dict[str, Any], elements: Iterable[object]) -> bool:
@@ -142,9 +143,9 @@ def flat_rows(place: Place, record: dict[str, Any]) -> Iterator[Row]:
         yield Row(place, fields, is_fact=True)
     elif exchange := exchange_in(list(record)):
         rest = renamed({name: value for name, value in record.items() if name not in exchange})
-        for role, name in zip(("user", "assistant"), exchange, strict=True):
+        for role, name in zip((Role.USER, Role.ASSISTANT), exchange, strict=True):
             own = {"role": role, "content": record[name]}
-            if role == "user":
+            if role == Role.USER:
                 yield Row(place, rest | own)
             elif record[name]:
                 reply_id = rest.get("event_id") and f"{rest['event_id']}:reply"

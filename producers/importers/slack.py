@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nightfold.producers.importers.names import object_in
+from nightfold.schemas.events import Role
 
 _TIME = re.compile(r"\d{10}\.\d{6}")
 # Every other subtype is a notice: a join, a new topic, a pin, a deleted message.
@@ -30,7 +31,7 @@ class Channel:
         text = _MARKUP.sub(self._spelled_out, str(message.get("text") or ""))
         return {
             "content": text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"),
-            "role": "assistant" if is_bot or message.get("subtype") == "bot_message" else "user",
+            "role": Role.ASSISTANT if is_bot or message.get("subtype") == "bot_message" else Role.USER,
             "speaker": _name(person) or bot_name or ("Slackbot" if user == "USLACKBOT" else message.get("user")),
             "timestamp": message["ts"],
             "session_id": self.name,

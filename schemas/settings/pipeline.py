@@ -7,7 +7,8 @@ from typing import Any, Literal
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, field_validator
 
 from nightfold.schemas.base import DEFAULT_TENANT, Id
-from nightfold.schemas.memories import Memory
+from nightfold.schemas.claims import MemoryType
+from nightfold.schemas.memories import Kind, Memory
 from nightfold.schemas.policy import Policies, no_policies, read_policies
 from nightfold.schemas.settings.group import Group
 from nightfold.schemas.settings.retention import DEFAULT_RETENTION, Retention
@@ -73,4 +74,4 @@ class PipelineSettings(Group):
         return read_policies(self.policy) if self.policy else no_policies()
 
     def retention_of(self, memory: Memory) -> Retention:
-        return self.retention.get(memory.type or "episode") or self.retention["domain_knowledge"]
+        return self.retention.get(memory.type or Kind.EPISODE) or self.retention[MemoryType.DOMAIN_KNOWLEDGE]

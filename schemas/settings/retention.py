@@ -3,6 +3,8 @@
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from nightfold.schemas.base import Input
+from nightfold.schemas.claims import MemoryType
+from nightfold.schemas.memories import Kind
 
 # A repeat says more about a memory's worth than a recall does, which a ranker chose.
 RECALL_WEIGHT, REPEAT_WEIGHT = 0.25, 0.5
@@ -19,14 +21,14 @@ class Retention(Input):
     """Days in the archive until it is deleted, by the real clock. None: never."""
 
 
-DEFAULT_RETENTION = {
-    "episode": Retention(half_life_days=90),
-    "user_profile": Retention(half_life_days=1825, archive_after_days=None),
-    "user_constraint": Retention(half_life_days=3650, archive_after_days=None),
-    "user_preference": Retention(half_life_days=730, archive_after_days=None),
-    "user_event": Retention(half_life_days=90),
-    "task_result": Retention(half_life_days=60),
-    "domain_knowledge": Retention(half_life_days=365),
+DEFAULT_RETENTION: dict[str, Retention] = {
+    Kind.EPISODE: Retention(half_life_days=90),
+    MemoryType.USER_PROFILE: Retention(half_life_days=1825, archive_after_days=None),
+    MemoryType.USER_CONSTRAINT: Retention(half_life_days=3650, archive_after_days=None),
+    MemoryType.USER_PREFERENCE: Retention(half_life_days=730, archive_after_days=None),
+    MemoryType.USER_EVENT: Retention(half_life_days=90),
+    MemoryType.TASK_RESULT: Retention(half_life_days=60),
+    MemoryType.DOMAIN_KNOWLEDGE: Retention(half_life_days=365),
 }
 
 

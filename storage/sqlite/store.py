@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from nightfold.schemas.base import Scope
+from nightfold.schemas.memories import Kind
 from nightfold.schemas.settings.search import SearchSettings
 from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.features import Features
@@ -85,7 +86,7 @@ class SqliteStore:
         *,
         terms: Sequence[str] = (),
         vector: Floats | None = None,
-        space: Space = "text",
+        space: Space = Space.TEXT,
         limit: int,
         among: Collection[str] | None = None,
         facts_only: bool = False,
@@ -142,7 +143,7 @@ class SqliteStore:
         for ids in batched(changed):
             where = _within(place).any_of("id", ids)
             for memory_id, kind, mark, content in self._rows(f"id, kind, fingerprint, {_FEATURES}", where):
-                index.add(memory_id, kind == "fact", mark, Features.load(content))
+                index.add(memory_id, kind == Kind.FACT, mark, Features.load(content))
         index.revision = revision
 
     def _fingerprints(self, place: _Place, after_version: int | None = None) -> dict[str, bytes]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from nightfold.schemas.memories import Kind
 from nightfold.storage.features import BM25_K1
 from nightfold.storage.paging import batched
 from nightfold.storage.store import Candidates, Selection, Space
@@ -31,7 +32,7 @@ def find_candidates(
     among: Collection[str] | None,
     facts_only: bool,
 ) -> Candidates:
-    kinds = ["fact"] if facts_only else None
+    kinds = [Kind.FACT] if facts_only else None
     if among is None and limit > MOST:
         among = [memory_id(found) for found in table.select(matching(Selection(kinds)), ["memory"])]
     found = Candidates({}, {})

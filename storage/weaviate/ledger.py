@@ -8,7 +8,7 @@ from nightfold.storage.store import Document
 from nightfold.storage.weaviate.connection import Connection
 from nightfold.storage.weaviate.filters import Match, any_of, below_rank, facet, order_key
 from nightfold.storage.weaviate.ids import document_id
-from nightfold.storage.weaviate.schema import Schema
+from nightfold.storage.weaviate.schema import Layout, Schema
 from nightfold.storage.weaviate.table import Found, Outgoing, Table, fields
 
 _PROPERTIES = ("key", "body", "owner", "rank")
@@ -16,7 +16,7 @@ _PROPERTIES = ("key", "body", "owner", "rank")
 
 class WeaviateLedger:
     def __init__(self, connection: Connection) -> None:
-        self._table = Table(Schema(connection, "Ledger", "ledger"))
+        self._table = Table(Schema(connection, "Ledger", Layout.LEDGER))
         self._indexing, self._thread = connection.indexing, connection.thread
 
     def get(self, shelf: str, keys: Collection[str]) -> dict[str, Document]:

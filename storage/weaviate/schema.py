@@ -4,7 +4,8 @@ Each index costs every active tenant open files and every write time, so all equ
 """
 
 import re
-from typing import Any, Literal
+from enum import StrEnum
+from typing import Any
 
 from weaviate.classes.config import Configure, DataType, Property, StopwordsPreset, Tokenization
 from weaviate.exceptions import UnexpectedStatusCodeError
@@ -20,7 +21,10 @@ NONCE = "nonce"
 _OLDEST_SERVER = (1, 36)
 _DESCRIPTION = "Nightfold, format "
 
-Layout = Literal["rows", "ledger"]
+
+class Layout(StrEnum):
+    ROWS = "rows"
+    LEDGER = "ledger"
 
 
 class Schema:
@@ -30,7 +34,7 @@ class Schema:
         prefix = connection.settings.weaviate_prefix
         self.name = prefix[0].upper() + prefix[1:] + suffix
         self.connection = connection
-        self.spaces = SPACES if layout == "rows" else ()
+        self.spaces = SPACES if layout == Layout.ROWS else ()
         self._layout = layout
         self._known = False
 
@@ -86,14 +90,14 @@ class Schema:
 
     def _definition(self) -> dict[str, Any]:
         shared = [_text("facets", DataType.TEXT_ARRAY, filtered=True), _text("order", filtered=True), _text("body")]
-        if self._layout == "ledger":
+        if self._layout == Layout.LEDGER:
             own = [_text("shelf"), _text("key"), _text("owner"), _number("rank")]
         else:
             terms = Property(
                 name="terms", data_type=DataType.TEXT, tokenization=Tokenization.WHITESPACE, index_filterable=False
             )
             own = [_text("memory"), _number("part"), _number("version", filtered=True), terms]
-        rows = self._layout == "rows"
+        rows = self._layout == Layout.ROWS
         return {
             "description": f"{_DESCRIPTION}{FORMAT}",
             "properties": shared + own,

@@ -23,7 +23,7 @@ from nightfold.storage.weaviate.connection import Connection
 from nightfold.storage.weaviate.filters import Match
 from nightfold.storage.weaviate.ids import part_id
 from nightfold.storage.weaviate.ledger import WeaviateLedger
-from nightfold.storage.weaviate.schema import Schema
+from nightfold.storage.weaviate.schema import Layout, Schema
 from nightfold.storage.weaviate.table import Found, Outgoing, Table, fields
 from nightfold.storage.weaviate.tenants import ActiveTenants
 
@@ -86,7 +86,7 @@ class WeaviateStore:
         *,
         terms: Sequence[str] = (),
         vector: NDArray[np.float32] | None = None,
-        space: Space = "text",
+        space: Space = Space.TEXT,
         limit: int,
         among: Collection[str] | None = None,
         facts_only: bool = False,
@@ -114,7 +114,7 @@ class WeaviateStore:
 
     def _open_edition(self, number: int) -> tuple[Schema, ActiveTenants]:
         if number not in self._editions:
-            schema = Schema(self._connection, f"Memories{number}", "rows")
+            schema = Schema(self._connection, f"Memories{number}", Layout.ROWS)
             self._editions.setdefault(number, (schema, ActiveTenants(schema)))
         return self._editions[number]
 

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request, Response
 
+from nightfold.engine.keys import Rights
 from nightfold.http.caller import Caller, UserId
-from nightfold.http.operations import Operations
+from nightfold.http.operations import Operations, Payload
 from nightfold.language.media.sniff import media_type
 from nightfold.schemas.events import Attachment
 
@@ -17,7 +18,7 @@ async def _content(request: Request) -> bytes:
     return await request.body()
 
 
-@operation("POST /v1/attachments", "write", status=201, payload="file")
+@operation("POST /v1/attachments", Rights.WRITE, status=201, payload=Payload.FILE)
 def upload_attachment(
     caller: Caller,
     user_id: UserId,
@@ -30,7 +31,7 @@ def upload_attachment(
 
 @operation(
     "GET /v1/attachments/{digest}",
-    "read",
+    Rights.READ,
     response_class=Response,
     responses={200: {"description": "The file.", "content": {"image/*": {}, "audio/*": {}, _BYTES: {}}}},
 )

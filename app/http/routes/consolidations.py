@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Body, Path, Query, Response
 
+from nightfold.engine.keys import Rights
 from nightfold.http.bodies import ReportPage
 from nightfold.http.caller import Access, Caller, Cursor, PageSize
 from nightfold.http.operations import Operations
@@ -38,7 +39,7 @@ def _visible(caller: Access, run_id: str) -> str:
 
 @operation(
     "POST /v1/consolidations",
-    "admin",
+    Rights.ADMIN,
     whole=True,
     status=202,
     response_model=Report,
@@ -63,7 +64,7 @@ def consolidate(
     return model_response(report)
 
 
-@operation("GET /v1/consolidations", "read", waits=True, whole=True)
+@operation("GET /v1/consolidations", Rights.READ, waits=True, whole=True)
 def list_consolidations(caller: Caller, cursor: Cursor = None, limit: PageSize = 20) -> ReportPage:
     """Newest first, with counts and without the changes."""
 
@@ -75,19 +76,19 @@ def list_consolidations(caller: Caller, cursor: Cursor = None, limit: PageSize =
     return ReportPage(items=items, next_cursor=next_cursor)
 
 
-@operation("GET /v1/consolidations/{run_id}", "read", whole=True)
+@operation("GET /v1/consolidations/{run_id}", Rights.READ, whole=True)
 def get_consolidation(caller: Caller, run_id: RunId) -> Report:
     """A run, with what it changed and why."""
     return caller.engine.run(caller.tenant, _visible(caller, run_id))
 
 
-@operation("POST /v1/consolidations/{run_id}/undo", "admin", whole=True)
+@operation("POST /v1/consolidations/{run_id}/undo", Rights.ADMIN, whole=True)
 def undo_consolidation(caller: Caller, run_id: RunId) -> Report:
     """Take back a run's merges, supersessions and prunes. That holds until new evidence arrives."""
     return caller.engine.undo(caller.tenant, _visible(caller, run_id))
 
 
-@operation("GET /v1/consolidations/{run_id}/undo/preview", "admin", whole=True)
+@operation("GET /v1/consolidations/{run_id}/undo/preview", Rights.ADMIN, whole=True)
 def preview_undo(caller: Caller, run_id: RunId) -> Effects:
     """What undoing the run would change. Nothing is changed."""
     return caller.engine.preview_undo(caller.tenant, _visible(caller, run_id))

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from fastapi import Body, Query, Response
 from pydantic import SkipValidation
 
+from nightfold.engine.keys import Rights
 from nightfold.http.bodies import EventBatch, NewMessages, Outcomes, Published
 from nightfold.http.caller import Access, Caller, UserId
 from nightfold.http.operations import Operations
@@ -17,7 +18,7 @@ from nightfold.producers.messages import to_events
 from nightfold.schemas.base import Id, Input, parse
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError, UnavailableError
 from nightfold.schemas.events import Event
-from nightfold.schemas.receipts import Outcome, Receipt
+from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt
 from nightfold.schemas.steering import Explanation
 
 operation = Operations("Events", "Send conversations in. An event is durable once the call returns.")
@@ -55,7 +56,7 @@ def _raw_events(body: object) -> list[Any]:
 
 
 def _all_final(outcomes: list[Outcome]) -> bool:
-    return all(outcome.status != "pending" for outcome in outcomes)
+    return all(outcome.status != OutcomeStatus.PENDING for outcome in outcomes)
 
 
 def _awaited(caller: Access, receipt: Receipt, timeout: float, answer: Callable[[list[Outcome]], Response]) -> Response:
@@ -65,7 +66,10 @@ def _awaited(caller: Access, receipt: Receipt, timeout: float, answer: Callable[
         try:
             return caller.engine.outcomes(receipt)
         except UnavailableError:
-            return [Outcome(event_id=one.event_id, user_id=one.user_id, status="pending") for one in receipt.tickets]
+            return [
+                Outcome(event_id=one.event_id, user_id=one.user_id, status=OutcomeStatus.PENDING)
+                for one in receipt.tickets
+            ]
 
     return LongPoll(look, _all_final, answer, timeout)
 
@@ -87,7 +91,7 @@ def _publish(caller: Access, events: list[Event], wait: bool, timeout: float, sk
     return _awaited(caller, receipt, timeout, answer) if wait else answer(None)
 
 
-@operation("POST /v1/events", "write", **_PUBLISHES)
+@operation("POST /v1/events", Rights.WRITE, **_PUBLISHES)
 def publish_events(caller: Caller, body: Events, wait: Wait = False, timeout: Timeout = 30) -> Response:
     """One event, a list, or `{"events": [...]}`. If any event is refused, none is published."""
     raw = _raw_events(body)
@@ -96,7 +100,7 @@ def publish_events(caller: Caller, body: Events, wait: Wait = False, timeout: Ti
     return _publish(caller, events, wait, timeout)
 
 
-@operation("POST /v1/messages", "write", **_PUBLISHES)
+@operation("POST /v1/messages", Rights.WRITE, **_PUBLISHES)
 def add_messages(caller: Caller, new: NewMessages, wait: Wait = False, timeout: Timeout = 30) -> Response:
     """Chat messages as they come from a model's API. Each becomes an event."""
     if isinstance(new.messages, list):
@@ -110,7 +114,7 @@ def add_messages(caller: Caller, new: NewMessages, wait: Wait = False, timeout: 
     return _publish(caller, events, wait, timeout, skipped)
 
 
-@operation("POST /v1/events/outcomes", "read", waits=True, response_model=Outcomes)
+@operation("POST /v1/events/outcomes", Rights.READ, waits=True, response_model=Outcomes)
 def read_outcomes(caller: Caller, receipt: Receipt, wait: Wait = False, timeout: Timeout = 30) -> Response:
     """What became of a receipt's events: pending, stored, duplicate, rejected with a reason, lost or unknown."""
     caller.engine.settings.check("max_request_events", len(receipt.tickets), "The number of tickets")
@@ -127,13 +131,13 @@ def read_outcomes(caller: Caller, receipt: Receipt, wait: Wait = False, timeout:
     return _awaited(caller, receipt, timeout, answer) if wait else answer(caller.engine.outcomes(receipt))
 
 
-@operation("GET /v1/events/outcome", "read", waits=True)
+@operation("GET /v1/events/outcome", Rights.READ, waits=True)
 def read_outcome(caller: Caller, user_id: UserId, event_id: Annotated[Id, Query()]) -> Outcome:
     """What became of one event, for callers without its receipt, such as plain Kafka producers."""
     return caller.engine.outcome(caller.scope(user_id), event_id)
 
 
-@operation("GET /v1/events/explanation", "read", waits=True)
+@operation("GET /v1/events/explanation", Rights.READ, waits=True)
 def explain_event(caller: Caller, user_id: UserId, event_id: Annotated[Id, Query()]) -> Explanation:
     """What was made of each clause of that turn, and why."""
     found = caller.engine.explain(caller.scope(user_id), event_id)

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 
 from fastapi import Body, Path, Query
 
+from nightfold.engine.keys import Rights
 from nightfold.http.bodies import History, UserFact
 from nightfold.http.caller import Access, Caller, Cursor, DryRun, PageSize, Project, UserId, Where, from_json
 from nightfold.http.operations import Operations
-from nightfold.schemas.base import Id, parse
+from nightfold.schemas.base import Id, one_of, parse
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.edits import Edit, NewFact
 from nightfold.schemas.errors import ForbiddenError, NotFoundError
@@ -30,7 +31,7 @@ def _page_if_found(caller: Access, find: Callable[[], Memory]) -> Page:
         return Page(items=[])
 
 
-@operation("POST /v1/memories", "write", status=201)
+@operation("POST /v1/memories", Rights.WRITE, status=201)
 def remember(caller: Caller, fact: UserFact) -> Memory:
     """Store a fact as it is written, without extraction. Secrets are still removed."""
     scope = caller.scope(fact.user_id)
@@ -43,12 +44,12 @@ def remember(caller: Caller, fact: UserFact) -> Memory:
     return caller.engine.remember(scope, NewFact.model_construct(**fields))
 
 
-@operation("GET /v1/memories", "read")
+@operation("GET /v1/memories", Rights.READ)
 def list_memories(
     caller: Caller,
     user_id: UserId,
     kinds: Annotated[list[Kind] | None, Query(description="Repeat it for several. Left out, all.")] = None,
-    status: Literal[Status, "any"] = "active",
+    status: Annotated[Status | Literal["any"], one_of(*Status, "any")] = Status.ACTIVE,
     types: Annotated[list[MemoryType] | None, Query(description="Repeat it for several. Left out, all.")] = None,
     project: Project = None,
     where: Where = None,
@@ -75,13 +76,13 @@ def list_memories(
     return caller.engine.page(scope, caller.narrowed(wanted), cursor, limit)
 
 
-@operation("GET /v1/memories/{memory_id}", "read")
+@operation("GET /v1/memories/{memory_id}", Rights.READ)
 def get_memory(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Memory:
     """One memory, of any status."""
     return caller.readable(user_id, memory_id)
 
 
-@operation("PATCH /v1/memories/{memory_id}", "write")
+@operation("PATCH /v1/memories/{memory_id}", Rights.WRITE)
 def update_memory(
     caller: Caller, memory_id: MemoryId, user_id: UserId, edit: Annotated[Edit, Body(examples=[{"pinned": True}])]
 ) -> Memory:
@@ -89,25 +90,25 @@ def update_memory(
     return caller.engine.update(caller.owner_of(user_id, memory_id), memory_id, edit)
 
 
-@operation("DELETE /v1/memories/{memory_id}", "write")
+@operation("DELETE /v1/memories/{memory_id}", Rights.WRITE)
 def forget_memory(caller: Caller, memory_id: MemoryId, user_id: UserId, dry_run: DryRun = False) -> Removal:
     """Delete it for good, with merged copies, derived memories and its words in the source turn."""
     return caller.shown(caller.engine.forget(caller.owner_of(user_id, memory_id), memory_id, dry_run))
 
 
-@operation("GET /v1/memories/{memory_id}/history", "read")
+@operation("GET /v1/memories/{memory_id}/history", Rights.READ)
 def get_history(caller: Caller, memory_id: MemoryId, user_id: UserId) -> History:
     """Every change: when, why, and by which run or event."""
     return History(items=caller.engine.history(caller.readable(user_id, memory_id).scope, memory_id))
 
 
-@operation("POST /v1/memories/{memory_id}/restore", "write")
+@operation("POST /v1/memories/{memory_id}/restore", Rights.WRITE)
 def restore_memory(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Memory:
     """Make an archived, merged, superseded or withdrawn memory active again."""
     return caller.engine.restore(caller.owner_of(user_id, memory_id), memory_id)
 
 
-@operation("GET /v1/memories/{memory_id}/restore/preview", "write")
+@operation("GET /v1/memories/{memory_id}/restore/preview", Rights.WRITE)
 def preview_restore(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Effects:
     """What restoring it would change, itself first. Nothing is changed."""
     found = caller.engine.preview_restore(caller.owner_of(user_id, memory_id), memory_id)

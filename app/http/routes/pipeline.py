@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Path, Query
 
 from nightfold.engine.health import seen_by_tenant
+from nightfold.engine.keys import Rights
 from nightfold.http.bodies import DeadLetterPage, Identity
 from nightfold.http.caller import Access, Caller, Cursor, PageSize
 from nightfold.http.operations import Operations
@@ -28,7 +29,7 @@ def _letters_tenant(caller: Access, all_tenants: bool) -> str | None:
     return None if all_tenants and caller.key is None else caller.tenant
 
 
-@operation("GET /v1/me", "read")
+@operation("GET /v1/me", Rights.READ)
 def get_identity(caller: Caller) -> Identity:
     """The caller's tenant, user and rights, and the service's limits."""
     return Identity(
@@ -36,14 +37,14 @@ def get_identity(caller: Caller) -> Identity:
         user_id=caller.only_user,
         project=caller.project,
         agent_id=caller.agent_id,
-        rights=caller.key.rights if caller.key else "admin",
+        rights=caller.key.rights if caller.key else Rights.ADMIN,
         key_id=caller.key.id if caller.key else None,
         version=VERSION,
         limits={name: getattr(caller.engine.settings, name) for name in Limits.model_fields},
     )
 
 
-@operation("GET /v1/policy", "admin")
+@operation("GET /v1/policy", Rights.ADMIN)
 def get_policy(caller: Caller) -> Policy:
     """The rules in force for this tenant: what is never kept, what always is, and for how long."""
     policy = caller.engine.settings.policies.of(caller.tenant)
@@ -51,7 +52,7 @@ def get_policy(caller: Caller) -> Policy:
     return Policy.model_construct(never=policy.never, keep=policy.keep, retention=policy.retention)
 
 
-@operation("GET /v1/status", "admin", whole=True)
+@operation("GET /v1/status", Rights.ADMIN, whole=True)
 def get_status(caller: Caller) -> PipelineStatus:
     """Lag, workers and failures (with an API key, its tenant's). Read `healthy`: the status is 200 either way."""
     if caller.only_user is not None:
@@ -61,7 +62,7 @@ def get_status(caller: Caller) -> PipelineStatus:
     return seen_by_tenant(status, caller.engine, caller.tenant) if caller.key else status
 
 
-@operation("GET /v1/dead-letters", "admin", whole=True)
+@operation("GET /v1/dead-letters", Rights.ADMIN, whole=True)
 def list_dead_letters(
     caller: Caller, all_tenants: AllTenants = False, cursor: Cursor = None, limit: PageSize = 100
 ) -> DeadLetterPage:
@@ -77,13 +78,13 @@ def list_dead_letters(
     return DeadLetterPage(items=items, next_cursor=next_cursor)
 
 
-@operation("POST /v1/dead-letters/{letter_id}/retry", "admin", status=202, whole=True)
+@operation("POST /v1/dead-letters/{letter_id}/retry", Rights.ADMIN, status=202, whole=True)
 def retry_dead_letter(caller: Caller, letter_id: Annotated[Id, Path()], all_tenants: AllTenants = False) -> Receipt:
     """Publish it again, once its cause is mended."""
     return caller.engine.retry(_letters_tenant(caller, all_tenants), _own_letter(caller, letter_id))
 
 
-@operation("DELETE /v1/dead-letters/{letter_id}", "admin", status=204, whole=True)
+@operation("DELETE /v1/dead-letters/{letter_id}", Rights.ADMIN, status=204, whole=True)
 def discard_dead_letter(caller: Caller, letter_id: Annotated[Id, Path()], all_tenants: AllTenants = False) -> None:
     """Delete it for good."""
     caller.engine.discard(_letters_tenant(caller, all_tenants), _own_letter(caller, letter_id))

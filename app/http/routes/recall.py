@@ -6,9 +6,10 @@ from typing import Annotated
 
 from fastapi import Body
 
+from nightfold.engine.keys import Rights
 from nightfold.http.bodies import Hits, ImageSearch, Recalled
 from nightfold.http.caller import Caller
-from nightfold.http.operations import Operations
+from nightfold.http.operations import Operations, Payload
 from nightfold.language.media.sniff import media_type
 from nightfold.query.context import pack
 from nightfold.schemas.base import Scope
@@ -19,7 +20,7 @@ operation = Operations("Recall", "Find what matters now.")
 _QUESTION = Body(examples=[{"user_id": "emma", "query": "What can't she eat?"}])
 
 
-@operation("POST /v1/search", "read")
+@operation("POST /v1/search", Rights.READ)
 def search(caller: Caller, request: Annotated[SearchRequest, _QUESTION]) -> Hits:
     """Memories by meaning and by keyword, best first, each with its score explained."""
     return Hits.model_construct(
@@ -27,7 +28,7 @@ def search(caller: Caller, request: Annotated[SearchRequest, _QUESTION]) -> Hits
     )
 
 
-@operation("POST /v1/search/image", "read", payload="file_in_json", waits=True)
+@operation("POST /v1/search/image", Rights.READ, payload=Payload.FILE_IN_JSON, waits=True)
 def search_by_image(caller: Caller, request: ImageSearch) -> Hits:
     """Memories whose pictures look like the example. The example is not stored."""
     tenant = caller.tenant_of(request.user_ids)
@@ -40,7 +41,7 @@ def search_by_image(caller: Caller, request: ImageSearch) -> Hits:
     return Hits.model_construct(items=caller.engine.search(tenant, caller.narrowed(request), image))
 
 
-@operation("POST /v1/context", "read")
+@operation("POST /v1/context", Rights.READ)
 def context(caller: Caller, request: Annotated[ContextRequest, _QUESTION]) -> Context:
     """A block for the prompt, within `max_tokens`: constraints, relevant memories, working memory, the last turns."""
     block = pack(context_parts(caller, request), request.max_tokens)
@@ -53,13 +54,13 @@ def context(caller: Caller, request: Annotated[ContextRequest, _QUESTION]) -> Co
     return block
 
 
-@operation("POST /v1/context/parts", "read")
+@operation("POST /v1/context/parts", Rights.READ)
 def context_parts(caller: Caller, request: Annotated[ContextRequest, _QUESTION]) -> ContextParts:
     """All that a block could hold, for callers who pack it themselves. Report what you use to `/v1/recalls`."""
     return caller.engine.context_parts(caller.tenant_of(request.user_ids), caller.narrowed(request))
 
 
-@operation("POST /v1/recalls", "read", status=204)
+@operation("POST /v1/recalls", Rights.READ, status=204)
 def count_recalls(caller: Caller, recalled: Recalled) -> None:
     """Count memories as used, which slows their decay. Best effort."""
     caller.engine.recalled(caller.scope(recalled.user_id), recalled.memory_ids)

@@ -4,12 +4,14 @@ from typing import Annotated
 
 from fastapi import Query
 
+from nightfold.engine.keys import Rights
 from nightfold.http.bodies import Turns, UserWorkingValue, WorkingItems
 from nightfold.http.caller import Caller, UserId
 from nightfold.http.operations import Operations
 from nightfold.schemas.base import Id, Scope, utc_now
 from nightfold.schemas.edits import WorkingValue
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError
+from nightfold.schemas.memories import Kind
 from nightfold.storage.store import Selection
 
 operation = Operations("Sessions", "A conversation's last turns, and its named values.")
@@ -17,7 +19,7 @@ SessionId = Annotated[Id, Query(description="The conversation.", examples=["s1"]
 _TURNS_CHECKED = 100
 
 
-@operation("GET /v1/turns", "read")
+@operation("GET /v1/turns", Rights.READ)
 def list_turns(
     caller: Caller,
     user_id: UserId,
@@ -31,17 +33,17 @@ def list_turns(
         return Turns(items=list(filter(caller.sees, caller.engine.turns(scope, session_id, last))))
     if session_id is not None:
         raise InvalidInputError("Give either session_id or all_sessions.")
-    rows = caller.engine.store.find(scope, Selection(kinds=["episode"], newest_first=True, limit=last))
+    rows = caller.engine.store.find(scope, Selection(kinds=[Kind.EPISODE], newest_first=True, limit=last))
     return Turns(items=[row.public() for row in rows if caller.sees(row) and not row.has_expired(utc_now())][::-1])
 
 
-@operation("GET /v1/working", "read")
+@operation("GET /v1/working", Rights.READ)
 def list_working_values(caller: Caller, user_id: UserId, session_id: SessionId) -> WorkingItems:
     """The values that have not expired, by name."""
     return WorkingItems(items=caller.engine.working_items(_scope_of(caller, user_id, session_id), session_id))
 
 
-@operation("PUT /v1/working", "write", status=204)
+@operation("PUT /v1/working", Rights.WRITE, status=204)
 def set_working_value(caller: Caller, value: UserWorkingValue) -> None:
     """Keep any JSON value under a name, until its time to live has passed."""
     fields = {name: getattr(value, name) for name in WorkingValue.model_fields}
@@ -50,7 +52,7 @@ def set_working_value(caller: Caller, value: UserWorkingValue) -> None:
     )
 
 
-@operation("DELETE /v1/working", "write", status=204)
+@operation("DELETE /v1/working", Rights.WRITE, status=204)
 def delete_working_value(caller: Caller, user_id: UserId, session_id: SessionId, name: Annotated[Id, Query()]) -> None:
     """Remove one value. It is no error if there is none."""
     caller.engine.working_delete(_scope_of(caller, user_id, session_id), session_id, name)

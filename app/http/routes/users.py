@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
+from nightfold.engine.keys import Rights
 from nightfold.http.bodies import ExportedMemories, Loaded
 from nightfold.http.caller import Caller, Cursor, DryRun, PageSize, Project, UserId, Where, from_json
 from nightfold.http.operations import Operations
@@ -19,7 +20,7 @@ from nightfold.schemas.times import AwareMoment, Moment
 operation = Operations("Users", "List, profile, export and erase, and follow their changes.")
 
 
-@operation("GET /v1/users", "read")
+@operation("GET /v1/users", Rights.READ)
 def list_users(caller: Caller, cursor: Cursor = None, limit: PageSize = 100) -> UserPage:
     """The tenant's users. A key that is bound to a user sees only that one."""
     if caller.only_user is not None:
@@ -27,7 +28,7 @@ def list_users(caller: Caller, cursor: Cursor = None, limit: PageSize = 100) -> 
     return caller.engine.users(caller.tenant, cursor, limit)
 
 
-@operation("GET /v1/profile", "read", waits=True)
+@operation("GET /v1/profile", Rights.READ, waits=True)
 def get_profile(
     caller: Caller,
     user_id: UserId,
@@ -41,7 +42,7 @@ def get_profile(
     return caller.engine.profile(caller.scope(user_id), caller.narrowed(request))
 
 
-@operation("GET /v1/changes", "read", response_model=ChangePage)
+@operation("GET /v1/changes", Rights.READ, response_model=ChangePage)
 def list_changes(
     caller: Caller,
     cursor: Annotated[str | None, Query(max_length=4096, description="The `cursor` of the page before.")] = None,
@@ -66,19 +67,19 @@ def list_changes(
     )
 
 
-@operation("GET /v1/users/export", "read", waits=True, whole=True)
+@operation("GET /v1/users/export", Rights.READ, waits=True, whole=True)
 def export_user(caller: Caller, user_id: UserId) -> Export:
     """Everything held about one user: memories with their history, working memory, dead letters, attachments."""
     return caller.engine.export(caller.scope(user_id))
 
 
-@operation("POST /v1/users/import", "admin", whole=True)
+@operation("POST /v1/users/import", Rights.ADMIN, whole=True)
 def import_user(caller: Caller, user_id: UserId, body: ExportedMemories) -> Loaded:
     """Store some memories of an export as they are. `nightfold ingest` does it for a whole file."""
     return Loaded(**caller.engine.load(caller.scope(user_id), body.memories))
 
 
-@operation("POST /v1/users/erase", "admin")
+@operation("POST /v1/users/erase", Rights.ADMIN)
 def erase_user(
     caller: Caller,
     user_id: UserId,
