@@ -7,9 +7,8 @@ from functools import partial, wraps
 from itertools import islice
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
-from nightfold.client import Client
+from nightfold.client import Client, Working
 from nightfold.connection import Target, connect
-from nightfold.working import Working
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from types import TracebackType
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from nightfold.arguments import Media, checked_count, checked_id, listed, media_bytes, media_name, read_receipt
 from nightfold.producers.history import recognise
 from nightfold.producers.messages import to_events
 from nightfold.schemas.base import Scope, parse
-from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest
+from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest, WorkingValue
 from nightfold.schemas.errors import InvalidInputError, SetupError
 from nightfold.schemas.events import Attachment, Event
 from nightfold.schemas.memories import HistoryEntry, Memory, Status
@@ -22,14 +22,41 @@ from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Remova
 from nightfold.schemas.search import Context, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.steering import ChangePage, Explanation, Listing, Profile, ProfileRequest
-from nightfold.service import Service
-from nightfold.working import Working
+
+if TYPE_CHECKING:
+    from nightfold.engine.local import Engine
+    from nightfold.remote import RemoteService
+
+# The type checker holds both to every call that is made here.
+Service: TypeAlias = "Engine | RemoteService"
 
 logger = logging.getLogger(__name__)
 
 _PAGE = 500
 # An agent that never waits must not grow for ever. Older events are applied before newer ones anyway.
 _MOST_TICKETS_KEPT = 100_000
+
+
+class Working:
+    """A conversation's named JSON values."""
+
+    def __init__(self, service: Service, scope: Scope, session_id: str) -> None:
+        self._sessions, self._scope, self._session_id = service.sessions, scope, session_id
+
+    def set(self, name: str, value: Any, ttl: float | None = None) -> None:
+        """Keep a JSON value for `ttl` seconds, or for the `working_ttl` setting."""
+        fields = {"session_id": self._session_id, "name": name, "value": value, "ttl": ttl}
+        self._sessions.working_set(self._scope, parse(WorkingValue, fields))
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self.items().get(name, default)
+
+    def delete(self, name: str) -> None:
+        self._sessions.working_delete(self._scope, self._session_id, checked_id("name", name))
+
+    def items(self) -> dict[str, Any]:
+        """The values that have not expired, by name."""
+        return self._sessions.working_items(self._scope, self._session_id)
 
 
 class Client:
@@ -67,7 +94,7 @@ class Client:
     def publish(self, events: Iterable[Event | Mapping[str, Any]] | Event | Mapping[str, Any]) -> Receipt:
         """Publish events. They are durable on return; if one is invalid, none is sent."""
         given = [events] if isinstance(events, Event | Mapping | str) else events
-        receipt = self.service.publish([self._event(event, place) for place, event in enumerate(given)])
+        receipt = self.service.events.publish([self._event(event, place) for place, event in enumerate(given)])
         with self._lock:
             self._unawaited += receipt.tickets
         return receipt
@@ -105,16 +132,16 @@ class Client:
             attachments=self._attached(attachments, user_id),
             local_time=True,
         )
-        recognise(events, partial(self.service.turns, scope, session_id), transcript=transcript)
+        recognise(events, partial(self.service.sessions.turns, scope, session_id), transcript=transcript)
         return self.publish(events).model_copy(update={"skipped": skipped})
 
     def wait(self, receipt: Receipt | Mapping[str, Any] | str | None = None, timeout: float = 60) -> list[Outcome]:
         """Return once the events are searchable. With no receipt: all that were published since the last such call."""
         if receipt is not None:
-            return self.service.wait(read_receipt(receipt), timeout)
+            return self.service.events.wait(read_receipt(receipt), timeout)
         with self._lock:
             tickets = list(self._unawaited)
-        outcomes = self.service.wait(Receipt(tickets=tickets), timeout)
+        outcomes = self.service.events.wait(Receipt(tickets=tickets), timeout)
         awaited = set(map(id, tickets))
         with self._lock:
             while self._unawaited and id(self._unawaited[0]) in awaited:
@@ -123,11 +150,11 @@ class Client:
 
     def outcomes(self, receipt: Receipt | Mapping[str, Any] | str) -> list[Outcome]:
         """Each event's outcome as it stands now."""
-        return self.service.outcomes(read_receipt(receipt))
+        return self.service.events.outcomes(read_receipt(receipt))
 
     def outcome(self, event_id: str, *, user_id: str) -> Outcome:
         """The outcome of an event without its receipt. One that is not known counts as pending."""
-        return self.service.outcome(self._scope(user_id), checked_id("event_id", event_id))
+        return self.service.events.outcome(self._scope(user_id), checked_id("event_id", event_id))
 
     def search(
         self,
@@ -168,7 +195,7 @@ class Client:
             "now": now,
         }
         picture = None if image is None else media_bytes(image, self.settings)
-        return self.service.search(self.tenant, parse(SearchRequest, request, local_time=True), picture)
+        return self.service.recall.search(self.tenant, parse(SearchRequest, request, local_time=True), picture)
 
     def context(
         self,
@@ -187,20 +214,17 @@ class Client:
         count_tokens: Callable[[str], int] | None = None,
     ) -> Context:
         """A block for the prompt: constraints, what is relevant, working memory and the last turns."""
-        from nightfold.query.context import pack
+        from nightfold.engine.context import build_context
 
         fields = {"query": query, "user_id": user_id, "session_id": session_id, "max_tokens": max_tokens}
         fields |= {"project": project, "explain": explain}
         request = parse(ContextRequest, fields | {"where": where, "rerank": rerank, "track": track, "now": now})
-        context = pack(self.service.context_parts(self.tenant, request), request.max_tokens, template, count_tokens)
-        for user in request.user_ids if track else ():
-            self.service.recalled(self._scope(user), [m.id for m in context.memories if m.user_id == user])
-        return context
+        return build_context(self.service.recall, self.tenant, request, template, count_tokens)
 
     def turns(self, *, user_id: str, session_id: str | None = None, last: int = 10) -> list[Memory]:
         """A conversation's last turns, oldest first."""
         session = None if session_id is None else checked_id("session_id", session_id)
-        return self.service.turns(self._scope(user_id), session, checked_count("last", last))
+        return self.service.sessions.turns(self._scope(user_id), session, checked_count("last", last))
 
     def working(self, *, user_id: str, session_id: str) -> Working:
         """A conversation's named JSON values, each with a time to live."""
@@ -227,21 +251,21 @@ class Client:
         fields |= {"project": project, "agent_id": agent_id, "ttl": ttl, "idempotency_key": idempotency_key}
         fact = parse(NewFact, fields | {"pinned": pinned, "timestamp": timestamp}, local_time=True)
         fact.attachments = self._attached(attachments, user_id)
-        return self.service.remember(self._scope(user_id), fact)
+        return self.service.memories.remember(self._scope(user_id), fact)
 
     def get(self, memory_id: str, *, user_id: str) -> Memory:
         """One memory, of any status."""
-        return self.service.get(self._scope(user_id), checked_id("memory_id", memory_id))
+        return self.service.memories.get(self._scope(user_id), checked_id("memory_id", memory_id))
 
     def get_by_key(self, key: str, *, user_id: str, project: str | None = None) -> Memory:
         """The fact that was remembered under this key. Each project has keys of its own."""
-        return self.service.keyed(
+        return self.service.memories.by_key(
             self._scope(user_id), checked_id("key", key), parse(Part, {"project": project}).project
         )
 
     def history(self, memory_id: str, *, user_id: str) -> list[HistoryEntry]:
         """What happened to a memory, when and why, oldest first."""
-        return self.service.history(self._scope(user_id), checked_id("memory_id", memory_id))
+        return self.service.memories.history(self._scope(user_id), checked_id("memory_id", memory_id))
 
     def update(
         self,
@@ -256,15 +280,15 @@ class Client:
     ) -> Memory:
         """Change what is given, and keep the id. `ttl` renews a fact that has a time to live."""
         edit = parse(Edit, {"text": text, "type": type, "metadata": metadata, "pinned": pinned, "ttl": ttl})
-        return self.service.update(self._scope(user_id), checked_id("memory_id", memory_id), edit)
+        return self.service.memories.update(self._scope(user_id), checked_id("memory_id", memory_id), edit)
 
     def restore(self, memory_id: str, *, user_id: str) -> Memory:
         """Make an archived, merged, superseded or withdrawn memory active, until there is new evidence."""
-        return self.service.restore(self._scope(user_id), checked_id("memory_id", memory_id))
+        return self.service.memories.restore(self._scope(user_id), checked_id("memory_id", memory_id))
 
     def forget(self, memory_id: str, *, user_id: str, dry_run: bool = False) -> Removal:
         """Delete a memory, with its copies, its history, what was made from it and its words in the episodes."""
-        return self.service.forget(self._scope(user_id), checked_id("memory_id", memory_id), dry_run)
+        return self.service.deletion.forget(self._scope(user_id), checked_id("memory_id", memory_id), dry_run)
 
     def memories(
         self,
@@ -283,7 +307,7 @@ class Client:
         sorts = {"kinds": listed(kinds), "types": listed(types), "status": None if status == "any" else status}
         filters = {"project": project, "where": where, "since": since, "until": until, "now": now}
         scope, wanted = self._scope(user_id), parse(Listing, {**sorts, **filters}, local_time=True)
-        return _paged(lambda cursor: self.service.page(scope, wanted, cursor, _PAGE))
+        return _paged(lambda cursor: self.service.memories.page(scope, wanted, cursor, _PAGE))
 
     def profile(
         self,
@@ -296,24 +320,24 @@ class Client:
     ) -> Profile:
         """Who this is now: the lasting facts, and a text with each one's date and source."""
         request = parse(ProfileRequest, {"project": project, "where": where, "limit": limit, "now": now})
-        return self.service.profile(self._scope(user_id), request)
+        return self.service.users.profile(self._scope(user_id), request)
 
     def explain(self, event_id: str, *, user_id: str) -> Explanation:
         """What was made of each clause of that turn, and why. The id of the turn, or of a fact of it, also serves."""
-        return self.service.explain(self._scope(user_id), checked_id("event_id", event_id))
+        return self.service.events.explain(self._scope(user_id), checked_id("event_id", event_id))
 
     def changes(self, cursor: str | None = None, user_id: str | None = None, wait: float = 0) -> ChangePage:
         """The tenant's changes after the cursor, or from the oldest kept. If there are none, wait that many seconds."""
         user = None if user_id is None else checked_id("user_id", user_id)
-        return self.service.changes(self.tenant, cursor, user, wait)
+        return self.service.users.changes(self.tenant, cursor, user, wait)
 
     def users(self) -> Iterator[str]:
         """The ids of the tenant's users who have memories."""
-        return _paged(lambda cursor: self.service.users(self.tenant, cursor, _PAGE))
+        return _paged(lambda cursor: self.service.users.page(self.tenant, cursor, _PAGE))
 
     def export(self, *, user_id: str) -> Export:
         """Everything that is held about a user."""
-        return self.service.export(self._scope(user_id))
+        return self.service.users.export(self._scope(user_id))
 
     def erase(
         self,
@@ -326,50 +350,52 @@ class Client:
     ) -> Removal:
         """Delete everything that is held about a user, or only what meets all of the conditions given."""
         part = parse(Part, {"project": project, "session_id": session_id, "before": before}, local_time=True)
-        return self.service.erase(self._scope(user_id), part, dry_run)
+        return self.service.deletion.erase(self._scope(user_id), part, dry_run)
 
     def attach(self, media: Media, *, user_id: str, caption: str | None = None) -> Attachment:
         """Store a picture or recording, from bytes or a path, for an event or fact to cite."""
-        attachment = self.service.upload(self._scope(user_id), media_bytes(media, self.settings), media_name(media))
+        attachment = self.service.attachments.upload(
+            self._scope(user_id), media_bytes(media, self.settings), media_name(media)
+        )
         return parse(Attachment, attachment.model_dump() | {"caption": caption})
 
     def download(self, digest: str, *, user_id: str) -> bytes:
         """An attachment's bytes."""
-        return self.service.download(self._scope(user_id), digest)
+        return self.service.attachments.download(self._scope(user_id), digest)
 
     def consolidate(self, user_id: str | None = None, now: datetime | None = None, dry_run: bool = False) -> Report:
         """Merge, decay and prune one user's memories, or those of everyone in the tenant who changed or is due."""
-        return self.service.consolidate(
+        return self.service.runs.consolidate(
             self.tenant, parse(RunRequest, {"user_id": user_id, "now": now, "dry_run": dry_run})
         )
 
     def runs(self, limit: int = 20) -> list[Report]:
         """The latest consolidation runs, with their counts."""
-        return self.service.runs(self.tenant, checked_count("limit", limit))
+        return self.service.runs.latest(self.tenant, checked_count("limit", limit))
 
     def run(self, run_id: str) -> Report:
         """One run, with each change and its reason."""
-        return self.service.run(self.tenant, checked_id("run_id", run_id))
+        return self.service.runs.get(self.tenant, checked_id("run_id", run_id))
 
     def undo(self, run_id: str) -> Report:
         """Take back what a run merged, archived or composed, or all that a rebuild did."""
-        return self.service.undo(self.tenant, checked_id("run_id", run_id))
+        return self.service.runs.undo(self.tenant, checked_id("run_id", run_id))
 
     def status(self) -> PipelineStatus:
         """Lag, dead letters, and what is wrong if anything is."""
-        return self.service.status()
+        return self.service.health.status()
 
     def dead_letters(self, limit: int = 100, *, all_tenants: bool = False) -> list[DeadLetter]:
         """Records that were set aside, newest first. `all_tenants` includes those too broken to name one."""
-        return self.service.dead_letters(None if all_tenants else self.tenant, checked_count("limit", limit))
+        return self.service.dead_letters.latest(None if all_tenants else self.tenant, checked_count("limit", limit))
 
     def retry(self, letter_id: str, *, all_tenants: bool = False) -> Receipt:
         """Publish a dead letter again."""
-        return self.service.retry(None if all_tenants else self.tenant, checked_id("letter_id", letter_id))
+        return self.service.dead_letters.retry(None if all_tenants else self.tenant, checked_id("letter_id", letter_id))
 
     def discard(self, letter_id: str, *, all_tenants: bool = False) -> None:
         """Delete a dead letter for good."""
-        self.service.discard(None if all_tenants else self.tenant, checked_id("letter_id", letter_id))
+        self.service.dead_letters.discard(None if all_tenants else self.tenant, checked_id("letter_id", letter_id))
 
     def _scope(self, user_id: str) -> Scope:
         return Scope(self.tenant, checked_id("user_id", user_id))

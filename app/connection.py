@@ -4,10 +4,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from nightfold.client import Client
+from nightfold.client import Client, Service
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.combined import Settings, read_settings
-from nightfold.service import Service
 
 Target = str | PathLike[str] | None
 
@@ -42,7 +41,7 @@ def open_service(settings: Settings) -> Service:
     if settings.url:
         from nightfold.remote import RemoteService
 
-        return RemoteService(settings.url, settings.api_key.get_secret_value() if settings.api_key else None, settings)
+        return RemoteService(settings.url, settings)
     from nightfold.engine.local import Engine
 
     engine = Engine(settings)

@@ -1,4 +1,4 @@
-"""The verbs, carried out by a Nightfold service over HTTP."""
+"""The engine's groups of verbs, carried out by a Nightfold service over HTTP."""
 
 import base64
 import json
@@ -6,7 +6,6 @@ import logging
 import re
 import time
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, JsonValue
@@ -70,27 +69,58 @@ def _arrays(documents: Sequence[str], limits: Limits) -> Iterator[str]:
         yield f"[{','.join(batch)}]"
 
 
-class RemoteService:
-    """Implements `Service`. It connects on first use."""
+class _Api:
+    """The connection, and what all groups of verbs need to know about the service."""
 
-    def __init__(self, url: str, api_key: str | None, settings: Settings) -> None:
+    def __init__(self, url: str, settings: Settings) -> None:
         self.settings = settings
-        self._http = Transport(url, api_key, settings.command_timeout + _LONGEST_WAIT + 10)
-        # Unless the user chose a tenant, the key or the service does.
-        self._unspoken_tenant = None if "tenant" in settings.model_fields_set else settings.tenant
+        self._limits: Limits | None = None
+        api_key = settings.api_key.get_secret_value() if settings.api_key else None
+        self.http = Transport(url, api_key, settings.command_timeout + _LONGEST_WAIT + 10)
 
+    def limits(self) -> Limits:
+        """The service's own, which may differ from this process's settings."""
+        self._limits = self._limits or Limits.model_validate(self.http.read(bodies.Identity, "GET /v1/me", {}).limits)
+        return self._limits
+
+    def chosen(self, tenant: str) -> str | None:
+        """None unless the user chose this tenant. The key or the service then does."""
+        return tenant if tenant != self.settings.tenant or "tenant" in self.settings.model_fields_set else None
+
+    def of_tenant(self, tenant: str | None, **query: Any) -> dict[str, Any]:
+        return ({"all_tenants": True} if tenant is None else {"tenant": self.chosen(tenant)}) | query
+
+    def of_user(self, scope: Scope, **query: Any) -> dict[str, Any]:
+        return self.of_tenant(scope.tenant, user_id=scope.user_id, **query)
+
+
+class _Verbs:
+    def __init__(self, api: _Api) -> None:
+        self._api, self._http = api, api.http
+
+    def _pages(self, model: type[Listed], route: str, query: dict[str, Any], limit: int) -> Iterator[Listed]:
+        cursor = None
+        while limit > 0:
+            page = self._http.read(model, route, query | {"cursor": cursor, "limit": min(limit, _LARGEST_PAGE)})
+            yield page
+            if (cursor := page.next_cursor) is None:
+                return
+            limit -= len(page.items)
+
+
+class _Events(_Verbs):
     def publish(self, events: Sequence[Event]) -> Receipt:
         documents = [
-            event.model_dump_json(exclude_none=True, exclude=None if self._spoken(event.tenant) else {"tenant"})
+            event.model_dump_json(exclude_none=True, exclude=None if self._api.chosen(event.tenant) else {"tenant"})
             for event in events
         ]
         batches = self._batches(documents)
         if len(batches) > 1:
             # The service takes a request whole or not at all. Keep that promise across requests where we can.
             for event in events:
-                check_event(event, self._limits)
+                check_event(event, self._api.limits())
         # The service holds a bulk call back until the workers have caught up.
-        bulk = len(events) >= self.settings.batch_size
+        bulk = len(events) >= self._api.settings.batch_size
         receipts = [self._http.read(Receipt, "POST /v1/events", {}, batch, patient=bulk) for batch in batches]
         return Receipt(tickets=[ticket for receipt in receipts for ticket in receipt.tickets])
 
@@ -118,164 +148,13 @@ class RemoteService:
         return outcomes
 
     def outcome(self, scope: Scope, event_id: str) -> Outcome:
-        return self._http.read(Outcome, "GET /v1/events/outcome", self._of(scope, event_id=event_id))
-
-    def search(self, tenant: str, request: SearchRequest, image: bytes | None = None) -> list[Hit]:
-        if image is None:
-            return self._http.read(bodies.Hits, "POST /v1/search", self._in(tenant), _json(request)).items
-        self._limits.check("max_attachment_bytes", len(image), "The picture")
-        body = _json(request, image=base64.b64encode(image).decode())
-        return self._http.read(bodies.Hits, "POST /v1/search/image", self._in(tenant), body).items
-
-    def context_parts(self, tenant: str, request: ContextRequest) -> ContextParts:
-        return self._http.read(ContextParts, "POST /v1/context/parts", self._in(tenant), _json(request))
-
-    def recalled(self, scope: Scope, memory_ids: Sequence[str]) -> None:
-        if not memory_ids:
-            return
-        body = json.dumps({"user_id": scope.user_id, "memory_ids": list(memory_ids)})
-        try:
-            self._http.notify("POST /v1/recalls", self._in(scope.tenant), body)
-        except NightfoldError as error:
-            logger.warning("Recalls were not counted", extra={"code": error.code})
-
-    def turns(self, scope: Scope, session_id: str | None, last: int) -> list[Memory]:
-        return self._http.read(bodies.Turns, "GET /v1/turns", self._of(scope, session_id=session_id, last=last)).items
-
-    def working_items(self, scope: Scope, session_id: str) -> dict[str, JsonValue]:
-        return self._http.read(bodies.WorkingItems, "GET /v1/working", self._of(scope, session_id=session_id)).items
-
-    def working_set(self, scope: Scope, value: WorkingValue) -> None:
-        self._http.send("PUT /v1/working", self._in(scope.tenant), _json(value, user_id=scope.user_id))
-
-    def working_delete(self, scope: Scope, session_id: str, name: str) -> None:
-        self._http.send("DELETE /v1/working", self._of(scope, session_id=session_id, name=name))
-
-    def remember(self, scope: Scope, fact: NewFact) -> Memory:
-        return self._http.read(Memory, "POST /v1/memories", self._in(scope.tenant), _json(fact, user_id=scope.user_id))
-
-    def get(self, scope: Scope, memory_id: str) -> Memory:
-        return self._http.read(Memory, f"GET /v1/memories/{_segment(memory_id, 'memory')}", self._of(scope))
-
-    def keyed(self, scope: Scope, key: str, project: str | None = None) -> Memory:
-        if found := self._http.read(Page, "GET /v1/memories", self._of(scope, key=key, project=project)).items:
-            return found[0]
-        raise NotFoundError("This user has no fact with this key.")
-
-    def history(self, scope: Scope, memory_id: str) -> list[HistoryEntry]:
-        route = f"GET /v1/memories/{_segment(memory_id, 'memory')}/history"
-        return self._http.read(bodies.History, route, self._of(scope)).items
-
-    def update(self, scope: Scope, memory_id: str, edit: Edit) -> Memory:
-        route = f"PATCH /v1/memories/{_segment(memory_id, 'memory')}"
-        return self._http.read(Memory, route, self._of(scope), _json(edit))
-
-    def restore(self, scope: Scope, memory_id: str) -> Memory:
-        return self._http.read(Memory, f"POST /v1/memories/{_segment(memory_id, 'memory')}/restore", self._of(scope))
-
-    def forget(self, scope: Scope, memory_id: str, dry_run: bool = False) -> Removal:
-        route = f"DELETE /v1/memories/{_segment(memory_id, 'memory')}"
-        return self._http.read(Removal, route, self._of(scope, dry_run=dry_run or None))
-
-    def page(self, scope: Scope, wanted: Listing, cursor: str | None, limit: int) -> Page:
-        query = _query(wanted) | {
-            "status": wanted.status or "any",
-            "cursor": cursor,
-            "limit": min(limit, _LARGEST_PAGE),
-        }
-        return self._http.read(Page, "GET /v1/memories", self._of(scope, **query))
-
-    def profile(self, scope: Scope, request: ProfileRequest) -> Profile:
-        return self._http.read(Profile, "GET /v1/profile", self._of(scope, **_query(request)))
+        return self._http.read(Outcome, "GET /v1/events/outcome", self._api.of_user(scope, event_id=event_id))
 
     def explain(self, scope: Scope, event_id: str) -> Explanation:
-        return self._http.read(Explanation, "GET /v1/events/explanation", self._of(scope, event_id=event_id))
-
-    def changes(self, tenant: str, cursor: str | None, user_id: str | None, wait: float) -> ChangePage:
-        deadline = time.monotonic() + wait
-        while True:
-            left = min(max(deadline - time.monotonic(), 0), _LONGEST_WAIT)
-            query = self._in(tenant, cursor=cursor, user_id=user_id, wait=left)
-            found = self._http.read(ChangePage, "GET /v1/changes", query)
-            if found.items or time.monotonic() >= deadline:
-                return found
-            cursor = found.cursor
-            time.sleep(_PAUSE)  # A service that is stopping answers at once.
-
-    def users(self, tenant: str, cursor: str | None, limit: int) -> UserPage:
-        query = self._in(tenant, cursor=cursor, limit=min(limit, _LARGEST_PAGE))
-        return self._http.read(UserPage, "GET /v1/users", query)
-
-    def export(self, scope: Scope) -> Export:
-        return self._http.read(Export, "GET /v1/users/export", self._of(scope), patient=True)
-
-    def load(self, scope: Scope, memories: Sequence[ExportedMemory]) -> dict[str, int]:
-        body = _json(bodies.ExportedMemories(memories=list(memories)))
-        return self._http.read(bodies.Loaded, "POST /v1/users/import", self._of(scope), body).model_dump()
-
-    def erase(self, scope: Scope, part: Part, dry_run: bool = False) -> Removal:
-        query = self._of(scope, **_query(part), dry_run=dry_run or None)
-        return self._http.read(Removal, "POST /v1/users/erase", query)
-
-    def upload(self, scope: Scope, data: bytes, name: str | None) -> Attachment:
-        self._limits.check("max_attachment_bytes", len(data), "The file")
-        return self._http.read(Attachment, "POST /v1/attachments", self._of(scope, name=name), data)
-
-    def download(self, scope: Scope, digest: str) -> bytes:
-        return self._http.send(f"GET /v1/attachments/{_segment(digest, 'attachment')}", self._of(scope))
-
-    def consolidate(self, tenant: str, request: RunRequest, wait: bool = True) -> Report:
-        query = self._in(tenant, wait=wait)
-        return self._http.read(Report, "POST /v1/consolidations", query, _json(request), patient=True)
-
-    def run(self, tenant: str, run_id: str) -> Report:
-        return self._http.read(Report, f"GET /v1/consolidations/{_segment(run_id, 'run')}", self._in(tenant))
-
-    def runs(self, tenant: str, limit: int) -> list[Report]:
-        pages = self._pages(bodies.ReportPage, "GET /v1/consolidations", self._in(tenant), limit)
-        return [report for page in pages for report in page.items]
-
-    def undo(self, tenant: str, run_id: str) -> Report:
-        route = f"POST /v1/consolidations/{_segment(run_id, 'run')}/undo"
-        return self._http.read(Report, route, self._in(tenant), patient=True)
-
-    def status(self) -> PipelineStatus:
-        return self._http.read(PipelineStatus, "GET /v1/status", {})
-
-    def dead_letters(self, tenant: str | None, limit: int) -> list[DeadLetter]:
-        pages = self._pages(bodies.DeadLetterPage, "GET /v1/dead-letters", self._in_or_all(tenant), limit)
-        return [letter for page in pages for letter in page.items]
-
-    def discard(self, tenant: str | None, letter_id: str) -> None:
-        self._http.send(f"DELETE /v1/dead-letters/{_segment(letter_id, 'dead letter')}", self._in_or_all(tenant))
-
-    def retry(self, tenant: str | None, letter_id: str) -> Receipt:
-        route = f"POST /v1/dead-letters/{_segment(letter_id, 'dead letter')}/retry"
-        return self._http.read(Receipt, route, self._in_or_all(tenant))
-
-    def close(self, drain: bool = True) -> None:
-        """There is nothing to drain: the service goes on with what it accepted."""
-        self._http.close()
-
-    @cached_property
-    def _limits(self) -> Limits:
-        """The service's own, which may differ from this process's settings."""
-        return Limits.model_validate(self._http.read(bodies.Identity, "GET /v1/me", {}).limits)
-
-    def _spoken(self, tenant: str) -> str | None:
-        return None if tenant == self._unspoken_tenant else tenant
-
-    def _in(self, tenant: str, **query: Any) -> dict[str, Any]:
-        return {"tenant": self._spoken(tenant), **query}
-
-    def _in_or_all(self, tenant: str | None) -> dict[str, Any]:
-        return {"all_tenants": True} if tenant is None else self._in(tenant)
-
-    def _of(self, scope: Scope, **query: Any) -> dict[str, Any]:
-        return self._in(scope.tenant, user_id=scope.user_id, **query)
+        return self._http.read(Explanation, "GET /v1/events/explanation", self._api.of_user(scope, event_id=event_id))
 
     def _batches(self, documents: Sequence[str]) -> list[str]:
-        return list(_arrays(documents, self._limits)) if documents else []
+        return list(_arrays(documents, self._api.limits())) if documents else []
 
     def _parts(self, receipt: Receipt) -> list[str]:
         tickets = [ticket.model_dump_json() for ticket in receipt.tickets]
@@ -284,11 +163,173 @@ class RemoteService:
     def _outcomes(self, part: str, **query: Any) -> list[Outcome]:
         return self._http.read(bodies.Outcomes, "POST /v1/events/outcomes", query, part).items
 
-    def _pages(self, model: type[Listed], route: str, query: dict[str, Any], limit: int) -> Iterator[Listed]:
-        cursor = None
-        while limit > 0:
-            page = self._http.read(model, route, query | {"cursor": cursor, "limit": min(limit, _LARGEST_PAGE)})
-            yield page
-            if (cursor := page.next_cursor) is None:
-                return
-            limit -= len(page.items)
+
+class _Recall(_Verbs):
+    def search(self, tenant: str, request: SearchRequest, image: bytes | None = None) -> list[Hit]:
+        if image is None:
+            return self._http.read(bodies.Hits, "POST /v1/search", self._api.of_tenant(tenant), _json(request)).items
+        self._api.limits().check("max_attachment_bytes", len(image), "The picture")
+        body = _json(request, image=base64.b64encode(image).decode())
+        return self._http.read(bodies.Hits, "POST /v1/search/image", self._api.of_tenant(tenant), body).items
+
+    def context_parts(self, tenant: str, request: ContextRequest) -> ContextParts:
+        return self._http.read(ContextParts, "POST /v1/context/parts", self._api.of_tenant(tenant), _json(request))
+
+    def recalled(self, scope: Scope, memory_ids: Sequence[str]) -> None:
+        if not memory_ids:
+            return
+        body = json.dumps({"user_id": scope.user_id, "memory_ids": list(memory_ids)})
+        try:
+            self._http.notify("POST /v1/recalls", self._api.of_tenant(scope.tenant), body)
+        except NightfoldError as error:
+            logger.warning("Recalls were not counted", extra={"code": error.code})
+
+
+class _Sessions(_Verbs):
+    def turns(self, scope: Scope, session_id: str | None, last: int) -> list[Memory]:
+        return self._http.read(
+            bodies.Turns, "GET /v1/turns", self._api.of_user(scope, session_id=session_id, last=last)
+        ).items
+
+    def working_items(self, scope: Scope, session_id: str) -> dict[str, JsonValue]:
+        return self._http.read(
+            bodies.WorkingItems, "GET /v1/working", self._api.of_user(scope, session_id=session_id)
+        ).items
+
+    def working_set(self, scope: Scope, value: WorkingValue) -> None:
+        self._http.send("PUT /v1/working", self._api.of_tenant(scope.tenant), _json(value, user_id=scope.user_id))
+
+    def working_delete(self, scope: Scope, session_id: str, name: str) -> None:
+        self._http.send("DELETE /v1/working", self._api.of_user(scope, session_id=session_id, name=name))
+
+
+class _Memories(_Verbs):
+    def remember(self, scope: Scope, fact: NewFact) -> Memory:
+        return self._http.read(
+            Memory, "POST /v1/memories", self._api.of_tenant(scope.tenant), _json(fact, user_id=scope.user_id)
+        )
+
+    def get(self, scope: Scope, memory_id: str) -> Memory:
+        return self._http.read(Memory, f"GET /v1/memories/{_segment(memory_id, 'memory')}", self._api.of_user(scope))
+
+    def by_key(self, scope: Scope, key: str, project: str | None = None) -> Memory:
+        if found := self._http.read(Page, "GET /v1/memories", self._api.of_user(scope, key=key, project=project)).items:
+            return found[0]
+        raise NotFoundError("This user has no fact with this key.")
+
+    def history(self, scope: Scope, memory_id: str) -> list[HistoryEntry]:
+        route = f"GET /v1/memories/{_segment(memory_id, 'memory')}/history"
+        return self._http.read(bodies.History, route, self._api.of_user(scope)).items
+
+    def update(self, scope: Scope, memory_id: str, edit: Edit) -> Memory:
+        route = f"PATCH /v1/memories/{_segment(memory_id, 'memory')}"
+        return self._http.read(Memory, route, self._api.of_user(scope), _json(edit))
+
+    def restore(self, scope: Scope, memory_id: str) -> Memory:
+        return self._http.read(
+            Memory, f"POST /v1/memories/{_segment(memory_id, 'memory')}/restore", self._api.of_user(scope)
+        )
+
+    def page(self, scope: Scope, wanted: Listing, cursor: str | None, limit: int) -> Page:
+        query = _query(wanted) | {
+            "status": wanted.status or "any",
+            "cursor": cursor,
+            "limit": min(limit, _LARGEST_PAGE),
+        }
+        return self._http.read(Page, "GET /v1/memories", self._api.of_user(scope, **query))
+
+
+class _Deletion(_Verbs):
+    def forget(self, scope: Scope, memory_id: str, dry_run: bool = False) -> Removal:
+        route = f"DELETE /v1/memories/{_segment(memory_id, 'memory')}"
+        return self._http.read(Removal, route, self._api.of_user(scope, dry_run=dry_run or None))
+
+    def erase(self, scope: Scope, part: Part, dry_run: bool = False) -> Removal:
+        query = self._api.of_user(scope, **_query(part), dry_run=dry_run or None)
+        return self._http.read(Removal, "POST /v1/users/erase", query)
+
+
+class _Users(_Verbs):
+    def page(self, tenant: str, cursor: str | None, limit: int) -> UserPage:
+        query = self._api.of_tenant(tenant, cursor=cursor, limit=min(limit, _LARGEST_PAGE))
+        return self._http.read(UserPage, "GET /v1/users", query)
+
+    def profile(self, scope: Scope, request: ProfileRequest) -> Profile:
+        return self._http.read(Profile, "GET /v1/profile", self._api.of_user(scope, **_query(request)))
+
+    def changes(self, tenant: str, cursor: str | None, user_id: str | None, wait: float) -> ChangePage:
+        deadline = time.monotonic() + wait
+        while True:
+            left = min(max(deadline - time.monotonic(), 0), _LONGEST_WAIT)
+            query = self._api.of_tenant(tenant, cursor=cursor, user_id=user_id, wait=left)
+            found = self._http.read(ChangePage, "GET /v1/changes", query)
+            if found.items or time.monotonic() >= deadline:
+                return found
+            cursor = found.cursor
+            time.sleep(_PAUSE)  # A service that is stopping answers at once.
+
+    def export(self, scope: Scope) -> Export:
+        return self._http.read(Export, "GET /v1/users/export", self._api.of_user(scope), patient=True)
+
+    def load(self, scope: Scope, memories: Sequence[ExportedMemory]) -> dict[str, int]:
+        body = _json(bodies.ExportedMemories(memories=list(memories)))
+        return self._http.read(bodies.Loaded, "POST /v1/users/import", self._api.of_user(scope), body).model_dump()
+
+
+class _Attachments(_Verbs):
+    def upload(self, scope: Scope, data: bytes, name: str | None) -> Attachment:
+        self._api.limits().check("max_attachment_bytes", len(data), "The file")
+        return self._http.read(Attachment, "POST /v1/attachments", self._api.of_user(scope, name=name), data)
+
+    def download(self, scope: Scope, digest: str) -> bytes:
+        return self._http.send(f"GET /v1/attachments/{_segment(digest, 'attachment')}", self._api.of_user(scope))
+
+
+class _Runs(_Verbs):
+    def consolidate(self, tenant: str, request: RunRequest, *, wait: bool = True) -> Report:
+        query = self._api.of_tenant(tenant, wait=wait)
+        return self._http.read(Report, "POST /v1/consolidations", query, _json(request), patient=True)
+
+    def get(self, tenant: str, run_id: str) -> Report:
+        return self._http.read(Report, f"GET /v1/consolidations/{_segment(run_id, 'run')}", self._api.of_tenant(tenant))
+
+    def latest(self, tenant: str, limit: int) -> list[Report]:
+        pages = self._pages(bodies.ReportPage, "GET /v1/consolidations", self._api.of_tenant(tenant), limit)
+        return [report for page in pages for report in page.items]
+
+    def undo(self, tenant: str, run_id: str) -> Report:
+        route = f"POST /v1/consolidations/{_segment(run_id, 'run')}/undo"
+        return self._http.read(Report, route, self._api.of_tenant(tenant), patient=True)
+
+
+class _DeadLetters(_Verbs):
+    def latest(self, tenant: str | None, limit: int) -> list[DeadLetter]:
+        pages = self._pages(bodies.DeadLetterPage, "GET /v1/dead-letters", self._api.of_tenant(tenant), limit)
+        return [letter for page in pages for letter in page.items]
+
+    def discard(self, tenant: str | None, letter_id: str) -> None:
+        self._http.send(f"DELETE /v1/dead-letters/{_segment(letter_id, 'dead letter')}", self._api.of_tenant(tenant))
+
+    def retry(self, tenant: str | None, letter_id: str) -> Receipt:
+        route = f"POST /v1/dead-letters/{_segment(letter_id, 'dead letter')}/retry"
+        return self._http.read(Receipt, route, self._api.of_tenant(tenant))
+
+
+class _Health(_Verbs):
+    def status(self) -> PipelineStatus:
+        return self._http.read(PipelineStatus, "GET /v1/status", {})
+
+
+class RemoteService:
+    """It connects on first use."""
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        self._api = api = _Api(url, settings)
+        self.events, self.recall, self.sessions = _Events(api), _Recall(api), _Sessions(api)
+        self.memories, self.deletion, self.users = _Memories(api), _Deletion(api), _Users(api)
+        self.attachments, self.runs = _Attachments(api), _Runs(api)
+        self.dead_letters, self.health = _DeadLetters(api), _Health(api)
+
+    def close(self, drain: bool = True) -> None:
+        """There is nothing to drain: the service goes on with what it accepted."""
+        self._api.http.close()

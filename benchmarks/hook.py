@@ -26,7 +26,7 @@ def prompt_seconds(engine: Engine, prompt: str) -> float:
     taken = time.perf_counter() - started
     if done.stderr:
         raise SystemExit(done.stderr)
-    while engine.log.backlog().pending:
+    while engine.backends.log.backlog().pending:
         time.sleep(0.1)
     return taken
 

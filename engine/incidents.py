@@ -27,24 +27,45 @@ _WORDINGS: dict[str, str] = {
 }
 
 
-def recorded(backends: Backends) -> list[Incident]:
-    return [incident for incident in backends.shelves.incidents.find() if not incident.acknowledged]
+class Incidents:
+    def __init__(self, backends: Backends) -> None:
+        self._backends = backends
+
+    def recorded(self) -> list[Incident]:
+        """Those that a worker has recorded, and nobody has acknowledged. The log is not asked."""
+        return [incident for incident in self._backends.shelves.incidents.find() if not incident.acknowledged]
+
+    def current(self) -> list[Incident]:
+        """Also those that no worker has come upon yet."""
+        unseen = list(self._unrecorded())
+        known = {incident.id: incident for incident in (*unseen, *self._backends.shelves.incidents.find())}
+        return [incident for incident in known.values() if not incident.acknowledged]
+
+    def acknowledge(self) -> list[Incident]:
+        done = [incident.model_copy(update={"acknowledged": True}) for incident in self.current()]
+        self._backends.shelves.incidents.put(*done)
+        return done
+
+    def _unrecorded(self) -> Iterator[Incident]:
+        shelves, log, now = self._backends.shelves, self._backends.log, utc_now()
+        before = {checkpoint.partition: checkpoint for checkpoint in shelves.checkpoints.find()}
+        extents = log.extents({partition: checkpoint.latest for partition, checkpoint in before.items()})
+        # A worker would have seen it, and commits over markers a moment before it writes them down.
+        committed = log.committed() if log.backlog().workers == 0 else {}
+        after = {checkpoint.partition: checkpoint for checkpoint in shelves.checkpoints.find()}
+        # A store with users and no checkpoints is of format 1, and the first worker will tell how far it has come.
+        is_new = not after and not any(shelves.scopes.find(limit=1))
+        for partition, extent in extents.items():
+            checkpoint = after.get(partition) or (Checkpoint.beginning(extent) if is_new else None)
+            if checkpoint is None or before.get(partition) != after.get(partition):
+                continue
+            if incident := checkpoint.against(extent, now)[1]:
+                yield incident
+            elif checkpoint.generation == extent.generation and committed.get(partition, 0) > checkpoint.offset + 1:
+                yield checkpoint.incident(IncidentKind.STORE_WENT_BACK, now)
 
 
-def current(backends: Backends) -> list[Incident]:
-    """Also those that no worker has come upon yet."""
-    unseen = list(_unseen(backends))
-    known = {incident.id: incident for incident in (*unseen, *backends.shelves.incidents.find())}
-    return [incident for incident in known.values() if not incident.acknowledged]
-
-
-def acknowledge(backends: Backends) -> list[Incident]:
-    done = [incident.model_copy(update={"acknowledged": True}) for incident in current(backends)]
-    backends.shelves.incidents.put(*done)
-    return done
-
-
-def worded(incidents: Sequence[Incident]) -> Iterator[str]:
+def describe_incidents(incidents: Sequence[Incident]) -> Iterator[str]:
     """One sentence for each kind, however many partitions it struck."""
     by_kind: defaultdict[str, list[Incident]] = defaultdict(list)
     for incident in incidents:
@@ -55,22 +76,3 @@ def worded(incidents: Sequence[Incident]) -> Iterator[str]:
         whole = f" The store was whole up to {since:%Y-%m-%d %H:%M:%S} UTC." if since else ""
         remedy = f"Follow {kind} under NightfoldIncident in docs/operations.md, then run `nightfold acknowledge`."
         yield f"{what}.{whole} {remedy}"
-
-
-def _unseen(backends: Backends) -> Iterator[Incident]:
-    shelves, log, now = backends.shelves, backends.log, utc_now()
-    before = {checkpoint.partition: checkpoint for checkpoint in shelves.checkpoints.find()}
-    extents = log.extents({partition: checkpoint.latest for partition, checkpoint in before.items()})
-    # A worker would have seen it, and commits over markers a moment before it writes them down.
-    committed = log.committed() if log.backlog().workers == 0 else {}
-    after = {checkpoint.partition: checkpoint for checkpoint in shelves.checkpoints.find()}
-    # A store with users and no checkpoints is of format 1, and the first worker will tell how far it has come.
-    is_new = not after and not any(shelves.scopes.find(limit=1))
-    for partition, extent in extents.items():
-        checkpoint = after.get(partition) or (Checkpoint.beginning(extent) if is_new else None)
-        if checkpoint is None or before.get(partition) != after.get(partition):
-            continue
-        if incident := checkpoint.against(extent, now)[1]:
-            yield incident
-        elif checkpoint.generation == extent.generation and committed.get(partition, 0) > checkpoint.offset + 1:
-            yield checkpoint.incident(IncidentKind.STORE_WENT_BACK, now)

@@ -8,10 +8,11 @@ from datetime import datetime
 
 from pydantic import Field
 
+from nightfold.engine.backends import Backends
+from nightfold.producers.publisher import ACTOR
 from nightfold.schemas.base import Choice, Id, Output, Text, parse, utc_now
 from nightfold.schemas.errors import NotFoundError
 from nightfold.storage.shelves import Shelf, seconds, tenant_key
-from nightfold.storage.store import Ledger
 
 SHELF = "api_key"
 
@@ -50,6 +51,11 @@ def covers(held: Rights, needed: Rights) -> bool:
     return order.index(held) >= order.index(needed)
 
 
+def act_as(key: ApiKey | None) -> None:
+    """Have this thread's changes name the key in their history."""
+    ACTOR.set(f"key {key.id}" + (f" ({key.name})" if key.name else "") if key else None)
+
+
 def fingerprint(secret: str) -> str:
     # 192 random bits cannot be guessed, so a slow password hash would only cost every request.
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
@@ -60,8 +66,12 @@ def _place(stored: _StoredKey) -> tuple[str, str, int]:
 
 
 class Keys:
-    def __init__(self, ledger: Ledger) -> None:
-        self._shelf = Shelf(ledger, SHELF, _StoredKey, _place)
+    def __init__(self, backends: Backends) -> None:
+        self._backends = backends
+
+    @property
+    def _shelf(self) -> Shelf[_StoredKey]:
+        return Shelf(self._backends.base_store.ledger, SHELF, _StoredKey, _place)
 
     def create(
         self,

@@ -40,14 +40,16 @@ def rebuild(
             "A preview cannot wait for the LLM. Unset NIGHTFOLD_LLM_URL to preview the reader, or rebuild and undo."
         )
     failed: defaultdict[Scope, list[str]] = defaultdict(list)
-    for job in engine.shelves.failed_extractions.find() if failed_only else ():
+    for job in engine.backends.shelves.failed_extractions.find() if failed_only else ():
         failed[job.scope].append(episode_id(job.scope, job.event_id))
-    states = engine.shelves.scopes.find(owner=tenant and tenant_key(tenant))
+    states = engine.backends.shelves.scopes.find(owner=tenant and tenant_key(tenant))
     scopes = [Scope(tenant, user_id)] if tenant and user_id else [state.scope for state in states if not state.empty]
     run = Run(tenant="", run_id=uuid4().hex[:16], at=utc_now(), scopes=len(scopes), rebuild=True)
     if not dry_run:
         users = Counter(scope.tenant for scope in scopes)
-        engine.shelves.runs.put(*(run.model_copy(update={"tenant": t, "scopes": count}) for t, count in users.items()))
+        engine.backends.shelves.runs.put(
+            *(run.model_copy(update={"tenant": t, "scopes": count}) for t, count in users.items())
+        )
     parts = []
     for done, scope in enumerate(scopes):
         turns = failed[scope] if failed_only else _turns(engine, scope)
@@ -61,7 +63,7 @@ def rebuild(
 
 def _turns(engine: Engine, scope: Scope) -> list[str]:
     """The reader is for what was spoken. A policy is for everything."""
-    rows = engine.store.find(scope, Selection(kinds=[Kind.EPISODE]))
+    rows = engine.backends.store.find(scope, Selection(kinds=[Kind.EPISODE]))
     return [row.id for row in rows if row.role in SPEAKING_ROLES or engine.settings.policy or row.expires_at]
 
 
@@ -76,7 +78,8 @@ class _Rebuild:
         self._record(Report(run_id=self._run.run_id, at=self._run.at, rebuild=True))
         size, policy = self._engine.settings.batch_size, self._engine.settings.policy
         self._before = {
-            row.id: row for row in self._engine.store.find(self._scope, Selection(kinds=[Kind.EPISODE, Kind.FACT]))
+            row.id: row
+            for row in self._engine.backends.store.find(self._scope, Selection(kinds=[Kind.EPISODE, Kind.FACT]))
         }
         policed = [row.id for row in self._before.values() if row.kind == Kind.FACT and (policy or row.expires_at)]
         for batch in batched(policed if with_facts else (), size):
@@ -133,10 +136,10 @@ class _Rebuild:
         self._engine.pipeline.execute(command)
 
     def _rows(self) -> Iterable[StoredMemory]:
-        return self._engine.store.find(self._scope, Selection(kinds=[Kind.EPISODE, Kind.FACT]))
+        return self._engine.backends.store.find(self._scope, Selection(kinds=[Kind.EPISODE, Kind.FACT]))
 
     def _record(self, report: Report) -> None:
-        self._engine.shelves.run_parts.put(RunPart(**self._scope._asdict(), report=report))
+        self._engine.backends.shelves.run_parts.put(RunPart(**self._scope._asdict(), report=report))
 
 
 class _Preview(_Rebuild):
@@ -144,7 +147,10 @@ class _Preview(_Rebuild):
 
     def __init__(self, engine: Engine, scope: Scope, run: Run) -> None:
         super().__init__(engine, scope, run)
-        self._kit, self._draft = engine.toolkit(), Draft(engine.store, engine.shelves.state(scope))
+        self._kit, self._draft = (
+            engine.backends.toolkit(),
+            Draft(engine.backends.store, engine.backends.shelves.state(scope)),
+        )
 
     def _apply(self, command: Rebuild) -> None:
         draft, at = self._draft, self._run.at

@@ -23,7 +23,7 @@ class Runs:
     def __init__(self, backends: Backends, pipeline: Pipeline) -> None:
         self._backends, self._pipeline = backends, pipeline
 
-    def due(self, tenant: str | None, request: RunRequest) -> list[Scope]:
+    def _due(self, tenant: str | None, request: RunRequest) -> list[Scope]:
         """Only the scopes that have changed, or in which something is about to fade or expire."""
         self._backends.editions.for_reading()
         if tenant and request.user_id:
@@ -42,7 +42,8 @@ class Runs:
         scopes: Sequence[Scope] | None = None,
         progress: Progress | None = None,
     ) -> Report:
-        scopes = self.due(tenant, request) if scopes is None else scopes
+        """Without `wait` it returns at once: `get` the run until nothing is pending."""
+        scopes = self._due(tenant, request) if scopes is None else scopes
         run = Run(tenant=tenant, run_id=run_id or uuid4().hex[:16], at=utc_now(), scopes=len(scopes), now=request.now)
         if request.dry_run:
             preview = summed(run, (self._preview(s, run, request) for s in scopes), dry_run=True)
@@ -53,12 +54,12 @@ class Runs:
             self._backends.shelves.runs.put(run)
         if wait:
             self._finish(receipt, progress)
-        return self.report(tenant, run.run_id)
+        return self.get(tenant, run.run_id)
 
     def consolidate_all(self, run_id: str | None = None, progress: Progress | None = None) -> list[Report]:
         """Every tenant's users, as the scheduler does. A run that has finished under this id is not made again."""
         by_tenant: defaultdict[str, list[Scope]] = defaultdict(list, {self._backends.settings.tenant: []})
-        for scope in self.due(None, RunRequest()):
+        for scope in self._due(None, RunRequest()):
             by_tenant[scope.tenant].append(scope)
         reports = []
         for tenant, scopes in by_tenant.items():
@@ -67,12 +68,18 @@ class Runs:
                 reports.append(self.consolidate(tenant, RunRequest(), run_id=run_id, scopes=scopes, progress=progress))
         return reports
 
-    def report(self, tenant: str, run_id: str) -> Report:
+    def get(self, tenant: str, run_id: str) -> Report:
         return self._with_texts(tenant, self._read(self._run(tenant, run_id)))
 
     def latest(self, tenant: str | None, limit: int) -> list[Report]:
         runs = list(self._backends.shelves.runs.find(owner=tenant and tenant_key(tenant), descending=True, limit=limit))
         return [self._read(run).model_copy(update={"changes": []}) for run in runs]
+
+    def covers_only(self, scope: Scope, run_id: str) -> bool:
+        """Whether the run is of this user and nobody else."""
+        shelves = self._backends.shelves
+        run = shelves.runs.get(digest(scope.tenant, run_id))
+        return bool(run and run.scopes == 1 and shelves.run_parts.get(digest(scope.tenant, run_id, scope.user_id)))
 
     def last_finished(self, tenant: str | None = None) -> datetime | None:
         shelves = self._backends.shelves
@@ -81,16 +88,16 @@ class Runs:
         return next((r.at for r in runs if shelves.run_parts.count(digest(r.tenant, r.run_id)) >= r.scopes), None)
 
     def undo(self, tenant: str, run_id: str) -> Report:
-        commands = self._undoing(tenant, run_id)
+        commands = self._undo_commands(tenant, run_id)
         restored = sum(counts.get(Action.RESTORED, 0) for counts in self._finish(self._pipeline.send(commands)))
         return Report(run_id=run_id, at=utc_now(), undone=True, scopes=len(commands), restored=restored)
 
     def preview_undo(self, tenant: str, run_id: str) -> Effects:
-        from nightfold.engine.previews import of_undoing
+        from nightfold.engine.dry_runs import of_undoing
 
-        return of_undoing(self._backends, self._undoing(tenant, run_id))
+        return of_undoing(self._backends, self._undo_commands(tenant, run_id))
 
-    def _undoing(self, tenant: str, run_id: str) -> list[Undo]:
+    def _undo_commands(self, tenant: str, run_id: str) -> list[Undo]:
         run = self._run(tenant, run_id)
         return [
             Undo(tenant=tenant, user_id=p.user_id, run_id=run_id)

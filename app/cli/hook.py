@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nightfold.cli.groups import hooks
 from nightfold.cli.session import Session, command
-from nightfold.cli.tree import hooks
 
 if TYPE_CHECKING:
     from nightfold.cli.hook_memory import HookMemory
@@ -41,7 +41,7 @@ def apply(session: Session) -> None:
     session.hosted = True
     if not is_on_folder(session.settings):
         raise typer.BadParameter("on servers, `nightfold worker` applies the log")
-    apply_log(session.engine)
+    apply_log(session.engine())
 
 
 def _open(session: Session, user: str, project: str) -> "HookMemory":

@@ -4,7 +4,6 @@ import logging
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -16,7 +15,7 @@ from nightfold.client import Client
 from nightfold.engine.local import Engine
 from nightfold.integrations.briefing import briefing
 from nightfold.integrations.projects import project_named
-from nightfold.schemas.base import digest, utc_now
+from nightfold.schemas.base import digest
 from nightfold.schemas.errors import NightfoldError
 from nightfold.schemas.events import Role
 from nightfold.schemas.settings.combined import Settings
@@ -26,7 +25,6 @@ logger = logging.getLogger(__name__)
 # A turn younger than this is about to be stored. An older one is held up by something that takes longer.
 _CATCH_UP = timedelta(seconds=10)
 _LONGEST_RECALL_SECONDS = 15
-_LOOK_SECONDS = 0.05
 _OPENING_QUERY = "this project's stack, conventions and decisions"
 
 
@@ -89,30 +87,25 @@ class FolderMemory(HookMemory):
     """Only appends to the log and reads the store. `apply_log` does the rest, once the host has its answer."""
 
     def __init__(self, engine: Engine, user_id: str, project: str, call: HookCall) -> None:
-        engine.pipeline.inline.enabled = False
+        engine.worker.enabled = False
         super().__init__(Client(engine, engine.settings), user_id, project, call)
         self._engine = engine
 
     def _recall(self) -> str:
-        log = self._engine.log
-        committed, backlog = sum(log.committed().values()), log.backlog()
-        if not _has_model(self._engine.settings):
+        if not self._engine.recall.has_model():
             logger.warning("Only rules are recalled until the model is here. `nightfold demo` fetches it in view")
             return self._memory.context("", user_id=self._user_id, project=self._project).text
-        while backlog.oldest_at and sum(log.committed().values()) < committed + backlog.pending:
-            if utc_now() > backlog.oldest_at + _CATCH_UP:
-                logger.warning("Earlier turns are still in the log. If that lasts, `nightfold hook apply` says why")
-                break
-            time.sleep(_LOOK_SECONDS)
+        if not self._engine.worker.catch_up(_CATCH_UP):
+            logger.warning("Earlier turns are still in the log. If that lasts, `nightfold hook apply` says why")
         return super()._recall()
 
 
 def open_memory(session: Session, user_id: str, project: str, call: HookCall) -> HookMemory:
     if not is_on_folder(session.settings):
-        return HookMemory(session.memory, user_id, project, call)
+        return HookMemory(session.client(), user_id, project, call)
     # Callbacks run last to first, so the worker finds the recall counts too.
     session.closing.callback(start_worker, session)
-    return FolderMemory(session.engine, user_id, project, call)
+    return FolderMemory(session.engine(), user_id, project, call)
 
 
 def is_on_folder(settings: Settings) -> bool:
@@ -135,30 +128,9 @@ def start_worker(session: Session) -> None:
 
 def apply_log(engine: Engine) -> None:
     """One process at a time, so that they do not pile up behind a download. It looks again after it has let go."""
-    while engine.log.backlog().pending:
+    while engine.worker.pending():
         try:
             with FileLock(engine.folder / "hook.lock", mode=0o600, blocking=False):
-                _drain(engine)
+                engine.worker.drain()
         except Timeout:
             return
-
-
-def _drain(engine: Engine) -> None:
-    worker, patience = engine.pipeline.inline, time.monotonic() + engine.settings.command_timeout
-
-    def awaits_llm() -> bool:
-        return bool(engine.settings.llm_url and time.monotonic() < patience and engine.shelves.extractions.count())
-
-    worker.start()
-    while engine.log.backlog().pending or awaits_llm():
-        worker.pause(_LOOK_SECONDS)
-        if worker.trouble:
-            raise worker.trouble
-
-
-def _has_model(settings: Settings) -> bool:
-    """Whether a query can be encoded without a download. A model that is still being compiled is in a draft."""
-    from nightfold.language.encoders.compiled import GRAPH
-
-    compiled = (graph for graph in settings.model_folder.glob(f"*/{GRAPH}") if graph.parent.suffix != ".draft")
-    return bool(settings.embedding_url) or any(compiled)

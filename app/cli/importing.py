@@ -90,13 +90,13 @@ class Import:
             self._settle(*self._unsettled.popleft())
 
     def _is_stored(self, item: ImportedEvent, event_id: str) -> bool:
-        return self._memory.service.outcome(item.scope, event_id).status == OutcomeStatus.STORED
+        return self._memory.service.events.outcome(item.scope, event_id).status == OutcomeStatus.STORED
 
     def _publish(self, events: Sequence[ImportedEvent]) -> None:
         if not events:
             return None
         try:
-            receipt = self._memory.service.publish([item.event for item in events])
+            receipt = self._memory.service.events.publish([item.event for item in events])
             self._unsettled.append((receipt, list(events)))
         except InvalidInputError as error:
             if len(events) == 1:
@@ -108,7 +108,7 @@ class Import:
         fields = {"text": item.text, "metadata": item.metadata, "project": item.project, "idempotency_key": item.id}
         try:
             new = parse(NewFact, fields | {"timestamp": item.at, "undated": item.at is None})
-            fact = self._memory.service.remember(item.scope, new)
+            fact = self._memory.service.memories.remember(item.scope, new)
         except (NotFoundError, ConflictError):
             return OutcomeStatus.DUPLICATE  # Imported before: forgotten since, or spelled a little differently.
         except (InvalidInputError, LostError) as error:
@@ -120,11 +120,11 @@ class Import:
         service = self._memory.service
         try:
             for data in belongings.attachments.values():
-                service.upload(scope, data, None)
+                service.attachments.upload(scope, data, None)
             for session_id, values in belongings.working.items():
-                for name in values.keys() - service.working_items(scope, session_id).keys():
+                for name in values.keys() - service.sessions.working_items(scope, session_id).keys():
                     fields = {"session_id": session_id, "name": name, "value": values[name]}
-                    service.working_set(scope, parse(WorkingValue, fields))
+                    service.sessions.working_set(scope, parse(WorkingValue, fields))
         except InvalidInputError as error:
             self._reject(BadRow(place, str(error)))
 
@@ -144,7 +144,7 @@ class Import:
         step = step or self._memory.settings.batch_size
         for some in (parts[start : start + step] for start in range(0, len(parts), step)):
             try:
-                self.counts.update(self._memory.service.load(scope, [memory for _, memory in some]))
+                self.counts.update(self._memory.service.users.load(scope, [memory for _, memory in some]))
             except InvalidInputError as error:
                 if len(some) == 1:
                     self._reject(BadRow(some[0][0], str(error)))
@@ -169,7 +169,7 @@ class Import:
         """Slow work, such as an LLM's, is waited for as long as the pipeline is well."""
         while True:
             try:
-                return self._memory.service.wait(receipt, self._memory.settings.command_timeout)
+                return self._memory.service.events.wait(receipt, self._memory.settings.command_timeout)
             except WaitTimeoutError:
                 if not self._memory.status().healthy:
                     raise

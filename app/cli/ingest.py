@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from nightfold.cli import output
+from nightfold.cli.groups import START, app
 from nightfold.cli.session import Session, command
-from nightfold.cli.tree import START, app
 
 _BAD_ROWS_SHOWN = 100
 
@@ -45,7 +45,7 @@ def ingest(
         if len(bad_rows) < _BAD_ROWS_SHOWN:
             bad_rows.append({"line": row.place.line, "place": str(row.place), "reason": row.reason})
 
-    work = Import(session.memory, report, wait)
+    work = Import(session.client(), report, wait)
     with output.progress("Importing") as advance:
         work.run(owned_by(read_file(file, options, advance), tenant, user))
     session.show({**work.counts, "bad_rows": bad_rows}, lambda _: f"{output.counted(work.counts)}.")

@@ -7,22 +7,11 @@ from typing import Annotated
 import typer
 
 import nightfold
-from nightfold.cli.tree import app
+from nightfold.cli.groups import app
 from nightfold.schemas.errors import NightfoldError
 
 # In the order of the help page.
-for _module in (
-    "demo",
-    "writing",
-    "removing",
-    "ingest",
-    "reading",
-    "consolidating",
-    "daemons",
-    "hook",
-    "operating",
-    "maintaining",
-):
+for _module in "demo", "write", "delete", "ingest", "read", "consolidate", "daemons", "hook", "admin", "maintenance":
     import_module(f"nightfold.cli.{_module}")
 
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from nightfold.cli.parsing import folder
-from nightfold.schemas.errors import InvalidInputError, NotFoundError
+from nightfold.cli.options import folder
+from nightfold.schemas.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from nightfold.client import Client
@@ -66,6 +66,8 @@ class Session:
     """An agent's host starts this command, in whatever folder it is working on."""
     overrides: dict[str, Any] = field(default_factory=dict)
     closing: ExitStack = field(default_factory=ExitStack)
+    _client: "Client | None" = None
+    _engine: "Engine | None" = None
 
     def override(self, **flags: Any) -> None:
         self.overrides |= {name: value for name, value in flags.items() if value is not None}
@@ -82,33 +84,31 @@ class Session:
         overrides = overrides_for(self.url or self.data, tenant=self.tenant, **self.overrides)
         return read_settings(overrides, wary=self.data is not None, hosted=self.hosted)
 
-    @cached_property
-    def memory(self) -> "Client":
+    def client(self) -> "Client":
+        """Connects when it is first called, and is closed when the command ends."""
         from nightfold.client import Client
         from nightfold.connection import open_service
 
-        self.require_folder()
-        return self.closing.enter_context(Client(open_service(self.settings), self.settings))
+        if self._client is None:
+            self._require_store()
+            self._client = self.closing.enter_context(Client(open_service(self.settings), self.settings))
+        return self._client
 
-    @cached_property
     def engine(self) -> "Engine":
         """For the commands that work on the back ends themselves, not through a service."""
         from nightfold.engine.local import Engine
 
-        self.require_folder()
-        engine = Engine(self.settings)
-        self.closing.callback(engine.close, drain=False)
-        return engine
+        if self._engine is None:
+            self._require_store()
+            self._engine = Engine(self.settings)
+            self.closing.callback(self._engine.close, drain=False)
+        return self._engine
 
-    def require_folder(self) -> None:
-        from nightfold.storage.folders import holds_store
+    def _require_store(self) -> None:
+        if not self.makes_store and not self.settings.url:
+            from nightfold.engine.local import require_store
 
-        if self.makes_store or self.settings.url or self.settings.weaviate_url:
-            return
-        if not holds_store(data := self.settings.data.expanduser()):
-            missing = f"store in {data}" if data.exists() else f"folder {data}"
-            where = "" if "data" in self.settings.model_fields_set else " here or above"
-            raise NotFoundError(f"There is no {missing}{where}. Check --data; `add` and `ingest` make one.")
+            require_store(self.settings)
 
     def full_id(self, given: str, user: str) -> str:
         """Tables show short ids, as git does."""
@@ -116,7 +116,7 @@ class Session:
             raise InvalidInputError(f"Give at least {_SHORTEST_ID} characters of the id. `nightfold list` shows them.")
         if len(given) >= 32:
             return given
-        matches = [row.id for row in self.memory.memories(user_id=user, status=None) if row.id.startswith(given)]
+        matches = [row.id for row in self.client().memories(user_id=user, status=None) if row.id.startswith(given)]
         if len(matches) > 1:
             raise typer.BadParameter(f"{len(matches)} memories have an id that starts with {given!r}; give more of it")
         return matches[0] if matches else given

@@ -5,18 +5,17 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from nightfold.engine.keys import Keys
 from nightfold.engine.local import Engine
 from nightfold.http import probes
-from nightfold.http.gate import Gate
-from nightfold.http.pages import add_console
-from nightfold.http.reading import BodyBudget
+from nightfold.http.auth import AuthMiddleware
+from nightfold.http.body_limits import BodyBudget
 from nightfold.http.responses import answer_errors
-from nightfold.http.routes import attachments, consolidations, events, memories, pipeline, recall, sessions, users
+from nightfold.http.routes import attachments, consolidations, events, memories, recall, sessions, status, users
+from nightfold.http.static import add_console
 
 # Routes are tried in this order, so the busiest come first.
 _GROUPS = [
-    group.operation for group in (recall, events, memories, sessions, attachments, users, consolidations, pipeline)
+    group.operation for group in (recall, events, memories, sessions, attachments, users, consolidations, status)
 ]
 _DESCRIPTION = """\
 Long-term memory for AI agents.
@@ -39,7 +38,7 @@ def create_app(engine: Engine, own_key: str | None = None) -> FastAPI:
     """The service over this engine, which the caller closes. `own_key` admits its operator until an API key exists."""
     app = _Application(
         title="Nightfold",
-        version=pipeline.VERSION,
+        version=status.VERSION,
         description=_DESCRIPTION,
         openapi_tags=[*({"name": group.tag, "description": group.description} for group in _GROUPS), probes.TAG],
         docs_url=None,
@@ -55,5 +54,5 @@ def create_app(engine: Engine, own_key: str | None = None) -> FastAPI:
     probes.add_probes(app, engine)
     add_console(app)
     answer_errors(app)
-    app.add_middleware(Gate, keys=Keys(engine.base_store.ledger), settings=engine.settings, own_key=own_key)
+    app.add_middleware(AuthMiddleware, keys=engine.keys, settings=engine.settings, own_key=own_key)
     return app

@@ -9,7 +9,7 @@ from fastapi import Depends, Query, Request
 
 from nightfold.engine.keys import ApiKey
 from nightfold.engine.local import Engine
-from nightfold.http.gate import admitted_key
+from nightfold.http.auth import admitted_key
 from nightfold.schemas.base import Id, Scope
 from nightfold.schemas.edits import NewFact
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError, no_such_memory
@@ -67,7 +67,7 @@ class Access:
         return self.agent_id in (None, item.agent_id) and (not self.project or item.project in (None, self.project))
 
     def readable(self, user_id: str, memory_id: str) -> Memory:
-        if not self.sees(memory := self.engine.get(self.scope(user_id), memory_id)):
+        if not self.sees(memory := self.engine.memories.get(self.scope(user_id), memory_id)):
             raise no_such_memory(memory_id)
         return memory
 

@@ -14,12 +14,11 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
-from nightfold.engine.keys import Rights, covers
+from nightfold.engine.keys import Rights, act_as, covers
+from nightfold.http.auth import admitted_key
 from nightfold.http.bodies import ErrorBody
-from nightfold.http.gate import admitted_key
-from nightfold.http.reading import BoundedRequest
+from nightfold.http.body_limits import BoundedRequest
 from nightfold.http.responses import model_response
-from nightfold.producers.publisher import ACTOR
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError
 
 Handler = TypeVar("Handler", bound=Callable[..., BaseModel | Response | None])
@@ -54,8 +53,7 @@ class _Operation:
 
     def answer(self, arguments: dict[str, Any]) -> Response:
         # Returning a Response keeps the framework from validating the engine's own models again.
-        key = arguments["caller"].key
-        ACTOR.set(key and f"key {key.id}" + (f" ({key.name})" if key.name else ""))
+        act_as(arguments["caller"].key)
         result = self.function(**arguments)
         if isinstance(result, BaseModel):
             return model_response(result, self.status)

@@ -9,7 +9,6 @@ from fastapi import FastAPI, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from nightfold.engine.local import Engine
-from nightfold.engine.monitoring import render_metrics
 from nightfold.http.bodies import ErrorBody, Health
 from nightfold.schemas.errors import NightfoldError, UnavailableError
 
@@ -34,7 +33,7 @@ class _Probes:
         """
         try:
             self._engine.warm()
-            incidents = self._engine.incidents()
+            incidents = self._engine.incidents.recorded()
         except NightfoldError as error:
             logger.warning("Not ready", extra={"code": error.code, "reason": str(error)})
             raise UnavailableError("The store or the model is not ready. `nightfold status` says why.") from None
@@ -48,7 +47,7 @@ class _Probes:
         # Scrapes that queue up share one round of questions to the servers.
         with self._scraping:
             if self._scraped_at < asked_at:
-                self._metrics, self._scraped_at = render_metrics(self._engine), time.monotonic()
+                self._metrics, self._scraped_at = self._engine.health.metrics(), time.monotonic()
             return Response(self._metrics, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 

@@ -9,12 +9,11 @@ from types import FrameType
 
 import uvicorn
 
-from nightfold.engine.keys import Keys
 from nightfold.engine.local import Engine
+from nightfold.engine.own_key import announced, kept_key
 from nightfold.http.application import create_app
+from nightfold.http.head_timeout import timed_protocol
 from nightfold.http.loopback import is_loopback
-from nightfold.http.own_key import announced, kept_key
-from nightfold.http.sockets import impatient_protocol
 from nightfold.schemas.errors import SetupError
 
 _DRAIN_SECONDS = 10
@@ -39,7 +38,7 @@ class Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(
                 self._application,
-                http=impatient_protocol(engine.settings.request_timeout),
+                http=timed_protocol(engine.settings.request_timeout),
                 ws="none",
                 lifespan="off",
                 log_config=None,
@@ -88,14 +87,14 @@ def url_of(listener: socket.socket) -> str:
 def serve(engine: Engine, ready: Callable[[str], None] | None = None) -> None:
     """Answer requests until SIGINT or SIGTERM. Once the model is loaded, `ready` gets a link that signs in."""
     settings = engine.settings
-    if not (is_loopback(settings.host) or settings.require_keys or Keys(engine.base_store.ledger).ever_made()):
+    if not (is_loopback(settings.host) or settings.require_keys or engine.keys.ever_made()):
         raise SetupError(
             f"Without API keys the service listens on loopback only, not on {settings.host}. "
             "Make a key with `nightfold keys create`, or set NIGHTFOLD_REQUIRE_KEYS=true and make one later."
         )
     with listen(settings.host, settings.port) as listener, closing(Server(engine, listener)) as server:
         engine.warm()
-        key = None if Keys(engine.base_store.ledger).ever_made() else server.own_key
+        key = None if engine.keys.ever_made() else server.own_key
         # Whoever hears that the service is ready may stop it at once.
         with server.capture_signals():
             if ready:

@@ -10,9 +10,9 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 from pydantic import ValidationError
 
+from nightfold.engine.own_key import find_key
 from nightfold.http.errors import decode_error
 from nightfold.http.loopback import is_loopback
-from nightfold.http.own_key import find_key
 from nightfold.schemas.base import ModelT
 from nightfold.schemas.errors import InvalidInputError, RateLimitedError, SetupError, UnavailableError
 

@@ -120,7 +120,7 @@ class Actions:
         wanted = Listing(
             kinds=[Kind.FACT], status=Status(status), types=type and [type], project=self._project, newest_first=True
         )
-        page = self._memory.service.page(Scope(self._memory.tenant, self._user_id()), wanted, cursor, limit)
+        page = self._memory.service.memories.page(Scope(self._memory.tenant, self._user_id()), wanted, cursor, limit)
         return Facts(facts=[Note(**Note.fields_of(fact)) for fact in page.items], next_cursor=page.next_cursor)
 
     def correct(self, memory_id: MemoryId, text: Statement) -> Note:

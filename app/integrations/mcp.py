@@ -15,8 +15,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from nightfold.arguments import checked_id
 from nightfold.client import Client
+from nightfold.engine.own_key import is_key, kept_key
 from nightfold.http.loopback import is_loopback
-from nightfold.http.own_key import is_key, kept_key
 from nightfold.integrations.actions import Actions
 from nightfold.schemas.errors import NightfoldError, SetupError, missing_extra
 from nightfold.schemas.settings.combined import Settings
@@ -129,8 +129,8 @@ def _serve_http(server: MCPServer[Any], settings: Settings, host: str, port: int
         raise SetupError(f"{port} is not a port. Choose one up to {_HIGHEST_PORT}.")
     import uvicorn
 
+    from nightfold.http.head_timeout import timed_protocol
     from nightfold.http.server import listen, url_of
-    from nightfold.http.sockets import impatient_protocol
 
     # A web page can reach loopback too: it gives itself away by its Host or Origin.
     hosts = [f"{name}:*" for name in ("127.0.0.1", "localhost", "[::1]", host)]
@@ -139,7 +139,7 @@ def _serve_http(server: MCPServer[Any], settings: Settings, host: str, port: int
     key = kept_key(settings.data.expanduser() / "mcp.key")
     config = uvicorn.Config(
         _locked(app, key),
-        http=impatient_protocol(settings.request_timeout),
+        http=timed_protocol(settings.request_timeout),
         ws="none",
         log_config=None,
         access_log=False,

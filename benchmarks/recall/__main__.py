@@ -70,9 +70,9 @@ def recall_in_block(memory: nightfold.Client, histories: list[History], tokens: 
 def ablate(memory: nightfold.Client, histories: list[History], k: int) -> None:
     rows = []
     for name, changes in WITHOUT.items():
-        memory.service.searcher.finder.weights = replace(Weights(), **changes)
+        memory.service.backends.searcher.finder.weights = replace(Weights(), **changes)
         rows.append([name, recall(ask(memory, histories, k), k)])
-    memory.service.searcher.finder.weights = Weights()
+    memory.service.backends.searcher.finder.weights = Weights()
     print_table(["without", f"recall@{k}"], rows)
 
 

@@ -28,7 +28,7 @@ def _populate(settings: dict[str, Any], users: list[str], memories: int) -> None
 
 def _search_one(settings: dict[str, Any], user: str) -> list[float]:
     with nightfold.connect(**settings) as memory:
-        memory.service.encoder().query("warm")
+        memory.service.backends.encoder().query("warm")
         first, *rest = milliseconds_each(
             lambda text: memory.search(text, user_id=user, track=False), questions(SEARCHES)
         )

@@ -16,7 +16,7 @@ import nightfold
 from benchmarks import stack
 from benchmarks.measuring import milliseconds_each, percentile, print_table, seconds
 from benchmarks.scale.population import populate, questions, sentences
-from nightfold.http.own_key import find_key
+from nightfold.engine.own_key import find_key
 
 USER = "reader"
 TURNS, SEARCHES, BACKFILL, CLIENTS = 100, 800, 3000, 16

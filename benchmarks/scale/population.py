@@ -56,7 +56,7 @@ def questions(count: int, seed: int = 0) -> list[str]:
 
 class _PreparedVectors:
     def __init__(self, engine: Engine) -> None:
-        encoder = engine.encoder()
+        encoder = engine.backends.encoder()
         self.name, self.calibrated, width = encoder.name, encoder.calibrated, len(encoder.query("width"))
         self._word = cache(lambda word: np.random.default_rng(crc32(word.encode())).standard_normal(width, np.float32))
 
@@ -70,7 +70,7 @@ class _PreparedVectors:
 
 
 def populate(engine: Engine, users: Sequence[str], memories: int) -> None:
-    engine.editions.claim()
+    engine.backends.editions.claim()
     vectors, now = _PreparedVectors(engine), utc_now()
     for user in users:
         scope, turns = Scope(engine.settings.tenant, user), memories // 2
@@ -81,5 +81,7 @@ def populate(engine: Engine, users: Sequence[str], memories: int) -> None:
                 event = Event(event_id=str(place), user_id=user, session_id=session, content=text, timestamp=said_at)
                 episode = episode_of(event, now)
                 rows += [episode, *facts_of(episode, [Claim(text=text, span=(0, len(text)), subject="user")])]
-            engine.store.put(scope, index_rows(rows, vectors), 1)
-        engine.shelves.scopes.put(ScopeState(**scope._asdict(), epoch="prepared", version=1, due=0, empty=False))
+            engine.backends.store.put(scope, index_rows(rows, vectors), 1)
+        engine.backends.shelves.scopes.put(
+            ScopeState(**scope._asdict(), epoch="prepared", version=1, due=0, empty=False)
+        )

@@ -30,7 +30,7 @@ class Nightfold:
         return {"texts": len(texts), "bare_seconds": seconds(lambda: self._encode(texts))}
 
     def _listen_to_the_encoder(self) -> None:
-        encoder = self._writer.service.encoder()
+        encoder = self._writer.service.backends.encoder()
         self._encode = encoder.passages
 
         def passages(texts: list[str]) -> Any:

@@ -8,7 +8,8 @@ import numpy as np
 
 from nightfold.consumers.indexing import index_rows, searchable_text
 from nightfold.engine.backends import Backends
-from nightfold.engine.maintenance.holding import RESTORING, hold, release, sole_writer
+from nightfold.engine.local import Engine
+from nightfold.engine.maintenance.sole_writer import RESTORING, hold, release, sole_writer
 from nightfold.engine.pipeline import Progress
 from nightfold.language.analyzer import analyze
 from nightfold.language.encoders.base import Vectors
@@ -34,22 +35,23 @@ class ReindexSummary(Output):
     """Those of the memories that a run which was cut off had done."""
 
 
-def reindex(engine: Backends, *, progress: Progress | None = None) -> ReindexSummary:
+def reindex(engine: Engine, *, progress: Progress | None = None) -> ReindexSummary:
     """Run again, it resumes; set to the store's own model, it abandons what was begun. Progress counts memories."""
-    summary = ReindexSummary(embedding_model=engine.editions.wanted.embedding_model)
-    with sole_writer(engine) as (old, check):
+    backends = engine.backends
+    summary = ReindexSummary(embedding_model=backends.editions.wanted.embedding_model)
+    with sole_writer(backends) as (old, check):
         if old is None:
             return summary
         if old.reindexing_to == RESTORING:
             raise SetupError("A restore holds the store. If it was cut off, run it again to finish, then reindex.")
-        new = engine.editions.wanted.model_copy(
-            update={"edition": old.edition + 1, "image_model": old.image_model and engine.settings.image_model}
+        new = backends.editions.wanted.model_copy(
+            update={"edition": old.edition + 1, "image_model": old.image_model and backends.settings.image_model}
         )
         if _purpose(new) != _purpose(old) or not _same_vectors(old, new):
-            _Move(engine, old, new, check).run(summary, progress or (lambda done, total: None))
-            _finish(engine, new, check)
+            _Reindex(backends, old, new, check).run(summary, progress or (lambda done, total: None))
+            _finish(backends, new, check)
         elif old.reindexing_to:
-            _finish(engine, old, check)
+            _finish(backends, old, check)
     return summary
 
 
@@ -64,38 +66,38 @@ def _same_vectors(old: Header, new: Header) -> bool:
     return old.embedding_model == new.embedding_model and len(revisions) <= 1
 
 
-def _finish(engine: Backends, current: Header, check: Callable[[], None]) -> None:
+def _finish(backends: Backends, current: Header, check: Callable[[], None]) -> None:
     """The mark stays until the other editions are gone, since no erasure would reach their copy of the text."""
     time.sleep(_GRACE_SECONDS)
     for number in (current.edition - 1, current.edition + 1):
         check()
-        engine.base_store.edition(number).discard()
-    engine.base_store.scrub()
+        backends.base_store.edition(number).discard()
+    backends.base_store.scrub()
     check()
-    release(engine, current.model_copy(update={"reindexing_to": None}))
+    release(backends, current.model_copy(update={"reindexing_to": None}))
 
 
-class _Move:
-    def __init__(self, engine: Backends, old: Header, new: Header, check: Callable[[], None]) -> None:
-        self._engine, self._old, self._new, self._check = engine, old, new, check
-        self._source, self._target = (engine.base_store.edition(header.edition) for header in (old, new))
+class _Reindex:
+    def __init__(self, backends: Backends, old: Header, new: Header, check: Callable[[], None]) -> None:
+        self._backends, self._old, self._new, self._check = backends, old, new, check
+        self._source, self._target = (backends.base_store.edition(header.edition) for header in (old, new))
 
     def run(self, summary: ReindexSummary, progress: Progress) -> None:
-        engine, purpose = self._engine, _purpose(self._new)
+        backends, purpose = self._backends, _purpose(self._new)
         # A model that cannot be had fails here, before workers are held up.
         if not _same_vectors(self._old, self._new):
-            engine.encoder().passages(["Is the model there?"])
+            backends.encoder().passages(["Is the model there?"])
         self._check()
         if self._old.reindexing_to != purpose:
-            engine.base_store.edition(self._old.edition - 1).discard()
+            backends.base_store.edition(self._old.edition - 1).discard()
             self._target.discard()
-        hold(engine, self._old, purpose)
-        states = [state for state in engine.shelves.scopes.find() if not state.hashed]
+        hold(backends, self._old, purpose)
+        states = [state for state in backends.shelves.scopes.find() if not state.hashed]
         total = sum(1 for state in states for _ in self._source.find(state.scope, Selection()))
         for state in states:
             if self._old.reindexing_to == purpose:
                 self._target.mend(state.scope, 0)
-            for records in batched(self._source.scan(state.scope, vectors=True), engine.settings.batch_size):
+            for records in batched(self._source.scan(state.scope, vectors=True), backends.settings.batch_size):
                 done = self._target.get(state.scope, [record.memory.id for record in records])
                 if left := [record for record in records if done.get(record.memory.id) != record.memory]:
                     indexed = self._indexed(left)
@@ -105,7 +107,7 @@ class _Move:
                 summary.resumed += len(records) - len(left)
                 progress(summary.memories, total)
         self._check()
-        release(engine, self._new.model_copy(update={"reindexing_to": purpose}))
+        release(backends, self._new.model_copy(update={"reindexing_to": purpose}))
         summary.changed = True
 
     def _indexed(self, records: Sequence[Record]) -> list[Record]:
@@ -114,7 +116,7 @@ class _Move:
         if _same_vectors(self._old, self._new):
             indexed = [Record(r.memory, analyze(searchable_text(r.memory)), r.vectors) for r in records]
         else:
-            indexed = index_rows(rows, self._engine.encoder())
+            indexed = index_rows(rows, self._backends.encoder())
         for old, new in zip(records, indexed, strict=True):
             vectors = dict(new.vectors or {})
             vectors.pop(Space.IMAGE, None)
@@ -128,6 +130,6 @@ class _Move:
         for item in row.attachments:
             if item.error is None and item.media_type.startswith("image/"):
                 try:
-                    yield self._engine.senses.image_vector(self._engine.blobs.get(row.scope, item.digest))
+                    yield self._backends.senses.image_vector(self._backends.blobs.get(row.scope, item.digest))
                 except (InvalidInputError, NotFoundError) as error:
                     logger.warning("A picture gets no vector", extra={"memory_id": row.id, "reason": str(error)})

@@ -5,11 +5,12 @@ from itertools import groupby
 from pathlib import Path
 
 from nightfold.engine.backends import Backends
+from nightfold.engine.local import Engine
 from nightfold.engine.maintenance import archive
 from nightfold.engine.maintenance.archive import Entry, Section, Shelved
-from nightfold.engine.maintenance.holding import RESTORING, hold, release, sole_writer
-from nightfold.engine.maintenance.ledgers import join_ledger
-from nightfold.engine.maintenance.users import RestoreSummary, Users, is_news
+from nightfold.engine.maintenance.restore_ledger import join_ledger
+from nightfold.engine.maintenance.restore_user import RestoreSummary, UserRestorer, is_unknown
+from nightfold.engine.maintenance.sole_writer import RESTORING, hold, release, sole_writer
 from nightfold.engine.pipeline import Progress
 from nightfold.schemas.errors import IncompatibleError, SetupError
 from nightfold.storage.shelves import Erasure, Header
@@ -17,8 +18,9 @@ from nightfold.storage.shelves import Erasure, Header
 _PASSES = 3
 
 
-def restore(engine: Backends, path: Path, *, progress: Progress | None = None) -> RestoreSummary:
+def restore(engine: Engine, path: Path, *, progress: Progress | None = None) -> RestoreSummary:
     """Writes nothing unless the whole file is sound. Cut off, it is finished by running it again."""
+    backends = engine.backends
     with archive.reading(path) as file:
 
         def entries(number: int, kinds: tuple[str, ...]) -> Iterator[Entry]:
@@ -26,29 +28,31 @@ def restore(engine: Backends, path: Path, *, progress: Progress | None = None) -
             return file.entries(kinds, lambda read: tell((number * file.size + read) // _PASSES, file.size))
 
         saved = file.head.header
-        _joined_header(engine, engine.shelves.header.get("header"), saved)
-        known = _erasures(engine, entries(0, archive.USERS + archive.LEDGER))
-        with sole_writer(engine) as (own, check), engine.shelves.mending():
-            header = _joined_header(engine, own, saved)
-            hold(engine, header, RESTORING)
-            erased = {e.scope_key for e in engine.shelves.erasures.find() if is_news(e, known.get(e.scope_key, ()))}
-            join_ledger(engine, (e for e in entries(1, archive.LEDGER) if isinstance(e, Shelved)), erased)
-            store = engine.base_store.edition(header.edition)
-            users = Users(
-                engine, store, file.head.created_at, reanalyze=saved is not None and saved.analyzer != header.analyzer
+        _joined_header(backends, backends.shelves.header.get("header"), saved)
+        known = _erasures(backends, entries(0, archive.USERS + archive.LEDGER))
+        with sole_writer(backends) as (own, check), backends.shelves.mending():
+            header = _joined_header(backends, own, saved)
+            hold(backends, header, RESTORING)
+            erased = {
+                e.scope_key for e in backends.shelves.erasures.find() if is_unknown(e, known.get(e.scope_key, ()))
+            }
+            join_ledger(backends, (e for e in entries(1, archive.LEDGER) if isinstance(e, Shelved)), erased)
+            store = backends.base_store.edition(header.edition)
+            users = UserRestorer(
+                backends, store, file.head.created_at, reanalyze=saved is not None and saved.analyzer != header.analyzer
             )
             for section, content in _sections(entries(2, archive.USERS)):
                 check()
                 users.restore(section, content)
             store.scrub()
             check()
-            release(engine, header if own or saved else None)
+            release(backends, header if own or saved else None)
     return users.summary
 
 
-def _joined_header(engine: Backends, own: Header | None, saved: Header | None) -> Header:
+def _joined_header(backends: Backends, own: Header | None, saved: Header | None) -> Header:
     """The header that the store will have. Raises if the backup, the store and the settings do not agree."""
-    wanted = engine.editions.wanted
+    wanted = backends.editions.wanted
     if own and own.reindexing_to not in (None, RESTORING):
         raise SetupError("A reindex holds the store. If it was cut off, run it again to finish, then restore.")
     if saved and saved.format > wanted.format:
@@ -60,20 +64,20 @@ def _joined_header(engine: Backends, own: Header | None, saved: Header | None) -
             "`nightfold reindex` can then move it."
         )
     if own:
-        engine.editions.for_reading()
+        backends.editions.for_reading()
     header = (own or wanted).model_copy(update={"reindexing_to": None})
     if saved and saved.image_model:
-        engine.editions.check_image_model(saved.image_model, header)
+        backends.editions.check_image_model(saved.image_model, header)
         header.image_model = saved.image_model
     return header
 
 
-def _erasures(engine: Backends, entries: Iterable[Entry]) -> dict[str, list[str]]:
+def _erasures(backends: Backends, entries: Iterable[Entry]) -> dict[str, list[str]]:
     """The erasures that the backup knows of, by scope key. Reading to the end is what verifies the file."""
     return {
         entry.document.key: Erasure.model_validate_json(entry.document.body).command_ids
         for entry in entries
-        if isinstance(entry, Shelved) and entry.shelf == engine.shelves.erasures.name
+        if isinstance(entry, Shelved) and entry.shelf == backends.shelves.erasures.name
     }
 
 

@@ -39,7 +39,7 @@ def test_the_feed_dead_letters_and_incidents_show_on_pages_left_open(page, servi
     expect(page.get_by_text("No dead letters")).to_be_visible()
     expect(page.get_by_text("Healthy")).to_be_visible()
     nameless, named = b"not JSON", json.dumps({"user_id": user, "role": "narrator", "content": "Hi."}).encode()
-    service.engine.log.append([Outgoing(user, nameless), Outgoing(user, named)])
+    service.engine.backends.log.append([Outgoing(user, nameless), Outgoing(user, named)])
     counted, letters = page.locator(".tile", has_text="Dead letters"), page.get_by_role("article")
     expect(counted).to_contain_text("2")
     assert letters.count() == 2
@@ -52,9 +52,11 @@ def test_the_feed_dead_letters_and_incidents_show_on_pages_left_open(page, servi
         press(dialog(page, "Discard"), "Discard")
         expect(letter).to_be_hidden()
     expect(counted).to_contain_text("0")
-    assert service.engine.dead_letters(None, 10) == []
+    assert service.engine.dead_letters.latest(None, 10) == []
 
-    service.engine.shelves.incidents.put(Incident(id="i", kind="records_lost", partition=0, at=utc_now(), records=7))
+    service.engine.backends.shelves.incidents.put(
+        Incident(id="i", kind="records_lost", partition=0, at=utc_now(), records=7)
+    )
     expect(page.get_by_role("region", name="Incidents")).to_contain_text(re.compile("left the log unread.*7$"))
     expect(page.locator("main")).to_contain_text(re.compile("Needs attention.*nightfold acknowledge"))
 

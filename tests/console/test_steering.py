@@ -170,7 +170,7 @@ def test_users_text_stays_text_on_every_page(page, service, visit):
         service.memory.remember(f"I live in {city}.", user_id=MARKUP, project=MARKUP)
     service.memory.consolidate(user_id=MARKUP)
     broken = {"user_id": MARKUP, "event_id": MARKUP, "role": MARKUP, "content": MARKUP}
-    service.engine.log.append([Outgoing(MARKUP, json.dumps(broken).encode())])
+    service.engine.backends.log.append([Outgoing(MARKUP, json.dumps(broken).encode())])
     pages = "search block profile memories timeline users changes consolidation policy pipeline conversation"
     for name in pages.split():
         visit(name, user=MARKUP, q=f"soup {MARKUP}")
@@ -184,7 +184,7 @@ def test_users_text_stays_text_on_every_page(page, service, visit):
 
 
 def test_keys_are_honoured_and_dropped_when_revoked(page, service, user, sign_in, monkeypatch):
-    monkeypatch.setattr("nightfold.http.keyring.TRUSTED_SECONDS", 0)
+    monkeypatch.setattr("nightfold.http.key_cache.TRUSTED_SECONDS", 0)
     for name in "ben", user:
         service.memory.remember(f"{name} plays the oboe.", user_id=name)
     key, secret = service.keys.create("default", "read", user)

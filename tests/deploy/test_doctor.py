@@ -3,7 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from nightfold.cli.doctor import examine
+import nightfold
+from nightfold.engine.doctor import examine, examine_service
 from nightfold.schemas.settings.combined import load_settings
 from nightfold.storage.sqlite.store import SqliteStore
 from nightfold.storage.store import Document
@@ -74,7 +75,8 @@ def test_with_no_server_up_it_still_prints_what_to_ask_for():
 
 
 def test_a_service_that_is_down_is_named():
-    assert said(findings(url=f"http://127.0.0.1:{free_port()}"), "failed").keys() == {"service"}
+    with nightfold.connect(f"http://127.0.0.1:{free_port()}") as memory:
+        assert said(examine_service(memory.status), "failed").keys() == {"service"}
 
 
 @pytest.mark.servers

@@ -84,7 +84,7 @@ class Rig:
             self.acknowledged += self.receipts[-1].event_ids
 
     def drain(self, patience=PATIENCE):
-        until(lambda: self.memory.service.log.backlog().pending == 0, "the log is drained", patience)
+        until(lambda: self.memory.service.backends.log.backlog().pending == 0, "the log is drained", patience)
 
     def admin(self):
         return closing(KafkaAdminClient(bootstrap_servers=self.settings["kafka_servers"].split(",")))

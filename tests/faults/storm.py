@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from kafka import TopicPartition
 
 import nightfold
-from nightfold.engine import incidents
 from nightfold.engine.maintenance import lease
 from nightfold.engine.maintenance.backup import backup
 from nightfold.schemas.edits import RunRequest
@@ -53,7 +52,7 @@ class Storm:
         with ThreadPoolExecutor(1) as publisher:
             published = publisher.submit(self.rig.publish, events)
             time.sleep(self.chance.uniform(0.05, 0.6))
-            self.struck_while_busy += until(self.rig.memory.service.log.backlog, "Kafka answers").pending > 0
+            self.struck_while_busy += until(self.rig.memory.service.backends.log.backlog, "Kafka answers").pending > 0
             yield
             published.result()
 
@@ -76,7 +75,7 @@ class Storm:
 
     def kill_kafka(self):
         """The leader of a partition. In a cluster, all work is done before it comes back."""
-        leaders = until(self.rig.memory.service.log.layout, "Kafka answers").topic.leaders
+        leaders = until(self.rig.memory.service.backends.log.layout, "Kafka answers").topic.leaders
         broker = self.kafka.nodes[self.chance.choice(list(leaders.values())) - 1]
         broker.kill()
         if self.is_cluster:
@@ -111,7 +110,7 @@ class Storm:
             time.sleep(2)
 
     def add_partitions(self):
-        topic = self.rig.memory.service.log.layout().topic
+        topic = self.rig.memory.service.backends.log.layout().topic
         with self.rig.admin() as admin:
             admin.create_partitions({topic.name: len(topic.leaders) + 1})
 
@@ -121,7 +120,7 @@ class Storm:
 
     def kill_mid_consolidation(self):
         """The night after a day of events. It is asked for twice, as by two schedulers."""
-        runs, run_id = self.rig.memory.service.consolidation, f"night-{self.struck.total()}"
+        runs, run_id = self.rig.memory.service.runs, f"night-{self.struck.total()}"
         for _ in range(2):
             until(lambda: runs.consolidate("default", RunRequest(), wait=False, run_id=run_id), "a run is asked for")
         until(lambda: self.rig.memory.run(run_id).scopes, "the run has begun")
@@ -133,7 +132,7 @@ class Storm:
     def without_workers(self):
         for worker in self.crew:
             worker.stop()
-        until(lambda: self.rig.memory.service.log.backlog().workers == 0, "the group is empty")
+        until(lambda: self.rig.memory.service.backends.log.backlog().workers == 0, "the group is empty")
         yield
         self.crew = [self.hire() for _ in self.crew]
 
@@ -157,7 +156,7 @@ class Storm:
         until(self._is_in_sync, "every replica is in sync")
 
     def _is_in_sync(self):
-        topics = self.rig.memory.service.log._cluster.ask(lambda admin: admin.describe_topics())
+        topics = self.rig.memory.service.backends.log._cluster.ask(lambda admin: admin.describe_topics())
         return all(len(p["isr_nodes"]) == len(self.kafka.nodes) for topic in topics for p in topic["partitions"])
 
 
@@ -187,7 +186,7 @@ class Losses:
         lost = {outcome.event_id for outcome in outcomes if outcome.status == "lost"}
         self.rig.publish([event for event in events if event["event_id"] in lost])
         self.sent_again += len(lost)
-        incidents.acknowledge(self.rig.memory.service)
+        self.rig.memory.service.incidents.acknowledge()
         self.storm.note(fault)
 
     def catch_up(self):
@@ -195,8 +194,8 @@ class Losses:
 
         def is_level():
             service = self.rig.memory.service
-            reached = {(c.generation, c.partition, c.offset) for c in service.shelves.checkpoints.find()}
-            return all((e.generation, e.partition, e.end) in reached for e in service.log.extents({}).values())
+            reached = {(c.generation, c.partition, c.offset) for c in service.backends.shelves.checkpoints.find()}
+            return all((e.generation, e.partition, e.end) in reached for e in service.backends.log.extents({}).values())
 
         until(is_level, "the store has caught up", DRAIN_SECONDS)
 
@@ -236,7 +235,7 @@ class Losses:
     def expire_unread(self, first, second):
         with self.storm.without_workers(), self.rig.admin() as admin:
             self.rig.publish(first)
-            extents = self.rig.memory.service.log.extents({}).values()
+            extents = self.rig.memory.service.backends.log.extents({}).values()
             admin.delete_records({TopicPartition(e.log, e.partition): e.end for e in extents if e.end})
         self.rig.publish(second)
         return "records_lost"
@@ -253,7 +252,10 @@ class Losses:
             rig.memory.close()
             rig.memory = nightfold.connect(**rig.settings)
             job = rig.run("nightfold", "restore", file)
-            until(lambda: rig.memory.service.base_store.ledger.count(lease.SHELF), "the first job holds its lease")
+            until(
+                lambda: rig.memory.service.backends.base_store.ledger.count(lease.SHELF),
+                "the first job holds its lease",
+            )
             job.freeze()
             rival = rig.run("nightfold", "restore", file)
             assert rival.wait(PATIENCE), "the second job should be refused"

@@ -39,7 +39,7 @@ def test_processes_are_killed_while_they_all_write(folder_rig, events, unharmed)
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit the file size of a running process.")
 def test_a_full_disk_holds_up_the_worker_and_refuses_a_publisher(folder_rig, events, unharmed):
     """A limit on the size of files stands in for the disk: the system refuses SQLite's writes, partway through."""
-    rig, log = folder_rig, folder_rig.memory.service.log
+    rig, log = folder_rig, folder_rig.memory.service.backends.log
 
     def append(some):
         # Not through the client, which would start a worker in this process.

@@ -6,7 +6,6 @@ import httpx
 import pytest
 from kafka import KafkaProducer, TopicPartition
 
-from nightfold.engine import incidents
 from nightfold.engine.maintenance.backup import backup
 from nightfold.engine.maintenance.restore import restore
 from nightfold.producers.wire import COMMAND_HEADER
@@ -38,7 +37,7 @@ def kinds(rig):
 def is_healthy_only_once_acknowledged(rig):
     rig.drain()
     assert not rig.memory.status().healthy
-    incidents.acknowledge(rig.memory.service)
+    rig.memory.service.incidents.acknowledge()
     until(lambda: rig.memory.status().healthy, "the pipeline is healthy", 20)
 
 
@@ -50,7 +49,7 @@ def wipe(rig):
 
 
 def expire_all(rig):
-    extents = rig.memory.service.log.extents({})
+    extents = rig.memory.service.backends.log.extents({})
     with rig.admin() as admin:
         admin.delete_records({TopicPartition(e.log, e.partition): e.end for e in extents.values() if e.end})
 

@@ -28,7 +28,7 @@ def test_kill_in_the_middle_of_a_consolidation(rig, events, unharmed):
     first = rig.worker()
     rig.drain()
     first.stop()
-    run = rig.memory.service.consolidate("default", RunRequest(), wait=False)
+    run = rig.memory.service.runs.consolidate("default", RunRequest(), wait=False)
     assert rig.worker("kill").wait(PATIENCE) == -signal.SIGKILL
     assert rig.memory.run(run.run_id).pending > 0
 
@@ -139,7 +139,7 @@ def test_partitions_are_added_and_a_plain_client_uses_them(rig, events, unharmed
     rig.publish(events[:60])
     for worker in workers:
         worker.await_log(ASSIGNED)
-    servers, topic, log = rig.settings["kafka_servers"], rig.settings["kafka_topic"], rig.memory.service.log
+    servers, topic, log = rig.settings["kafka_servers"], rig.settings["kafka_topic"], rig.memory.service.backends.log
     with rig.admin() as admin:
         admin.create_partitions({topic: 8})
     until(lambda: len(log.layout().topic.leaders) == 8, "the partitions are there")
@@ -170,7 +170,7 @@ def test_json_with_no_key_and_no_id_becomes_searchable_after_garbage(rig):
     rig.worker().await_log(ASSIGNED)
     garbage = [b"\xff\xfe", b"", b"{not json", b"[]", b'{"content": "nobody said this"}', b"[" * 100_000]
     event = json.dumps({"user_id": "emma", "content": "I'm allergic to peanuts."}).encode()
-    not_her_home = (rig.memory.service.log.home("emma") + 1) % 3
+    not_her_home = (rig.memory.service.backends.log.home("emma") + 1) % 3
     with closing(KafkaProducer(bootstrap_servers=rig.settings["kafka_servers"])) as producer:
         for value in [*garbage, event]:
             producer.send(rig.settings["kafka_topic"], value, partition=not_her_home).get(30)

@@ -10,7 +10,6 @@ import httpx
 
 import nightfold
 from nightfold.client import Client
-from nightfold.engine.keys import Keys
 from nightfold.http.server import Server, listen, url_of
 
 
@@ -71,7 +70,7 @@ class Deployment:
 
     @property
     def keys(self):
-        return Keys(self.engine.base_store.ledger)
+        return self.engine.keys
 
     @property
     def link(self):

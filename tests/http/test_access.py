@@ -21,11 +21,11 @@ def seed(service, tenant, user, word):
         return service.http.post(f"/v1/{path}", headers=headers, **arguments).raise_for_status().json()
 
     broken = {"tenant": tenant, "user_id": user, "event_id": "bad", "role": "narrator", "content": word}
-    service.engine.log.append([Outgoing(user, json.dumps(broken).encode())] * 2)
+    service.engine.backends.log.append([Outgoing(user, json.dumps(broken).encode())] * 2)
     event = {"user_id": user, "event_id": "e1", "session_id": "s", "content": f"I live in {word}."}
     receipt = post("events", params={"wait": True}, json=[event, event])
     service.http.put("/v1/working", headers=headers, json=query | {"session_id": "s", "name": "n", "value": word})
-    letters = [letter.id for letter in service.engine.dead_letters(tenant, 10) if letter.user_id == user]
+    letters = [letter.id for letter in service.engine.dead_letters.latest(tenant, 10) if letter.user_id == user]
     return SimpleNamespace(
         tenant=tenant,
         user=user,
@@ -214,7 +214,7 @@ def test_a_key_reaches_nothing_of_another_tenant(world, untouched):
 
 
 def test_a_key_sees_only_its_own_tenants_failures_in_the_status(world):
-    whole = world.service.engine.status()
+    whole = world.service.engine.health.status()
     seen = send(world.service, world.service.bearer("acme"), LISTS["get_status"])
     assert seen.json()["dead_letters"] == 4
     assert send(world.service, world.service.bearer("newcomer"), LISTS["get_status"]).json()["dead_letters"] == 0

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from nightfold.http.body_limits import DepthGauge
 from nightfold.http.rates import RateLimiter
-from nightfold.http.reading import DepthGauge
 from tests.http.running import deployed, error_of
 
 

@@ -4,9 +4,8 @@ import asyncio
 
 import pytest
 
-from nightfold.engine.keys import Keys
-from nightfold.http import keyring
-from nightfold.http.keyring import OUTAGE_GRACE_SECONDS, TRUSTED_SECONDS, Keyring
+from nightfold.http import key_cache
+from nightfold.http.key_cache import OUTAGE_GRACE_SECONDS, TRUSTED_SECONDS, KeyCache
 from nightfold.schemas.errors import (
     InvalidInputError,
     NotFoundError,
@@ -19,22 +18,22 @@ from tests.http.running import deployed, error_of
 
 @pytest.fixture
 def keys(memory):
-    return Keys(memory.service.base_store.ledger)
+    return memory.service.keys
 
 
 class Door:
-    """A keyring with a clock that the test moves."""
+    """A key cache with a clock that the test moves."""
 
     def __init__(self, keys):
         self.now = 0.0
-        self._keyring = Keyring(keys, required=False, clock=lambda: self.now)
+        self._cache = KeyCache(keys, required=False, clock=lambda: self.now)
 
     def admit(self, secret, peer="127.0.0.1"):
-        return asyncio.run(self._keyring.admit(secret, peer))
+        return asyncio.run(self._cache.admit(secret, peer))
 
 
 def test_keys_round_trip_on_either_store(any_memory):
-    keys = Keys(any_memory.service.base_store.ledger)
+    keys = any_memory.service.keys
     assert not keys.ever_made()
     key, secret = keys.create("acme", "write", "emma", "phone")
 
@@ -109,7 +108,7 @@ def test_an_outage_admits_only_known_keys_and_not_for_ever(keys, monkeypatch):
 
 
 def test_guessing_is_slowed_and_locks_no_known_key_out(keys, monkeypatch):
-    monkeypatch.setattr(keyring, "_NEW_KEYS_PER_SECOND", 0.001)
+    monkeypatch.setattr(key_cache, "_NEW_KEYS_PER_SECOND", 0.001)
     (key, secret), door = keys.create("acme", "read"), Door(keys)
     door.admit(secret)
     door.now += TRUSTED_SECONDS

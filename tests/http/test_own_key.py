@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 import nightfold
-from nightfold.http.own_key import find_key, kept_key
+from nightfold.engine.own_key import find_key, kept_key
 from nightfold.schemas.errors import UnauthorizedError
 from tests.http.running import deployed, error_of, own_key, process_of
 
@@ -23,7 +23,7 @@ def test_a_caller_without_the_key_is_refused(service):
 def test_the_same_account_finds_it_and_sees_every_tenant_and_the_whole_status(service, host):
     with nightfold.connect(service.url.replace("127.0.0.1", host), tenant="acme") as remote:
         assert list(remote.users()) == []
-        assert remote.status().store == service.engine.status().store
+        assert remote.status().store == service.engine.health.status().store
 
 
 def test_another_account_does_not_find_it(service, tmp_path, monkeypatch):

@@ -12,7 +12,6 @@ import pytest
 
 import nightfold
 from nightfold import remote as remote_module
-from nightfold.engine.keys import Keys
 from nightfold.http.errors import STATUSES
 from nightfold.remote import RemoteService
 from nightfold.schemas import errors
@@ -45,7 +44,7 @@ def answering(*answers):
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        client = RemoteService(f"http://127.0.0.1:{server.server_port}", None, load_settings())
+        client = RemoteService(f"http://127.0.0.1:{server.server_port}", load_settings())
         yield client
         client.close()
         server.shutdown()
@@ -68,11 +67,11 @@ def test_reads_give_what_the_engine_gives(service, remote, user):
         lambda memory: memory.history(fact.id, user_id=user),
         lambda memory: list(memory.memories(user_id=user, kinds=["fact", "episode"], status=None)),
         lambda memory: memory.export(user_id=user).memories,
-        lambda memory: memory.service.keyed(Scope("default", user), "a/b c"),
-        lambda memory: memory.service.outcomes(receipt),
-        lambda memory: memory.service.outcome(Scope("default", user), receipt.event_ids[0]),
-        lambda memory: memory.service.users("default", None, 100).items,
-        lambda memory: memory.service.status().store,
+        lambda memory: memory.service.memories.by_key(Scope("default", user), "a/b c"),
+        lambda memory: memory.service.events.outcomes(receipt),
+        lambda memory: memory.service.events.outcome(Scope("default", user), receipt.event_ids[0]),
+        lambda memory: memory.service.users.page("default", None, 100).items,
+        lambda memory: memory.service.health.status().store,
     ):
         assert read(remote)
         assert read(remote) == read(local)
@@ -96,31 +95,34 @@ def test_changes_are_applied_when_they_return(service, remote, user):
 def test_a_run_can_be_previewed_read_undone_and_restored_from(remote, user):
     remote.wait(remote.add("The printer on floor two jammed.", user_id=user))
     later = "2100-01-01T00:00:00Z"
-    preview = remote.service.consolidate("default", RunRequest(user_id=user, now=later, dry_run=True))
-    report = remote.service.consolidate("default", RunRequest(user_id=user, now=later))
+    preview = remote.service.runs.consolidate("default", RunRequest(user_id=user, now=later, dry_run=True))
+    report = remote.service.runs.consolidate("default", RunRequest(user_id=user, now=later))
 
-    assert preview.archived == report.archived == remote.service.run("default", report.run_id).archived > 0
-    assert remote.service.runs("default", 1)[0].run_id == report.run_id
-    assert remote.service.restore(Scope("default", user), report.changes[0].memory_id).status == "active"
+    assert preview.archived == report.archived == remote.service.runs.get("default", report.run_id).archived > 0
+    assert remote.service.runs.latest("default", 1)[0].run_id == report.run_id
+    assert remote.service.memories.restore(Scope("default", user), report.changes[0].memory_id).status == "active"
     remote.undo(report.run_id)
-    assert remote.service.run("default", report.run_id).undone
+    assert remote.service.runs.get("default", report.run_id).undone
 
 
 def test_files_and_dead_letters(service, remote, user):
     scope = Scope("default", user)
-    assert remote.service.download(scope, remote.service.upload(scope, png(), "a.png").digest) == png()
+    assert (
+        remote.service.attachments.download(scope, remote.service.attachments.upload(scope, png(), "a.png").digest)
+        == png()
+    )
 
-    service.engine.log.append([Outgoing(user, b"not json")])
+    service.engine.backends.log.append([Outgoing(user, b"not json")])
     remote.wait(remote.add("Hello.", user_id=user))
-    [letter] = remote.service.dead_letters(None, 10)
+    [letter] = remote.service.dead_letters.latest(None, 10)
     assert letter.payload == "not json"
-    assert remote.service.dead_letters("acme", 10) == []
+    assert remote.service.dead_letters.latest("acme", 10) == []
 
 
 @pytest.mark.parametrize("memory_id", ["", ".", "..", "../users", "a b", "a/history", "0" * 32])
 def test_an_id_that_cannot_exist_is_not_found(remote, memory_id):
     with pytest.raises(errors.NotFoundError):
-        remote.service.get(Scope("default", "u"), memory_id)
+        remote.service.memories.get(Scope("default", "u"), memory_id)
 
 
 @pytest.mark.parametrize("kind", STATUSES, ids=lambda kind: kind.code)
@@ -128,10 +130,10 @@ def test_an_error_arrives_as_the_class_that_was_raised(service, remote, monkeypa
     def fail():
         raise kind("Because.")
 
-    monkeypatch.setattr(service.engine, "status", fail)
+    monkeypatch.setattr(service.engine.health, "status", fail)
     monkeypatch.setattr("nightfold.http.transport._PAUSES", ())
     with pytest.raises(errors.NightfoldError) as raised:
-        remote.service.status()
+        remote.service.health.status()
     assert (type(raised.value), str(raised.value)) == (kind, "Because.")
 
 
@@ -143,7 +145,7 @@ def test_a_time_out_carries_its_receipt(service, remote, user, monkeypatch):
     applied = remote.add("Hello.", user_id=user)
     remote.wait(applied)
     monkeypatch.setattr(remote_module, "_LONGEST_WAIT", 0.05)
-    with service.engine.log.exclusive():
+    with service.engine.backends.log.exclusive():
         held_up = Receipt(tickets=applied.tickets + remote.add("Bye.", user_id=user).tickets)
         with pytest.raises(errors.WaitTimeoutError) as raised:
             remote.wait(held_up, timeout=0.2)
@@ -188,14 +190,14 @@ def test_fields_and_values_of_a_later_release_are_tolerated():
     memory = {"id": "m", "tenant": "t", "user_id": "u", "text": "x", "kind": "dream", "mood": 1} | times
     novel = {"error": {"code": "sharding", "message": "Moving.", "retryable": True, "shard": 3}}
     with answering((200, memory), (409, novel)) as client:
-        assert client.get(Scope("t", "u"), "m").kind == "dream"
+        assert client.memories.get(Scope("t", "u"), "m").kind == "dream"
         with pytest.raises(errors.UnavailableError, match="Moving"):
-            client.status()
+            client.health.status()
 
 
 def test_a_refusal_for_rate_is_tried_again():
     with answering((429, ""), (429, ""), (200, {"items": ["emma"]})) as client:
-        assert client.users("t", None, 1).items == ["emma"]
+        assert client.users.page("t", None, 1).items == ["emma"]
 
 
 @pytest.mark.parametrize(
@@ -203,22 +205,22 @@ def test_a_refusal_for_rate_is_tried_again():
 )
 def test_a_page_from_something_else_is_a_clear_error(status, kind):
     with answering((status, "<html>")) as client, pytest.raises(kind, match="Check the URL"):
-        client.status()
+        client.health.status()
 
 
 def test_an_unreachable_service_is_an_outage_but_fails_no_recall_count():
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        client = RemoteService(f"http://127.0.0.1:{reserved.getsockname()[1]}", None, load_settings())
-        client.recalled(Scope("t", "u"), ["m"])
+        client = RemoteService(f"http://127.0.0.1:{reserved.getsockname()[1]}", load_settings())
+        client.recall.recalled(Scope("t", "u"), ["m"])
         with pytest.raises(errors.UnavailableError, match="nightfold serve"):
-            client.status()
+            client.health.status()
 
 
 @pytest.mark.parametrize("url", ["http://", "http://me:hunter2@localhost", "http://localhost:port"])
 def test_a_bad_url_is_refused_without_being_repeated(url):
     with pytest.raises(errors.SetupError) as raised:
-        RemoteService(url, None, load_settings())
+        RemoteService(url, load_settings())
     assert "hunter2" not in str(raised.value)
 
 
@@ -231,7 +233,7 @@ def test_the_client_loads_no_server_and_no_numpy(service):
 
 
 def test_a_users_key_works_from_publish_to_erase_on_either_back_end(any_memory):
-    _, secret = Keys(any_memory.service.base_store.ledger).create("acme", "admin", "emma")
+    _, secret = any_memory.service.keys.create("acme", "admin", "emma")
     with running(any_memory.service) as url, nightfold.connect(url, api_key=secret) as remote:
         remote.wait(remote.add("I'm allergic to peanuts.", user_id="emma"))
         assert "peanuts" in remote.context("Suggest a dinner", user_id="emma").text

@@ -87,7 +87,7 @@ def test_context_counts_only_what_it_packed(service, user, monkeypatch):
     for number in range(12):
         service.memory.remember(f"Garden bed {number} holds tomatoes of variety number {number}.", user_id=user)
     counted = []
-    monkeypatch.setattr(service.engine, "recalled", lambda _, ids: counted.extend(ids))
+    monkeypatch.setattr(service.engine.recall, "recalled", lambda _, ids: counted.extend(ids))
     question = {"user_id": user, "query": "tomatoes in the garden", "max_tokens": 150}
 
     parts = service.http.post("/v1/context/parts", json=question).json()
@@ -195,7 +195,7 @@ def test_a_form_is_told_to_send_json(service):
 
 
 def test_a_bug_is_a_500_in_the_same_shape(service, monkeypatch):
-    monkeypatch.setattr(service.engine, "status", lambda: {}["hunter2"])
+    monkeypatch.setattr(service.engine.health, "status", lambda: {}["hunter2"])
     response = service.http.get("/v1/status", headers={"connection": "close"})
     assert error_of(response) == (500, "internal")
     assert "hunter2" not in response.text
@@ -206,7 +206,7 @@ def test_readiness_follows_the_store_and_liveness_does_not(service, monkeypatch)
         raise UnavailableError("db.internal is down")
 
     assert service.http.get("/readyz").status_code == 200
-    monkeypatch.setattr(service.engine.base_store.ledger, "find", down)
+    monkeypatch.setattr(service.engine.backends.base_store.ledger, "find", down)
     response = service.http.get("/readyz")
 
     assert error_of(response) == (503, "unavailable")
@@ -247,7 +247,7 @@ def test_a_store_that_goes_down_during_the_wait_does_not_cost_the_receipt(servic
     def down(*_):
         raise UnavailableError("The store is down.")
 
-    monkeypatch.setattr(service.engine, "outcomes", down)
+    monkeypatch.setattr(service.engine.events, "outcomes", down)
     response = service.http.post("/v1/events", params=WAIT | {"timeout": 0.1}, json={"user_id": user, "content": "Hi."})
     assert (response.status_code, len(response.json()["tickets"])) == (202, 1)
 

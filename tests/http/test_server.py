@@ -61,7 +61,7 @@ def test_stopping_answers_a_long_wait_as_it_stands(memory, monkeypatch):
         return [Outcome(event_id="e", user_id="u", status="pending")]
 
     waiting = threading.Event()
-    monkeypatch.setattr(memory.service, "outcomes", never)
+    monkeypatch.setattr(memory.service.events, "outcomes", never)
     receipt = {"tickets": [{"tenant": "t", "user_id": "u", "event_id": "e", "position": ["g", 0, 5]}]}
     with ThreadPoolExecutor() as pool, running(memory.service) as url:
         answer = pool.submit(

@@ -53,7 +53,7 @@ def test_waits_hold_no_thread_and_end_with_their_connections(service, monkeypatc
         return saying("pending")
 
     waiting, before = {}, threading.active_count()
-    monkeypatch.setattr(service.engine, "outcomes", pending)
+    monkeypatch.setattr(service.engine.events, "outcomes", pending)
     with ExitStack() as callers:
         for count in range(1, 261):
             callers.enter_context(sent(service, "/v1/events/outcomes?wait=true&timeout=300", json.dumps(RECEIPT)))
@@ -74,7 +74,7 @@ def test_a_wait_outlasts_an_outage_and_ends_with_any_final_outcome(service, monk
         raise UnavailableError("The store is down.")
 
     answers = ["pending", None, final]
-    monkeypatch.setattr(service.engine, "outcomes", next_answer)
+    monkeypatch.setattr(service.engine.events, "outcomes", next_answer)
     assert service.http.post("/v1/events/outcomes?wait=true", json=RECEIPT).json()["items"][0]["status"] == final
 
 
@@ -87,7 +87,7 @@ def test_commands_behind_a_stuck_worker_starve_neither_publishing_nor_status(tmp
     monkeypatch.setattr("nightfold.http.operations._WAITING_THREADS", 2)
     with deployed(tmp_path) as service, ExitStack() as callers:
         callers.callback(unstuck.set)
-        monkeypatch.setattr(service.engine, "remember", stuck)
+        monkeypatch.setattr(service.engine.memories, "remember", stuck)
         for _ in range(4):
             callers.enter_context(sent(service, "/v1/memories", json.dumps({"user_id": "emma", "text": "Hi."})))
         assert all(entered.acquire(timeout=60) for _ in range(2))
@@ -105,7 +105,7 @@ def test_silent_sockets_half_heads_and_stalled_bodies_are_closed(tmp_path):
         assert until_closed(silent) == until_closed(half) == b""
         assert until_closed(stalled).startswith(b"HTTP/1.1 408")
         # A request that has arrived may take longer than that.
-        service.engine.outcomes = lambda _: saying("pending")
+        service.engine.events.outcomes = lambda _: saying("pending")
         assert service.http.post("/v1/events/outcomes?wait=true&timeout=1", json=RECEIPT).status_code == 200
 
 
@@ -113,7 +113,7 @@ def test_bodies_share_a_budget_that_shuts_out_no_small_request(tmp_path, monkeyp
     def large():
         return service.http.post("/v1/events", json=EVENT | {"content": " " * 150_000 + "Hello."})
 
-    monkeypatch.setattr("nightfold.http.reading._ALL_BODIES_BYTES", 0)
+    monkeypatch.setattr("nightfold.http.body_limits._ALL_BODIES_BYTES", 0)
     with deployed(tmp_path, max_request_bytes=200_000, max_attachment_bytes=1, request_timeout=300) as service:
         assert large().status_code == 202
         with ExitStack() as callers:

@@ -44,7 +44,7 @@ def export(tmp_path_factory):
         memory.update(fact(memory, "peanuts").id, **EMMA, text="I'm allergic to cashews.")
         memory.update(fact(memory, "nurse").id, **EMMA, pinned=True, type="user_constraint")
         memory.forget(fact(memory, "diabetes").id, **EMMA)
-        picture = memory.service.upload(fact(memory, "nurse").scope, PICTURE, "a.png")
+        picture = memory.service.attachments.upload(fact(memory, "nurse").scope, PICTURE, "a.png")
         memory.remember("Ship on Fridays.", **EMMA, key="rule", pinned=True, attachments=[picture])
         memory.working(**EMMA, session_id="s").set("city", "Lisbon")
         memory.consolidate(**EMMA, now=datetime(2027, 6, 1, tzinfo=UTC))

@@ -24,7 +24,9 @@ def freeze(sample):
         with place.engine() as engine:
             backup(engine, sample / "backup.jsonl.gz")
             # With no worker to start, it stays in the log.
-            publisher = Publisher(engine.log, engine.settings, lambda: engine.blobs, utc_now, lambda: None)
+            publisher = Publisher(
+                engine.backends.log, engine.settings, lambda: engine.backends.blobs, utc_now, lambda: None
+            )
             publisher.publish(publisher.prepare([Event(user_id="emma", content="I keep bees.")]))
         with tarfile.open(sample / "folder.tar.gz", "w:gz") as folder:
             for name in ("store.db", "log.db", "blobs"):

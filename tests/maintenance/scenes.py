@@ -5,7 +5,6 @@ from datetime import UTC, datetime, timedelta
 
 import nightfold
 from nightfold.connection import settings_for
-from nightfold.engine.keys import Keys
 from nightfold.engine.local import Engine
 from nightfold.storage.features import Features
 
@@ -47,14 +46,16 @@ class Place:
         """Every row with its terms and vectors, every blob, and every document that is not of one store or log."""
         of_this_place = "header", "scope", "checkpoint", "outbox", "change"
         with self.engine() as engine:
-            ledger, header = engine.base_store.ledger, engine.shelves.header.get("header")
-            store = engine.base_store.edition(header.edition if header else 1)
-            scopes = [state.scope for state in engine.shelves.scopes.find()]
+            ledger, header = engine.backends.base_store.ledger, engine.backends.shelves.header.get("header")
+            store = engine.backends.base_store.edition(header.edition if header else 1)
+            scopes = [state.scope for state in engine.backends.shelves.scopes.find()]
             records = [record for scope in scopes for record in store.scan(scope, vectors=True)]
             return {
                 "rows": {record.memory.id: record.memory for record in records},
                 "features": {record.memory.id: Features(record.terms, record.vectors).dump() for record in records},
-                "blobs": {(s, d): engine.blobs.get(s, d) for s in scopes for d in engine.blobs.digests(s)},
+                "blobs": {
+                    (s, d): engine.backends.blobs.get(s, d) for s in scopes for d in engine.backends.blobs.digests(s)
+                },
                 "ledger": {s: list(ledger.find(s)) for s in ledger.shelves() if s not in of_this_place},
             }
 
@@ -74,7 +75,7 @@ def fill(place):
         memory.attach(PICTURE, user_id="emma")
         memory.consolidate(now=START + timedelta(days=len(TURNS)))
         memory.working(user_id="emma", session_id="s1").set("destination", "Porto", ttl=3600)
-        return Keys(memory.service.base_store.ledger).create("default", "read")[1]
+        return memory.service.keys.create("default", "read")[1]
 
 
 def texts(memory, user_id, **options):

@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 
-from nightfold.engine.keys import Keys
 from nightfold.engine.maintenance.backup import backup
 from nightfold.engine.maintenance.restore import restore
 from nightfold.schemas.base import Scope
@@ -35,7 +34,7 @@ def test_a_store_moves_there_and_back_with_everything(original, target, empty, t
 
     with target.connect() as memory:
         assert "peanuts" in memory.search("food allergy", user_id="emma")[0].text
-        assert Keys(memory.service.base_store.ledger).verify(original.secret)
+        assert memory.service.keys.verify(original.secret)
         # The new log starts at offset 0, far below the saved watermark.
         outcomes = memory.wait(memory.publish([{"user_id": "emma", "content": "I moved to Oslo."}]))
         assert [outcome.status for outcome in outcomes] == ["stored"]
@@ -55,7 +54,7 @@ def test_what_the_target_erased_forgot_or_revoked_stays_so(original, target):
         memory.remember("Liam is back.", user_id="liam")
         memory.forget(fact_about(memory, "peanuts").id, user_id="emma")
         memory.update(fact_about(memory, "locker").id, user_id="emma", text="Emma's locker is number 99.")
-        Keys(memory.service.base_store.ledger).revoke(original.secret)
+        memory.service.keys.revoke(original.secret)
     before = target.contents()
     summary = target.run(restore, original.file)
     assert (summary.erased_users, summary.memories) == (1, 0)
@@ -67,7 +66,7 @@ def test_a_store_that_lost_its_rows_gets_back_all_but_the_forgotten_words(origin
     target.run(restore, original.file)
     with target.connect() as memory:
         memory.forget(fact_about(memory, "peanuts").id, user_id="emma")
-        memory.service.store.drop(EMMA)
+        memory.service.backends.store.drop(EMMA)
     target.run(restore, original.file)
     contents = target.contents()
     assert "peanut" not in repr(contents)
@@ -78,7 +77,7 @@ def test_a_store_that_lost_its_rows_gets_back_all_but_the_forgotten_words(origin
 
 def test_a_purged_fact_does_not_return_once_its_turn_is_forgotten(original, copy):
     with copy.connect() as memory:
-        memory.service.store.delete(EMMA, [fact_about(memory, "Berlin").id])
+        memory.service.backends.store.delete(EMMA, [fact_about(memory, "Berlin").id])
         [turn] = [turn for turn in memory.turns(user_id="emma", session_id="s1") if "Berlin" in turn.text]
         memory.forget(turn.id, user_id="emma")
     copy.run(restore, original.file)
@@ -100,13 +99,13 @@ def test_a_later_backup_brings_a_trial_restore_up_to_date(original, copy, target
         memory.forget(fact_about(memory, "peanuts").id, user_id="emma")
         memory.erase(user_id="liam")
         memory.remember("Liam is back.", user_id="liam")
-        Keys(memory.service.base_store.ledger).revoke(original.secret)
+        memory.service.keys.revoke(original.secret)
     copy.run(backup, tmp_path / "later")
     target.run(restore, tmp_path / "later")
     ours, theirs = ({key: (row.text, row.status) for key, row in p.contents()["rows"].items()} for p in (target, copy))
     assert ours == theirs
     with target.engine() as engine:
-        assert Keys(engine.base_store.ledger).verify(original.secret) is None
+        assert engine.keys.verify(original.secret) is None
 
 
 def test_writes_and_removals_during_a_backup_are_not_half_in_it(copy, empty, tmp_path):
@@ -126,14 +125,14 @@ def test_writes_and_removals_during_a_backup_are_not_half_in_it(copy, empty, tmp
 
 def test_a_user_who_is_written_to_while_being_read_is_read_again(copy, empty, tmp_path, monkeypatch):
     with copy.connect() as memory, copy.engine() as engine:
-        state, moved = engine.shelves.state, []
+        state, moved = engine.backends.shelves.state, []
 
         def after_a_move(scope):
             if scope == EMMA and not moved:
                 moved.append(memory.wait(memory.publish([{"user_id": "emma", "content": "I moved to Oslo."}])))
             return state(scope)
 
-        monkeypatch.setattr(engine.shelves, "state", after_a_move)
+        monkeypatch.setattr(engine.backends.shelves, "state", after_a_move)
         backup(engine, tmp_path / "file")
     empty.run(restore, tmp_path / "file")
     assert empty.contents()["rows"] == copy.contents()["rows"]
@@ -155,19 +154,19 @@ def test_an_older_copy_of_the_folder_skips_no_new_event(original, copy, tmp_path
 
 def test_a_lost_store_gets_its_watermarks_back_beside_its_own_log(original, copy):
     with copy.engine() as engine:
-        watermark = engine.shelves.state(EMMA).watermark
+        watermark = engine.backends.shelves.state(EMMA).watermark
     (copy.folder / "store.db").unlink()
     copy.run(restore, original.file)
     assert copy.contents() == original.contents
     with copy.engine() as engine:
-        assert engine.shelves.state(EMMA).watermark == watermark
+        assert engine.backends.shelves.state(EMMA).watermark == watermark
 
 
 def test_a_restore_that_was_cut_off_holds_workers_and_is_finished_by_the_next(original, target):
     with pytest.raises(CutOffError):
         target.run(restore, original.file, progress=cut_off_after(0.7))
     with target.engine() as engine, pytest.raises(UnavailableError, match="run it again"):
-        engine.editions.for_writing()
+        engine.backends.editions.for_writing()
     target.run(restore, original.file)
     assert target.contents() == original.contents
     with target.connect() as memory:
@@ -198,15 +197,17 @@ def test_a_bad_file_is_refused_before_anything_is_written(original, empty, tmp_p
     with pytest.raises(error, match=message):
         empty.run(restore, tmp_path / "bad")
     with empty.engine() as engine:
-        assert engine.base_store.ledger.shelves() == []
+        assert engine.backends.base_store.ledger.shelves() == []
 
 
 def test_another_model_is_refused_before_anything_is_written(original, empty, copy):
     with pytest.raises(IncompatibleError, match=r"all-MiniLM-L6-v2.*reindex"):
         empty.run(restore, original.file, embedding_model="intfloat/e5-small-v2")
     with empty.engine() as engine:
-        assert engine.base_store.ledger.shelves() == []
-        engine.shelves.header.put(engine.editions.wanted.model_copy(update={"embedding_model": "another"}))
+        assert engine.backends.base_store.ledger.shelves() == []
+        engine.backends.shelves.header.put(
+            engine.backends.editions.wanted.model_copy(update={"embedding_model": "another"})
+        )
     with pytest.raises(IncompatibleError, match="another"):
         empty.run(restore, original.file)
     assert empty.contents()["rows"] == {}
@@ -214,10 +215,10 @@ def test_another_model_is_refused_before_anything_is_written(original, empty, co
 
 def test_a_backup_of_an_older_analyzer_gets_new_terms(copy, empty, tmp_path):
     with copy.engine() as engine:
-        for record in list(engine.store.scan(EMMA, vectors=True)):
+        for record in list(engine.backends.store.scan(EMMA, vectors=True)):
             record.terms = ["outdated"]
-            engine.store.put(EMMA, [record], 1)
-        engine.shelves.header.put(engine.editions.wanted.model_copy(update={"analyzer": 0}))
+            engine.backends.store.put(EMMA, [record], 1)
+        engine.backends.shelves.header.put(engine.backends.editions.wanted.model_copy(update={"analyzer": 0}))
     copy.run(backup, tmp_path / "file")
     empty.run(restore, tmp_path / "file")
     features = b"".join(empty.contents()["features"].values())

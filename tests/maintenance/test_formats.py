@@ -7,7 +7,6 @@ from datetime import timedelta
 
 import pytest
 
-from nightfold.engine.keys import Keys
 from nightfold.engine.maintenance.reindex import reindex
 from nightfold.engine.maintenance.restore import restore
 from nightfold.schemas.base import Scope
@@ -40,7 +39,7 @@ def check_contents(place):
         assert (locker.text, locker.pinned) == ("Emma's locker is number 23.", True)
         assert memory.history(locker.id, user_id="emma")[-1].previous_text == "Emma's locker is number 17."
         assert texts(memory, "noah") == []
-        assert len(memory.runs()) == len(Keys(memory.service.base_store.ledger).list()) == 1
+        assert len(memory.runs()) == len(memory.service.keys.list()) == 1
         memory.wait(memory.publish([{"user_id": "emma", "content": "I moved to Oslo."}]))
         assert fact_about(memory, "Lisbon").status == "superseded"
 
@@ -61,8 +60,8 @@ def test_the_backup_restores(sample, target):
 def test_migrating_gives_the_tables_of_a_new_folder(folder, empty, name):
     def tables(place):
         with place.engine() as engine:
-            engine.shelves.scopes.put(engine.shelves.state(Scope("default", "nobody")))
-            engine.log.append([Outgoing("emma", b"{}")])
+            engine.backends.shelves.scopes.put(engine.backends.shelves.state(Scope("default", "nobody")))
+            engine.backends.log.append([Outgoing("emma", b"{}")])
         with closing(sqlite3.connect(place.folder / name)) as connection:
             return connection.execute("SELECT name, sql FROM sqlite_schema ORDER BY name").fetchall()
 

@@ -10,6 +10,7 @@ import pytest
 import nightfold
 from nightfold.connection import settings_for
 from nightfold.engine.backends import Backends
+from nightfold.engine.local import Engine
 from nightfold.engine.maintenance import lease
 from nightfold.engine.maintenance.reindex import reindex
 from nightfold.schemas.base import utc_now
@@ -28,8 +29,8 @@ def settings(kafka_settings, weaviate_settings):
 
 
 def run(settings, progress=None, **overrides):
-    with closing(Backends(settings_for(None, **settings, **overrides))) as backends:
-        return reindex(backends, progress=progress)
+    with closing(Engine(settings_for(None, **settings, **overrides))) as engine:
+        return reindex(engine, progress=progress)
 
 
 def test_a_second_job_is_refused_while_the_first_is_paused(settings):

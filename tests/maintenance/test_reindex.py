@@ -30,7 +30,7 @@ def filled(original, target):
 
 def editions_with_rows(place):
     with place.engine() as engine:
-        return [number for number in (1, 2, 3) if any(engine.base_store.edition(number).scan(EMMA))]
+        return [number for number in (1, 2, 3) if any(engine.backends.base_store.edition(number).scan(EMMA))]
 
 
 def test_it_moves_to_another_model_while_the_old_one_is_searched(original, filled):
@@ -54,7 +54,7 @@ def test_it_moves_to_another_model_while_the_old_one_is_searched(original, fille
     with filled.connect(embedding_model=OTHER) as memory:
         fact = fact_about(memory, "peanuts")
         stored = Features.load(filled.contents()["features"][fact.id]).vectors["text"][0]
-        assert stored @ memory.service.encoder().passages([fact.text])[0] > 0.98
+        assert stored @ memory.service.backends.encoder().passages([fact.text])[0] > 0.98
         assert "peanuts" in memory.search("花生过敏", user_id="emma")[0].text
         assert memory.working(user_id="emma", session_id="s1").get("destination") == "Porto"
         memory.erase(user_id="emma")
@@ -85,7 +85,7 @@ def test_set_to_the_stores_own_model_it_abandons_what_was_begun(original, copy):
     assert not copy.run(reindex).changed
     assert (editions_with_rows(copy), copy.contents()) == ([1], original.contents)
     with copy.engine() as engine:
-        assert engine.editions.for_writing()
+        assert engine.backends.editions.for_writing()
 
 
 def test_a_change_of_mind_mixes_no_vectors(copy):
@@ -102,7 +102,7 @@ def test_cut_off_after_the_switch_it_still_removes_the_old_edition(copy, monkeyp
     with monkeypatch.context() as patch, pytest.raises(CutOffError):
         copy.run(reindex, progress=lambda *_: patch.setattr(SqliteStore, "discard", cut_off), embedding_model=OTHER)
     with copy.engine(embedding_model=OTHER) as engine, pytest.raises(UnavailableError):
-        engine.editions.for_writing()
+        engine.backends.editions.for_writing()
     copy.run(reindex, embedding_model=OTHER)
     assert editions_with_rows(copy) == [2]
 
@@ -112,7 +112,7 @@ def test_a_model_that_cannot_be_had_holds_nobody_up(copy, tmp_path):
     with pytest.raises(SetupError):
         copy.run(reindex, embedding_model=str(tmp_path / "no-model"))
     with copy.engine() as engine:
-        assert engine.editions.for_writing()
+        assert engine.backends.editions.for_writing()
 
 
 def test_an_empty_store_needs_none(empty):
@@ -121,12 +121,12 @@ def test_an_empty_store_needs_none(empty):
 
 def test_a_new_analyzer_renews_the_terms_and_encodes_nothing(original, copy):
     with copy.engine() as engine:
-        for record in list(engine.store.scan(EMMA, vectors=True)):
+        for record in list(engine.backends.store.scan(EMMA, vectors=True)):
             record.terms = ["outdated"]
-            engine.store.put(EMMA, [record], 1)
-        engine.shelves.header.put(engine.editions.wanted.model_copy(update={"analyzer": 0}))
+            engine.backends.store.put(EMMA, [record], 1)
+        engine.backends.shelves.header.put(engine.backends.editions.wanted.model_copy(update={"analyzer": 0}))
     with copy.engine() as engine:
-        engine.encoder = None
+        engine.backends.encoder = None
         assert reindex(engine).changed
     assert copy.contents() == original.contents
 
@@ -136,12 +136,12 @@ def test_pictures_keep_their_vectors_unless_their_model_changes(copy, monkeypatc
     old_vector, new_vector = np.array([[0.6, 0.8]], np.float32), np.array([0, 0, 1], np.float32)
     monkeypatch.setattr(Senses, "image_vector", lambda senses, data: {PICTURE: new_vector}[data])
     with copy.engine() as engine:
-        record = next(record for record in engine.store.scan(EMMA, vectors=True) if record.vectors)
-        digests = [engine.blobs.put(EMMA, PICTURE), "0" * 64]
+        record = next(record for record in engine.backends.store.scan(EMMA, vectors=True) if record.vectors)
+        digests = [engine.backends.blobs.put(EMMA, PICTURE), "0" * 64]
         record.memory.attachments = [Attachment(digest=digest, media_type="image/gif") for digest in digests]
         record.vectors = {**record.vectors, "image": old_vector}
-        engine.store.put(EMMA, [record], 1)
-        engine.editions.claim("an/old-one")
+        engine.backends.store.put(EMMA, [record], 1)
+        engine.backends.editions.claim("an/old-one")
 
     def stored():
         return Features.load(copy.contents()["features"][record.memory.id]).vectors["image"]
@@ -151,4 +151,4 @@ def test_pictures_keep_their_vectors_unless_their_model_changes(copy, monkeypatc
     copy.run(reindex, embedding_model=OTHER, image_model="a/new-one")
     np.testing.assert_array_equal(stored(), [new_vector])
     with copy.engine() as engine:
-        assert engine.shelves.header.get("header").image_model == "a/new-one"
+        assert engine.backends.shelves.header.get("header").image_model == "a/new-one"

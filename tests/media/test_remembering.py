@@ -53,7 +53,7 @@ def test_a_remembered_picture_is_found_by_caption_and_example_until_it_is_forgot
     any_memory.forget(fact.id, user_id=USER)
     assert fact.id not in [hit.id for hit in any_memory.search("", image=cropped(scene(1)), user_id=USER)]
     assert [row.id for row in facts(any_memory)] == [other.id]
-    assert any_memory.service.blobs.digests(Scope("default", USER)) == [other.attachments[0].digest]
+    assert any_memory.service.backends.blobs.digests(Scope("default", USER)) == [other.attachments[0].digest]
 
 
 def test_rebuild_reads_what_a_missing_extra_left_and_forget_needs_none(memory, monkeypatch):

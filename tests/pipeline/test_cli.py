@@ -134,7 +134,7 @@ def test_an_unusable_folder_a_missing_model_and_a_bad_setting_are_one_clear_mess
 
 
 def test_dead_letters_are_listed_and_discarded(memory):
-    memory.service.log.append([Outgoing("emma", b"garbage")])
+    memory.service.backends.log.append([Outgoing("emma", b"garbage")])
     say(memory, "Hello")
     data = "--data", memory.settings.data
     assert "not JSON" in cli("dead-letters", "list", *data).stdout

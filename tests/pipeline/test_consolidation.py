@@ -118,8 +118,10 @@ def test_the_archive_answers_for_ever_and_what_is_used_comes_back(any_memory):
     any_memory.consolidate(now=in_days(92))
     engine, scope = any_memory.service, Scope("default", USER)
     plan = Plan(scope, "run", now=in_days(5000), at=in_days(5000))
-    models = engine.encoder(), engine.toolkit().judge
-    assert plan_run(plan, engine.store.scan(scope, vectors=True), engine.settings, lambda: models).deleted == {}
+    models = engine.backends.encoder(), engine.backends.toolkit().judge
+    assert (
+        plan_run(plan, engine.backends.store.scan(scope, vectors=True), engine.settings, lambda: models).deleted == {}
+    )
 
     assert "Ines" in any_memory.context("When was my wedding?", user_id=USER, track=False).text
     wedding = any_memory.search("Who did I get married to on 14 June?", user_id=USER, limit=1)[0]
@@ -162,11 +164,13 @@ def test_the_purge_goes_by_the_real_clock_and_is_set_per_type(tmp_path):
             engine, scope = memory.service, Scope("default", USER)
 
             def models():
-                return engine.encoder(), engine.toolkit().judge
+                return engine.backends.encoder(), engine.backends.toolkit().judge
 
             plan = Plan(scope, "run", now=in_days(40), at=in_days(days))
             return texts(
-                plan_run(plan, engine.store.scan(scope, vectors=True), engine.settings, models).deleted.values()
+                plan_run(
+                    plan, engine.backends.store.scan(scope, vectors=True), engine.settings, models
+                ).deleted.values()
             )
 
         assert purged(364) == []

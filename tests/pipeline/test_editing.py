@@ -95,7 +95,7 @@ def test_lists_go_on_past_a_page(any_memory):
     say(any_memory, *(f"ok {number}" for number in range(7)))
     scope, seen, cursor = next(any_memory.memories(user_id=USER)).scope, [], None
     for _ in range(3):
-        page = any_memory.service.page(scope, Listing(kinds=["episode"], status=None), cursor, 3)
+        page = any_memory.service.memories.page(scope, Listing(kinds=["episode"], status=None), cursor, 3)
         seen, cursor = seen + [row.text for row in page.items], page.next_cursor
     assert (seen, cursor) == ([f"ok {number}" for number in range(7)], None)
     with pytest.raises(nightfold.InvalidInputError, match=r"kinds.* 'fact'"):
@@ -109,7 +109,7 @@ def test_the_async_client_has_every_verb():
 def test_the_async_client_leaves_the_event_loop_free(tmp_path):
     async def converse():
         async with nightfold.connect_async(tmp_path) as memory:
-            with memory.sync.service.log.exclusive():
+            with memory.sync.service.backends.log.exclusive():
                 waiting = asyncio.create_task(
                     memory.wait(await memory.add("I play the oboe.", user_id=USER, timestamp=START))
                 )

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import nightfold
-from nightfold.cli.doctor import examine
 from nightfold.consumers.indexing import CachingEncoder
 from nightfold.consumers.worker import Worker
+from nightfold.engine.doctor import examine
 from nightfold.schemas.errors import ConflictError, InvalidInputError
 from tests.talk import USER, cli, event, fact_with, facts, say, texts
 
@@ -72,7 +72,7 @@ def test_a_rejection_that_is_too_long_ago_is_not_called_stored(tmp_path):
     with nightfold.connect(tmp_path, outcome_days=1e-9) as memory:
         receipt = memory.publish([event(" "), event("Hello")])
         memory.wait(receipt)
-        memory.service.shelves.verdicts.remove_up_to(2**53)
+        memory.service.backends.shelves.verdicts.remove_up_to(2**53)
         assert statuses(memory.outcomes(receipt)) == ["unknown", "stored"]
 
 
@@ -199,7 +199,7 @@ def test_a_period_that_ends_before_it_begins_is_refused(memory):
 
 
 def test_a_batch_that_outlasts_kafkas_patience_is_followed_by_a_smaller_one(memory):
-    worker, settings = Worker(memory.service.toolkit()), memory.service.settings
+    worker, settings = Worker(memory.service.backends.toolkit()), memory.service.settings
     worker._pace(settings.batch_size, 2 * settings.kafka_batch_timeout)
     assert worker._batch_size <= settings.batch_size // 8
     for _ in range(8):

@@ -45,7 +45,7 @@ def test_what_never_names_is_in_no_fact_turn_or_file(under, tmp_path):
             ("tool", "Refunded 40 euros to the credit card."),
         ]
         memory.wait(memory.add(chat, user_id=USER, metadata={"badge": "EMP-204817"}))
-        memory.service.log.append([Outgoing(USER, b'{"user_id": "emma", "content": "EMP-204817')])
+        memory.service.backends.log.append([Outgoing(USER, b'{"user_id": "emma", "content": "EMP-204817')])
         with pytest.raises(nightfold.InvalidInputError, match="policy"):
             memory.remember("Takes insulin for diabetes.", user_id=USER)
 

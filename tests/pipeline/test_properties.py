@@ -96,7 +96,7 @@ def test_writes_that_are_cut_off_anywhere_are_finished_by_redelivery(any_memory,
         return picture(any_memory, user)
 
     undisturbed = life(next(users))
-    store, chance = type(any_memory.service.store), random.Random(data.draw(st.integers()))
+    store, chance = type(any_memory.service.backends.store), random.Random(data.draw(st.integers()))
     real_put, attempts = store.put, count()
 
     def failing_put(self, scope, records, version):

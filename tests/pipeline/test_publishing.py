@@ -41,7 +41,7 @@ def test_a_serialised_receipt_serves_another_connection(tmp_path):
 
 
 def test_a_time_out_carries_the_receipt_and_cancels_nothing(memory):
-    with memory.service.log.exclusive():
+    with memory.service.backends.log.exclusive():
         receipt = memory.add("I play the oboe.", user_id=USER, session_id="s")
         with pytest.raises(nightfold.WaitTimeoutError) as raised:
             memory.wait(receipt, timeout=0.1)
@@ -79,7 +79,7 @@ def test_unknown_fields_and_half_an_emoji_lose_nothing(memory):
 
 
 def test_secrets_never_reach_the_log(memory, tmp_path):
-    with memory.service.log.exclusive():
+    with memory.service.backends.log.exclusive():
         memory.add("My password is Plumtree!4471", user_id=USER, metadata={"api_key": "Zq7Lm2Xv9Tn4Rb8Kc3Wd"})
         written = b"".join(path.read_bytes() for path in (tmp_path / "data").glob("log.db*"))
     assert b"My password is" in written
@@ -90,7 +90,7 @@ def test_secrets_never_reach_the_log(memory, tmp_path):
 def test_bad_records_are_dead_lettered_and_block_nothing(any_memory):
     broken = b'{"user_id": "emma", "event_id": "e9", "role": "boss", "content": "my password is Plumtree!4471"}'
     payloads = [b"\xff\xfe\x00", b"[1]", b"[" * 100_000, broken, b'{"user_id": "emma", "content": "I play the oboe."}']
-    any_memory.service.log.append([Outgoing(USER, payload) for payload in payloads])
+    any_memory.service.backends.log.append([Outgoing(USER, payload) for payload in payloads])
     say(any_memory, "Hello")
 
     assert fact_with(any_memory, "oboe")
@@ -105,7 +105,7 @@ def test_bad_records_are_dead_lettered_and_block_nothing(any_memory):
 
 def test_a_dead_letter_is_stored_once_its_cause_is_put_right(tmp_path):
     with nightfold.connect(tmp_path, max_id_length=40) as strict:
-        strict.service.log.append(
+        strict.service.backends.log.append(
             [
                 Outgoing(
                     USER, json.dumps({"user_id": USER, "session_id": "s" * 50, "content": "I play the oboe."}).encode()
@@ -141,7 +141,7 @@ def test_with_a_command_key_a_right_to_publish_is_no_right_to_erase(tmp_path):
     with nightfold.connect(tmp_path, command_key="k" * 32) as memory:
         memory.remember("I play the oboe.", user_id=USER)
         unsigned = encode_command(Erase(tenant="default", user_id=USER), None)
-        memory.service.log.append([unsigned, Outgoing(USER, b"{}", {COMMAND_HEADER: "999"})])
+        memory.service.backends.log.append([unsigned, Outgoing(USER, b"{}", {COMMAND_HEADER: "999"})])
         say(memory, "Hello")
         assert facts(memory)
         assert ["not signed" in letter.reason for letter in memory.dead_letters(all_tenants=True)] == [True, True]
@@ -149,7 +149,7 @@ def test_with_a_command_key_a_right_to_publish_is_no_right_to_erase(tmp_path):
 
 def test_a_newer_command_stops_its_partition(memory):
     say(memory, "I play the oboe.")
-    memory.service.log.append([Outgoing(USER, b"{}", {COMMAND_HEADER: str(COMMAND_VERSION + 1)})])
+    memory.service.backends.log.append([Outgoing(USER, b"{}", {COMMAND_HEADER: str(COMMAND_VERSION + 1)})])
     with pytest.raises(nightfold.IncompatibleError, match="Upgrade the workers"):
         say(memory, "I own a kayak.")
     assert memory.status().lag == 2

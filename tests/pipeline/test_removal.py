@@ -60,7 +60,7 @@ def test_forgetting_an_update_makes_the_earlier_value_current(memory):
 
 
 def test_erase_takes_any_number_of_memories_and_says_what_remains(any_memory, tmp_path):
-    any_memory.service.log.append([Outgoing(USER, b'{"user_id": "emma", "content": "zebrafinch"')])
+    any_memory.service.backends.log.append([Outgoing(USER, b'{"user_id": "emma", "content": "zebrafinch"')])
     say(any_memory, "I own a zebrafinch.", *(f"ok {number}" for number in range(149)))
     say(any_memory, "I play the oboe.", user="noah")
     any_memory.working(user_id=USER, session_id="s").set("pet", "zebrafinch")
@@ -83,7 +83,7 @@ def test_an_erasure_holds_against_a_forwarded_record_and_takes_nothing_twice(any
     engine, erase = any_memory.service, Erase(tenant="default", user_id=USER)
     engine.pipeline.execute(erase)
     late = {wire.ORIGIN_HEADER: "topic:3:7", wire.ORIGIN_TIME_HEADER: START.isoformat()}
-    engine.log.append([Outgoing(USER, b'{"user_id": "emma", "content": "I own a zebrafinch."}', late)])
+    engine.backends.log.append([Outgoing(USER, b'{"user_id": "emma", "content": "I own a zebrafinch."}', late)])
     say(any_memory, "I like tea.")
     engine.pipeline.execute(erase)
     assert texts(facts(any_memory)) == ["I like tea."]
@@ -104,7 +104,7 @@ def test_forgetting_reloads_no_reader_and_leaves_it_like_a_fresh_one(any_memory)
     any_memory.wait(any_memory.publish(events))
     any_memory.remember("The shed has a red door.", user_id=USER, key="shed")
     engine, scope = any_memory.service, Scope("default", USER)
-    mirror = engine.searcher.mirrors.current(scope)
+    mirror = engine.backends.searcher.mirrors.current(scope)
 
     def answers(searcher):
         requests = (SearchRequest(query=text, user_id=USER, now=START) for text in [*turns, "kayaks", "shed door"])
@@ -115,9 +115,15 @@ def test_forgetting_reloads_no_reader_and_leaves_it_like_a_fresh_one(any_memory)
             rows = [row for row in any_memory.memories(user_id=USER) if word in row.text]
             any_memory.forget(max(rows, key=lambda row: row.kind == "fact").id, user_id=USER)
         any_memory.remember("The shed has a blue door.", user_id=USER, key="shed")
-        fresh = Searcher(engine.store, engine.shelves, engine.settings, engine.encoder, engine.reranker)
-        assert answers(engine.searcher) == answers(fresh)
-        assert engine.searcher.mirrors.current(scope) is mirror
+        fresh = Searcher(
+            engine.backends.store,
+            engine.backends.shelves,
+            engine.settings,
+            engine.backends.encoder,
+            engine.backends.reranker,
+        )
+        assert answers(engine.backends.searcher) == answers(fresh)
+        assert engine.backends.searcher.mirrors.current(scope) is mirror
 
 
 def chat(memory, *turns):

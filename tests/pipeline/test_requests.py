@@ -20,7 +20,7 @@ def recalled(memory, query):
 
 
 def test_private_text_never_reaches_the_log(tmp_path):
-    with nightfold.connect(tmp_path) as memory, memory.service.log.exclusive():
+    with nightfold.connect(tmp_path) as memory, memory.service.backends.log.exclusive():
         memory.add("<private>I own a zebrafinch.</private> Which seeds? <PRIVATE>Or a zebra", user_id=USER)
         assert b"which seeds" in on_disk(tmp_path)
         assert b"zebra" not in on_disk(tmp_path)

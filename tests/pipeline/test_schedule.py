@@ -80,7 +80,7 @@ def test_a_missed_slot_is_run_at_the_start_and_only_once(memory):
         stop = threading.Event()
 
         def consolidate(run_id, stop=stop):
-            made.append([report.scopes for report in memory.service.consolidation.consolidate_all(run_id)])
+            made.append([report.scopes for report in memory.service.runs.consolidate_all(run_id)])
             stop.set()
 
         run_on_schedule(cron_trigger("0 3 1 1 *", "UTC"), consolidate, stop)

@@ -6,7 +6,7 @@ import pytest
 from kafka import KafkaAdminClient, KafkaConsumer
 
 import nightfold
-from nightfold.cli.doctor import examine
+from nightfold.engine.doctor import examine
 from nightfold.storage.kafka.topics import blueprints
 from tests.pipeline.test_removal import everything
 from tests.talk import START, USER, cli, event, fact_with, facts, say, texts

@@ -11,13 +11,13 @@ from pathlib import Path
 from pydantic import BaseModel
 
 import nightfold
+from nightfold.client import Working
 from nightfold.http.application import create_app
 from nightfold.integrations.mcp import create_server
 from nightfold.schemas import metrics, reports, steering
 from nightfold.schemas.memories import HistoryEntry
 from nightfold.schemas.search import Candidate
 from nightfold.schemas.settings.combined import Settings
-from nightfold.working import Working
 from tests.project.generated import ROOT, commands, flags
 
 PINS = Path(__file__).with_name("surface.txt")

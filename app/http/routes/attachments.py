@@ -26,7 +26,7 @@ def upload_attachment(
     name: Annotated[str | None, Query(max_length=1024, description="A file name, for people.")] = None,
 ) -> Attachment:
     """The body is the file itself. Its type is read from the bytes, never from a header or the name."""
-    return caller.engine.upload(caller.scope(user_id), content, name)
+    return caller.engine.attachments.upload(caller.scope(user_id), content, name)
 
 
 @operation(
@@ -39,6 +39,6 @@ def download_attachment(
     caller: Caller, digest: Annotated[str, Path(pattern="^[0-9a-f]{64}$")], user_id: UserId
 ) -> Response:
     """The bytes, as they were uploaded."""
-    content = caller.engine.download(caller.scope(user_id), digest)
+    content = caller.engine.attachments.download(caller.scope(user_id), digest)
     inert = {"Content-Security-Policy": "default-src 'none'; sandbox"}
     return Response(content, media_type=media_type(content) or _BYTES, headers=inert)

@@ -10,7 +10,7 @@ from nightfold.http.caller import Access, Caller, Cursor, PageSize
 from nightfold.http.operations import Operations
 from nightfold.http.paging import page_of
 from nightfold.http.responses import model_response
-from nightfold.schemas.base import Id, digest
+from nightfold.schemas.base import Id
 from nightfold.schemas.edits import RunRequest
 from nightfold.schemas.errors import ForbiddenError, NotFoundError
 from nightfold.schemas.reports import Effects, Report
@@ -23,12 +23,7 @@ _RUNS_SEARCHED = 1000
 
 def _may_see(caller: Access, run_id: str) -> bool:
     """A key that is bound to a user sees the runs that covered that user and nobody else."""
-    if caller.only_user is None:
-        return True
-    shelves = caller.engine.shelves
-    run = shelves.runs.get(digest(caller.tenant, run_id))
-    own_part = shelves.run_parts.get(digest(caller.tenant, run_id, caller.only_user))
-    return run is not None and run.scopes == 1 and own_part is not None
+    return caller.only_user is None or caller.engine.runs.covers_only(caller.scope(caller.only_user), run_id)
 
 
 def _visible(caller: Access, run_id: str) -> str:
@@ -58,7 +53,7 @@ def consolidate(
     elif caller.only_user is not None:
         raise ForbiddenError("This API key is bound to one user: name that user in `user_id`.")
     # A run is shown to such a key only once it is applied, so there would be nothing to poll.
-    report = caller.engine.consolidate(caller.tenant, request, wait or caller.only_user is not None)
+    report = caller.engine.runs.consolidate(caller.tenant, request, wait=wait or caller.only_user is not None)
     if report.pending:
         return model_response(report, 202, {"Location": f"/v1/consolidations/{report.run_id}"})
     return model_response(report)
@@ -69,7 +64,7 @@ def list_consolidations(caller: Caller, cursor: Cursor = None, limit: PageSize =
     """Newest first, with counts and without the changes."""
 
     def newest(count: int) -> list[Report]:
-        runs = caller.engine.runs(caller.tenant, count if caller.only_user is None else _RUNS_SEARCHED)
+        runs = caller.engine.runs.latest(caller.tenant, count if caller.only_user is None else _RUNS_SEARCHED)
         return [run for run in runs if _may_see(caller, run.run_id)]
 
     items, next_cursor = page_of(newest, lambda run: run.run_id, cursor, limit)
@@ -79,16 +74,16 @@ def list_consolidations(caller: Caller, cursor: Cursor = None, limit: PageSize =
 @operation("GET /v1/consolidations/{run_id}", Rights.READ, whole=True)
 def get_consolidation(caller: Caller, run_id: RunId) -> Report:
     """A run, with what it changed and why."""
-    return caller.engine.run(caller.tenant, _visible(caller, run_id))
+    return caller.engine.runs.get(caller.tenant, _visible(caller, run_id))
 
 
 @operation("POST /v1/consolidations/{run_id}/undo", Rights.ADMIN, whole=True)
 def undo_consolidation(caller: Caller, run_id: RunId) -> Report:
     """Take back a run's merges, supersessions and prunes. That holds until new evidence arrives."""
-    return caller.engine.undo(caller.tenant, _visible(caller, run_id))
+    return caller.engine.runs.undo(caller.tenant, _visible(caller, run_id))
 
 
 @operation("GET /v1/consolidations/{run_id}/undo/preview", Rights.ADMIN, whole=True)
 def preview_undo(caller: Caller, run_id: RunId) -> Effects:
     """What undoing the run would change. Nothing is changed."""
-    return caller.engine.preview_undo(caller.tenant, _visible(caller, run_id))
+    return caller.engine.runs.preview_undo(caller.tenant, _visible(caller, run_id))

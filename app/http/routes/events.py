@@ -10,8 +10,8 @@ from pydantic import SkipValidation
 from nightfold.engine.keys import Rights
 from nightfold.http.bodies import EventBatch, NewMessages, Outcomes, Published
 from nightfold.http.caller import Access, Caller, UserId
+from nightfold.http.long_poll import LongPoll
 from nightfold.http.operations import Operations
-from nightfold.http.polling import LongPoll
 from nightfold.http.responses import model_response
 from nightfold.producers.history import recognise
 from nightfold.producers.messages import to_events
@@ -64,7 +64,7 @@ def _awaited(caller: Access, receipt: Receipt, timeout: float, answer: Callable[
 
     def look() -> list[Outcome]:
         try:
-            return caller.engine.outcomes(receipt)
+            return caller.engine.events.outcomes(receipt)
         except UnavailableError:
             return [
                 Outcome(event_id=one.event_id, user_id=one.user_id, status=OutcomeStatus.PENDING)
@@ -80,7 +80,7 @@ def _publish(caller: Access, events: list[Event], wait: bool, timeout: float, sk
             event.tenant = caller.tenant
         caller.check(event.scope)
         caller.stamp(event)
-    receipt = caller.engine.publish(events)
+    receipt = caller.engine.events.publish(events)
 
     def answer(outcomes: list[Outcome] | None) -> Response:
         done = outcomes is not None and _all_final(outcomes)
@@ -109,7 +109,9 @@ def add_messages(caller: Caller, new: NewMessages, wait: Wait = False, timeout: 
     del fields["transcript"]
     events, skipped = to_events(fields.pop("messages"), tenant=caller.tenant, **fields)
     recognise(
-        events, partial(caller.engine.turns, caller.scope(new.user_id), new.session_id), transcript=new.transcript
+        events,
+        partial(caller.engine.sessions.turns, caller.scope(new.user_id), new.session_id),
+        transcript=new.transcript,
     )
     return _publish(caller, events, wait, timeout, skipped)
 
@@ -128,19 +130,19 @@ def read_outcomes(caller: Caller, receipt: Receipt, wait: Wait = False, timeout:
     def answer(outcomes: list[Outcome]) -> Response:
         return model_response(Outcomes(items=outcomes))
 
-    return _awaited(caller, receipt, timeout, answer) if wait else answer(caller.engine.outcomes(receipt))
+    return _awaited(caller, receipt, timeout, answer) if wait else answer(caller.engine.events.outcomes(receipt))
 
 
 @operation("GET /v1/events/outcome", Rights.READ, waits=True)
 def read_outcome(caller: Caller, user_id: UserId, event_id: Annotated[Id, Query()]) -> Outcome:
     """What became of one event, for callers without its receipt, such as plain Kafka producers."""
-    return caller.engine.outcome(caller.scope(user_id), event_id)
+    return caller.engine.events.outcome(caller.scope(user_id), event_id)
 
 
 @operation("GET /v1/events/explanation", Rights.READ, waits=True)
 def explain_event(caller: Caller, user_id: UserId, event_id: Annotated[Id, Query()]) -> Explanation:
     """What was made of each clause of that turn, and why."""
-    found = caller.engine.explain(caller.scope(user_id), event_id)
+    found = caller.engine.events.explain(caller.scope(user_id), event_id)
     if found.turn and not caller.sees(found.turn):
         raise ForbiddenError("This turn is of another project or agent than this API key's.")
     return found

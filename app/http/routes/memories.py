@@ -38,10 +38,10 @@ def remember(caller: Caller, fact: UserFact) -> Memory:
     caller.stamp(fact)
     if caller.agent_id and fact.key:
         with suppress(NotFoundError):
-            if not caller.sees(caller.engine.keyed(scope, fact.key, fact.project)):
+            if not caller.sees(caller.engine.memories.by_key(scope, fact.key, fact.project)):
                 raise ForbiddenError("Another agent has a fact under this key. Choose another key.")
     fields = {name: getattr(fact, name) for name in NewFact.model_fields}
-    return caller.engine.remember(scope, NewFact.model_construct(**fields))
+    return caller.engine.memories.remember(scope, NewFact.model_construct(**fields))
 
 
 @operation("GET /v1/memories", Rights.READ)
@@ -67,13 +67,13 @@ def list_memories(
     """A user's memories, oldest first."""
     scope = caller.scope(user_id)
     if key is not None:
-        return _page_if_found(caller, lambda: caller.engine.keyed(scope, key, caller.project_for(project)))
+        return _page_if_found(caller, lambda: caller.engine.memories.by_key(scope, key, caller.project_for(project)))
     if event_id is not None:
-        return _page_if_found(caller, lambda: caller.engine.get(scope, episode_id(scope, event_id)))
+        return _page_if_found(caller, lambda: caller.engine.memories.get(scope, episode_id(scope, event_id)))
     sorts = {"kinds": kinds, "types": types, "status": None if status == "any" else status}
     filters = {"project": project, "where": from_json(where), "since": since, "until": until, "now": now}
     wanted = parse(Listing, {**sorts, **filters, "newest_first": newest_first})
-    return caller.engine.page(scope, caller.narrowed(wanted), cursor, limit)
+    return caller.engine.memories.page(scope, caller.narrowed(wanted), cursor, limit)
 
 
 @operation("GET /v1/memories/{memory_id}", Rights.READ)
@@ -87,30 +87,30 @@ def update_memory(
     caller: Caller, memory_id: MemoryId, user_id: UserId, edit: Annotated[Edit, Body(examples=[{"pinned": True}])]
 ) -> Memory:
     """Change the text, type or metadata, or pin it. The id stays."""
-    return caller.engine.update(caller.owner_of(user_id, memory_id), memory_id, edit)
+    return caller.engine.memories.update(caller.owner_of(user_id, memory_id), memory_id, edit)
 
 
 @operation("DELETE /v1/memories/{memory_id}", Rights.WRITE)
 def forget_memory(caller: Caller, memory_id: MemoryId, user_id: UserId, dry_run: DryRun = False) -> Removal:
     """Delete it for good, with merged copies, derived memories and its words in the source turn."""
-    return caller.shown(caller.engine.forget(caller.owner_of(user_id, memory_id), memory_id, dry_run))
+    return caller.shown(caller.engine.deletion.forget(caller.owner_of(user_id, memory_id), memory_id, dry_run))
 
 
 @operation("GET /v1/memories/{memory_id}/history", Rights.READ)
 def get_history(caller: Caller, memory_id: MemoryId, user_id: UserId) -> History:
     """Every change: when, why, and by which run or event."""
-    return History(items=caller.engine.history(caller.readable(user_id, memory_id).scope, memory_id))
+    return History(items=caller.engine.memories.history(caller.readable(user_id, memory_id).scope, memory_id))
 
 
 @operation("POST /v1/memories/{memory_id}/restore", Rights.WRITE)
 def restore_memory(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Memory:
     """Make an archived, merged, superseded or withdrawn memory active again."""
-    return caller.engine.restore(caller.owner_of(user_id, memory_id), memory_id)
+    return caller.engine.memories.restore(caller.owner_of(user_id, memory_id), memory_id)
 
 
 @operation("GET /v1/memories/{memory_id}/restore/preview", Rights.WRITE)
 def preview_restore(caller: Caller, memory_id: MemoryId, user_id: UserId) -> Effects:
     """What restoring it would change, itself first. Nothing is changed."""
-    found = caller.engine.preview_restore(caller.owner_of(user_id, memory_id), memory_id)
+    found = caller.engine.memories.preview_restore(caller.owner_of(user_id, memory_id), memory_id)
     seen = [item for item in found.items if all(map(caller.sees, filter(None, (item.before, item.after))))]
     return Effects(items=seen, total=found.total - len(found.items) + len(seen))

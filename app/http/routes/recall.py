@@ -1,18 +1,15 @@
 """Searching, and context blocks."""
 
 import base64
-from collections import defaultdict
 from typing import Annotated
 
 from fastapi import Body
 
+from nightfold.engine.context import build_context
 from nightfold.engine.keys import Rights
 from nightfold.http.bodies import Hits, ImageSearch, Recalled
 from nightfold.http.caller import Caller
 from nightfold.http.operations import Operations, Payload
-from nightfold.language.media.sniff import media_type
-from nightfold.query.context import pack
-from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.search import Context, ContextParts, ContextRequest, SearchRequest
 
@@ -24,7 +21,7 @@ _QUESTION = Body(examples=[{"user_id": "emma", "query": "What can't she eat?"}])
 def search(caller: Caller, request: Annotated[SearchRequest, _QUESTION]) -> Hits:
     """Memories by meaning and by keyword, best first, each with its score explained."""
     return Hits.model_construct(
-        items=caller.engine.search(caller.tenant_of(request.user_ids), caller.narrowed(request))
+        items=caller.engine.recall.search(caller.tenant_of(request.user_ids), caller.narrowed(request))
     )
 
 
@@ -36,31 +33,22 @@ def search_by_image(caller: Caller, request: ImageSearch) -> Hits:
         image = base64.b64decode(request.image, validate=True)
     except ValueError:
         raise InvalidInputError("image: must be plain Base64, with no `data:` prefix and no line breaks") from None
-    if not (media_type(image) or "").startswith("image/"):
-        raise InvalidInputError("image: is not a picture that Nightfold reads. Send PNG, JPEG, GIF or WebP.")
-    return Hits.model_construct(items=caller.engine.search(tenant, caller.narrowed(request), image))
+    return Hits.model_construct(items=caller.engine.recall.search(tenant, caller.narrowed(request), image))
 
 
 @operation("POST /v1/context", Rights.READ)
 def context(caller: Caller, request: Annotated[ContextRequest, _QUESTION]) -> Context:
     """A block for the prompt, within `max_tokens`: constraints, relevant memories, working memory, the last turns."""
-    block = pack(context_parts(caller, request), request.max_tokens)
-    if request.track:
-        used: dict[Scope, list[str]] = defaultdict(list)
-        for memory in block.memories:
-            used[memory.scope].append(memory.id)
-        for scope, memory_ids in used.items():
-            caller.engine.recalled(scope, memory_ids)
-    return block
+    return build_context(caller.engine.recall, caller.tenant_of(request.user_ids), caller.narrowed(request))
 
 
 @operation("POST /v1/context/parts", Rights.READ)
 def context_parts(caller: Caller, request: Annotated[ContextRequest, _QUESTION]) -> ContextParts:
     """All that a block could hold, for callers who pack it themselves. Report what you use to `/v1/recalls`."""
-    return caller.engine.context_parts(caller.tenant_of(request.user_ids), caller.narrowed(request))
+    return caller.engine.recall.context_parts(caller.tenant_of(request.user_ids), caller.narrowed(request))
 
 
 @operation("POST /v1/recalls", Rights.READ, status=204)
 def count_recalls(caller: Caller, recalled: Recalled) -> None:
     """Count memories as used, which slows their decay. Best effort."""
-    caller.engine.recalled(caller.scope(recalled.user_id), recalled.memory_ids)
+    caller.engine.recall.recalled(caller.scope(recalled.user_id), recalled.memory_ids)

@@ -8,11 +8,9 @@ from nightfold.engine.keys import Rights
 from nightfold.http.bodies import Turns, UserWorkingValue, WorkingItems
 from nightfold.http.caller import Caller, UserId
 from nightfold.http.operations import Operations
-from nightfold.schemas.base import Id, Scope, utc_now
+from nightfold.schemas.base import Id, Scope
 from nightfold.schemas.edits import WorkingValue
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError
-from nightfold.schemas.memories import Kind
-from nightfold.storage.store import Selection
 
 operation = Operations("Sessions", "A conversation's last turns, and its named values.")
 SessionId = Annotated[Id, Query(description="The conversation.", examples=["s1"])]
@@ -29,25 +27,24 @@ def list_turns(
 ) -> Turns:
     """The last turns, oldest first."""
     scope = caller.scope(user_id)
-    if not all_sessions:
-        return Turns(items=list(filter(caller.sees, caller.engine.turns(scope, session_id, last))))
-    if session_id is not None:
+    if all_sessions and session_id is not None:
         raise InvalidInputError("Give either session_id or all_sessions.")
-    rows = caller.engine.store.find(scope, Selection(kinds=[Kind.EPISODE], newest_first=True, limit=last))
-    return Turns(items=[row.public() for row in rows if caller.sees(row) and not row.has_expired(utc_now())][::-1])
+    sessions = caller.engine.sessions
+    turns = sessions.all_turns(scope, last) if all_sessions else sessions.turns(scope, session_id, last)
+    return Turns(items=list(filter(caller.sees, turns)))
 
 
 @operation("GET /v1/working", Rights.READ)
 def list_working_values(caller: Caller, user_id: UserId, session_id: SessionId) -> WorkingItems:
     """The values that have not expired, by name."""
-    return WorkingItems(items=caller.engine.working_items(_scope_of(caller, user_id, session_id), session_id))
+    return WorkingItems(items=caller.engine.sessions.working_items(_scope_of(caller, user_id, session_id), session_id))
 
 
 @operation("PUT /v1/working", Rights.WRITE, status=204)
 def set_working_value(caller: Caller, value: UserWorkingValue) -> None:
     """Keep any JSON value under a name, until its time to live has passed."""
     fields = {name: getattr(value, name) for name in WorkingValue.model_fields}
-    caller.engine.working_set(
+    caller.engine.sessions.working_set(
         _scope_of(caller, value.user_id, value.session_id), WorkingValue.model_construct(**fields)
     )
 
@@ -55,14 +52,14 @@ def set_working_value(caller: Caller, value: UserWorkingValue) -> None:
 @operation("DELETE /v1/working", Rights.WRITE, status=204)
 def delete_working_value(caller: Caller, user_id: UserId, session_id: SessionId, name: Annotated[Id, Query()]) -> None:
     """Remove one value. It is no error if there is none."""
-    caller.engine.working_delete(_scope_of(caller, user_id, session_id), session_id, name)
+    caller.engine.sessions.working_delete(_scope_of(caller, user_id, session_id), session_id, name)
 
 
 def _scope_of(caller: Caller, user_id: str, session_id: str) -> Scope:
     """Working values have no project or agent of their own, and go with their conversation's turns."""
     scope = caller.scope(user_id)
     if caller.project or caller.agent_id:
-        turns = caller.engine.turns(scope, session_id, _TURNS_CHECKED)
+        turns = caller.engine.sessions.turns(scope, session_id, _TURNS_CHECKED)
         if turns and not any(map(caller.sees, turns)):
             raise ForbiddenError("This conversation is of another project or agent than this API key's.")
     return scope

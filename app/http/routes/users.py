@@ -7,8 +7,8 @@ from fastapi import Query, Response
 from nightfold.engine.keys import Rights
 from nightfold.http.bodies import ExportedMemories, Loaded
 from nightfold.http.caller import Caller, Cursor, DryRun, PageSize, Project, UserId, Where, from_json
+from nightfold.http.long_poll import LongPoll
 from nightfold.http.operations import Operations
-from nightfold.http.polling import LongPoll
 from nightfold.http.responses import model_response
 from nightfold.schemas.base import Id, parse
 from nightfold.schemas.edits import Part
@@ -25,7 +25,7 @@ def list_users(caller: Caller, cursor: Cursor = None, limit: PageSize = 100) -> 
     """The tenant's users. A key that is bound to a user sees only that one."""
     if caller.only_user is not None:
         return UserPage(items=[caller.only_user])
-    return caller.engine.users(caller.tenant, cursor, limit)
+    return caller.engine.users.page(caller.tenant, cursor, limit)
 
 
 @operation("GET /v1/profile", Rights.READ, waits=True)
@@ -39,7 +39,7 @@ def get_profile(
 ) -> Profile:
     """Who this is now, for a sidebar or the head of a prompt."""
     request = parse(ProfileRequest, {"project": project, "where": from_json(where), "limit": limit, "now": now})
-    return caller.engine.profile(caller.scope(user_id), caller.narrowed(request))
+    return caller.engine.users.profile(caller.scope(user_id), caller.narrowed(request))
 
 
 @operation("GET /v1/changes", Rights.READ, response_model=ChangePage)
@@ -54,7 +54,7 @@ def list_changes(
 
     def look() -> ChangePage:
         nonlocal cursor
-        page = caller.engine.changes(caller.tenant, cursor, user, 0)
+        page = caller.engine.users.changes(caller.tenant, cursor, user, 0)
         page.items = [item for item in page.items if item.memory_id is None or caller.sees(item)]
         cursor = page.cursor
         return page
@@ -70,13 +70,13 @@ def list_changes(
 @operation("GET /v1/users/export", Rights.READ, waits=True, whole=True)
 def export_user(caller: Caller, user_id: UserId) -> Export:
     """Everything held about one user: memories with their history, working memory, dead letters, attachments."""
-    return caller.engine.export(caller.scope(user_id))
+    return caller.engine.users.export(caller.scope(user_id))
 
 
 @operation("POST /v1/users/import", Rights.ADMIN, whole=True)
 def import_user(caller: Caller, user_id: UserId, body: ExportedMemories) -> Loaded:
     """Store some memories of an export as they are. `nightfold ingest` does it for a whole file."""
-    return Loaded(**caller.engine.load(caller.scope(user_id), body.memories))
+    return Loaded(**caller.engine.users.load(caller.scope(user_id), body.memories))
 
 
 @operation("POST /v1/users/erase", Rights.ADMIN)
@@ -92,4 +92,4 @@ def erase_user(
     if caller.agent_id:
         raise ForbiddenError("This reaches all agents' memories, and this API key is bound to one.")
     part = Part(project=caller.project_for(project), session_id=session_id, before=before)
-    return caller.shown(caller.engine.erase(caller.scope(user_id), part, dry_run))
+    return caller.shown(caller.engine.deletion.erase(caller.scope(user_id), part, dry_run))

@@ -1,21 +1,21 @@
 """The caller's own rights, the policy, the pipeline's state, and dead letters."""
 
+from functools import partial
 from importlib.metadata import version
 from typing import Annotated
 
 from fastapi import Path, Query
 
-from nightfold.engine.health import seen_by_tenant
 from nightfold.engine.keys import Rights
 from nightfold.http.bodies import DeadLetterPage, Identity
 from nightfold.http.caller import Access, Caller, Cursor, PageSize
 from nightfold.http.operations import Operations
 from nightfold.http.paging import page_of
 from nightfold.schemas.base import Id
-from nightfold.schemas.errors import ForbiddenError, NotFoundError
+from nightfold.schemas.errors import ForbiddenError
 from nightfold.schemas.policy import Policy
 from nightfold.schemas.receipts import Receipt
-from nightfold.schemas.reports import DeadLetter, PipelineStatus
+from nightfold.schemas.reports import PipelineStatus
 from nightfold.schemas.settings.limits import Limits
 
 operation = Operations("Service", "Rights, the policy, lag and dead letters.")
@@ -57,9 +57,7 @@ def get_status(caller: Caller) -> PipelineStatus:
     """Lag, workers and failures (with an API key, its tenant's). Read `healthy`: the status is 200 either way."""
     if caller.only_user is not None:
         raise ForbiddenError("This needs an admin key that is not bound to a user.")
-    status, runs = caller.engine.status(), caller.engine.consolidation
-    status.last_consolidation = status.last_consolidation and runs.last_finished(caller.tenant)
-    return seen_by_tenant(status, caller.engine, caller.tenant) if caller.key else status
+    return caller.engine.health.tenant_status(caller.tenant, operator=caller.key is None)
 
 
 @operation("GET /v1/dead-letters", Rights.ADMIN, whole=True)
@@ -67,13 +65,7 @@ def list_dead_letters(
     caller: Caller, all_tenants: AllTenants = False, cursor: Cursor = None, limit: PageSize = 100
 ) -> DeadLetterPage:
     """Records that the worker rejected, newest first, each with its reason."""
-
-    def newest(count: int) -> list[DeadLetter]:
-        if caller.only_user is None:
-            return caller.engine.dead_letters(_letters_tenant(caller, all_tenants), count)
-        owner = caller.scope(caller.only_user).key
-        return list(caller.engine.shelves.dead_letters.find(owner=owner, descending=True, limit=count))
-
+    newest = partial(caller.engine.dead_letters.latest, _letters_tenant(caller, all_tenants), user_id=caller.only_user)
     items, next_cursor = page_of(newest, lambda letter: letter.id, cursor, limit)
     return DeadLetterPage(items=items, next_cursor=next_cursor)
 
@@ -81,18 +73,10 @@ def list_dead_letters(
 @operation("POST /v1/dead-letters/{letter_id}/retry", Rights.ADMIN, status=202, whole=True)
 def retry_dead_letter(caller: Caller, letter_id: Annotated[Id, Path()], all_tenants: AllTenants = False) -> Receipt:
     """Publish it again, once its cause is mended."""
-    return caller.engine.retry(_letters_tenant(caller, all_tenants), _own_letter(caller, letter_id))
+    return caller.engine.dead_letters.retry(_letters_tenant(caller, all_tenants), letter_id, caller.only_user)
 
 
 @operation("DELETE /v1/dead-letters/{letter_id}", Rights.ADMIN, status=204, whole=True)
 def discard_dead_letter(caller: Caller, letter_id: Annotated[Id, Path()], all_tenants: AllTenants = False) -> None:
     """Delete it for good."""
-    caller.engine.discard(_letters_tenant(caller, all_tenants), _own_letter(caller, letter_id))
-
-
-def _own_letter(caller: Access, letter_id: str) -> str:
-    if caller.only_user is not None:
-        letter = caller.engine.shelves.dead_letters.get(letter_id)
-        if letter is None or (letter.tenant, letter.user_id) != caller.scope(caller.only_user):
-            raise NotFoundError("This key's user has no dead letter with this id.")
-    return letter_id
+    caller.engine.dead_letters.discard(_letters_tenant(caller, all_tenants), letter_id, caller.only_user)

@@ -2,15 +2,20 @@
 
 import logging
 import threading
+import time
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from nightfold.engine.backends import Backends
+from nightfold.schemas.base import utc_now
 from nightfold.schemas.errors import NightfoldError
 
 if TYPE_CHECKING:
     from nightfold.consumers.worker import Worker
 
 logger = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.05
 
 
 class InlineWorker:
@@ -42,6 +47,35 @@ class InlineWorker:
         self.sleep(seconds)
         if failure := self._failure or next(iter(self._worker.halted.values() if self._worker else ()), None):
             raise type(failure)(f"{failure} What was published is kept in the log.")
+
+    def drain(self) -> None:
+        """Apply all that the log holds, and give the LLM one command time-out for the turns that wait for it."""
+        backends = self._backends
+        deadline = time.monotonic() + backends.settings.command_timeout
+
+        def awaits_llm() -> bool:
+            return bool(
+                backends.settings.llm_url and time.monotonic() < deadline and backends.shelves.extractions.count()
+            )
+
+        self.start()
+        while self.pending() or awaits_llm():
+            self.pause(_POLL_SECONDS)
+            if self.trouble:
+                raise self.trouble
+
+    def catch_up(self, max_age: timedelta) -> bool:
+        """Wait until some process has applied what the log holds now. False once its oldest record is that old."""
+        log = self._backends.log
+        committed, backlog = sum(log.committed().values()), log.backlog()
+        while backlog.oldest_at and sum(log.committed().values()) < committed + backlog.pending:
+            if utc_now() > backlog.oldest_at + max_age:
+                return False
+            time.sleep(_POLL_SECONDS)
+        return True
+
+    def pending(self) -> int:
+        return self._backends.log.backlog().pending
 
     @property
     def trouble(self) -> NightfoldError | None:

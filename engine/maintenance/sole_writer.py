@@ -15,47 +15,47 @@ RESTORING = "restore"
 
 
 @contextmanager
-def sole_writer(engine: Backends) -> Iterator[tuple[Header | None, Callable[[], None]]]:
+def sole_writer(backends: Backends) -> Iterator[tuple[Header | None, Callable[[], None]]]:
     """Gives the store's header, read once no worker is at work, and a check to call before each write."""
-    if isinstance(engine.log, SqliteLog):
-        with engine.log.exclusive(engine.settings.command_timeout):
-            yield _header(engine), lambda: None
+    if isinstance(backends.log, SqliteLog):
+        with backends.log.exclusive(backends.settings.command_timeout):
+            yield _header(backends), lambda: None
     else:
-        _refuse_workers(engine)
-        with Lease(engine.base_store.ledger).held() as lease:
-            yield _header(engine), lease.check
+        _refuse_workers(backends)
+        with Lease(backends.base_store.ledger).held() as lease:
+            yield _header(backends), lease.check
 
 
-def hold(engine: Backends, header: Header, purpose: str) -> None:
+def hold(backends: Backends, header: Header, purpose: str) -> None:
     """Have workers wait until the header is written without this mark, even if this process dies."""
-    shelf = engine.shelves.header
+    shelf = backends.shelves.header
     before, marked = shelf.get("header"), header.model_copy(update={"reindexing_to": purpose})
     shelf.put(marked)
     try:
         # One that joined just now may have read the header before the mark.
-        _refuse_workers(engine)
+        _refuse_workers(backends)
     except SetupError:
-        release(engine, before)
+        release(backends, before)
         raise
 
 
-def release(engine: Backends, header: Header | None) -> None:
+def release(backends: Backends, header: Header | None) -> None:
     """Write this header. None leaves the store bound to no model."""
     if header:
-        engine.shelves.header.put(header)
+        backends.shelves.header.put(header)
     else:
-        engine.base_store.ledger.delete(engine.shelves.header.name, ["header"])
+        backends.base_store.ledger.delete(backends.shelves.header.name, ["header"])
 
 
-def _header(engine: Backends) -> Header | None:
-    header = engine.shelves.header.get("header")
-    if header and (header.format > FORMAT or header.analyzer > engine.editions.wanted.analyzer):
+def _header(backends: Backends) -> Header | None:
+    header = backends.shelves.header.get("header")
+    if header and (header.format > FORMAT or header.analyzer > backends.editions.wanted.analyzer):
         raise IncompatibleError("The store was written by a newer Nightfold. Upgrade this one to open it.")
     return header
 
 
-def _refuse_workers(engine: Backends) -> None:
-    if workers := engine.log.backlog().workers:
+def _refuse_workers(backends: Backends) -> None:
+    if workers := backends.log.backlog().workers:
         raise SetupError(
             f"{workers} worker{' is' if workers == 1 else 's are'} in the consumer group, and this must be the only "
             "writer. Stop every worker and run it again. Publishing and searching can go on."

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from nightfold.cli import output
+from nightfold.cli.groups import OPERATE, app
 from nightfold.cli.session import Session, Yes, command
-from nightfold.cli.tree import OPERATE, app
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "note": "dim"}
 
@@ -15,9 +15,9 @@ _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red", "note": "di
 @command(app, "doctor", panel=OPERATE, example="doctor", without="url tenant")
 def doctor(session: Session) -> None:
     """Check the set-up, and print the topics and rights that it needs."""
-    from nightfold.cli.doctor import examine
+    from nightfold.engine.doctor import examine, examine_service
 
-    findings = examine(session.settings)
+    findings = examine_service(lambda: session.client().status()) if session.settings.url else examine(session.settings)
     if session.json:
         output.print_json(findings)
     for finding in () if session.json else findings:
@@ -38,7 +38,7 @@ def backup(
     from nightfold.engine.maintenance.backup import backup
 
     with output.progress("Backing up") as advance:
-        summary = backup(session.engine, file, overwrite=overwrite, progress=advance)
+        summary = backup(session.engine(), file, overwrite=overwrite, progress=advance)
     session.show(summary, lambda _: output.fields(dict(summary)))
     if summary.pending:
         output.errors.print(f"{summary.pending:,} records are still in the log, and so not in the backup.")
@@ -50,7 +50,7 @@ def restore(session: Session, file: Annotated[Path, typer.Argument(help="From `n
     from nightfold.engine.maintenance.restore import restore
 
     with output.progress("Restoring") as advance:
-        summary = restore(session.engine, file, progress=advance)
+        summary = restore(session.engine(), file, progress=advance)
     session.show(summary, lambda _: output.fields(dict(summary)))
     output.errors.print(
         "Only erasures known to this store or the backup were applied. Repeat any made elsewhere since."
@@ -67,7 +67,7 @@ def reindex(
 
     session.override(embedding_model=model)
     with output.progress("Reindexing") as advance:
-        summary = reindex(session.engine, progress=advance)
+        summary = reindex(session.engine(), progress=advance)
     session.show(summary, lambda _: output.fields(dict(summary)))
     if model and summary.changed:
         output.errors.print(
@@ -93,5 +93,5 @@ def rebuild(
         question = "Delete for good what the policy never keeps? --dry-run shows it first. (--yes skips this.)"
         typer.confirm(question, abort=True, err=True)
     with output.progress("Rebuilding") as advance:
-        report = rebuild(session.engine, tenant, user, failed_only=failed, dry_run=dry_run, progress=advance)
+        report = rebuild(session.engine(), tenant, user, failed_only=failed, dry_run=dry_run, progress=advance)
     session.show(report, output.report)

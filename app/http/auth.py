@@ -7,9 +7,9 @@ from typing import cast
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nightfold.engine.keys import ApiKey, Keys
-from nightfold.http.keyring import Keyring
+from nightfold.engine.own_key import is_key
+from nightfold.http.key_cache import KeyCache
 from nightfold.http.loopback import is_loopback
-from nightfold.http.own_key import is_key
 from nightfold.http.rates import RateLimiter
 from nightfold.http.responses import error_response
 from nightfold.schemas.errors import ForbiddenError, NightfoldError, RateLimitedError, UnauthorizedError
@@ -61,12 +61,12 @@ def _route_label(scope: Scope) -> str:
     return f"{method} {route.path}" if route is not None and method in route.methods else "other"
 
 
-class Gate:
+class AuthMiddleware:
     """Pure ASGI middleware. Outside /v1 nothing of any user's is served, so probes and the console need no key."""
 
     def __init__(self, app: ASGIApp, keys: Keys, settings: Settings, own_key: str | None) -> None:
         self._app, self._own_key = app, own_key
-        self._keyring = Keyring(keys, required=settings.require_keys or not is_loopback(settings.host))
+        self._keys = KeyCache(keys, required=settings.require_keys or not is_loopback(settings.host))
         self._keyed_rate = RateLimiter(_DEFAULT_KEY_RATE if settings.rate_limit is None else settings.rate_limit)
         self._own_rate = RateLimiter(settings.rate_limit or 0)
 
@@ -96,7 +96,7 @@ class Gate:
         peer = scope["client"][0] if scope.get("client") else "localhost"
         try:
             secret = _bearer(headers)
-            key = await self._keyring.admit(None if is_key(secret, self._own_key) else secret, peer)
+            key = await self._keys.admit(None if is_key(secret, self._own_key) else secret, peer)
             if key is None:
                 _check_local(headers, peer)
             rate = self._keyed_rate if key else self._own_rate

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nightfold.cli import output
+from nightfold.cli.groups import OPERATE, app, dead_letters, keys
 from nightfold.cli.session import Session, command
-from nightfold.cli.tree import OPERATE, app, dead_letters, keys
 from nightfold.engine.keys import Rights
 from nightfold.schemas.errors import NotFoundError
 from nightfold.schemas.receipts import OutcomeStatus
@@ -22,8 +22,7 @@ Everything = Annotated[bool, typer.Option("--all", help="Every one.")]
 @command(app, "status", panel=OPERATE, example="status --json")
 def status(session: Session) -> None:
     """Show lag and failures. Exits with 1 when the pipeline is stuck."""
-    session.require_folder()
-    found = (session.memory if session.settings.url else session.engine).status()
+    found = (session.client().service if session.settings.url else session.engine()).health.status()
     shown = {name.replace("_", " "): value for name, value in found} | {"problems": "\n".join(found.problems)}
     del shown["incidents"]
     session.show(found, lambda _: output.fields(shown | {"healthy": "yes" if found.healthy else "no"}))
@@ -33,9 +32,7 @@ def status(session: Session) -> None:
 @command(app, "acknowledge", panel=OPERATE, example="acknowledge", without="url tenant")
 def acknowledge(session: Session) -> None:
     """Accept that the log and the store disagreed, once that is dealt with, so that `status` passes again."""
-    from nightfold.engine import incidents
-
-    done = incidents.acknowledge(session.engine)
+    done = session.engine().incidents.acknowledge()
     kinds = ", ".join(sorted({incident.kind for incident in done}))
     session.show(done, lambda _: f"Acknowledged: {kinds}." if done else "Nothing to acknowledge.")
 
@@ -58,9 +55,7 @@ def create_key(
     name: Annotated[str | None, typer.Option(help="What it is for.")] = None,
 ) -> None:
     """Make a key. It is shown once; from then on the service asks for one."""
-    from nightfold.engine.keys import Keys
-
-    key, secret = Keys(session.engine.base_store.ledger).create(
+    key, secret = session.engine().keys.create(
         session.settings.tenant, rights, user, name, project=project, agent_id=agent
     )
     if session.json:
@@ -74,9 +69,7 @@ def create_key(
 @command(keys, "list", example="keys list", without="url tenant")
 def list_keys(session: Session) -> None:
     """List the keys of all tenants."""
-    from nightfold.engine.keys import Keys
-
-    found = Keys(session.engine.base_store.ledger).list()
+    found = session.engine().keys.list()
     rows = [
         (k.id, k.tenant, k.user_id, k.project, k.agent_id, k.rights, k.name, k.created_at, k.revoked_at) for k in found
     ]
@@ -91,9 +84,7 @@ def revoke_key(
     session: Session, key_id: Annotated[str, typer.Argument(metavar="ID", help="From `keys list`.")]
 ) -> None:
     """Revoke a key. Running services refuse it within seconds."""
-    from nightfold.engine.keys import Keys
-
-    session.show(Keys(session.engine.base_store.ledger).revoke(key_id), lambda key: f"Key {key.id} is revoked.")
+    session.show(session.engine().keys.revoke(key_id), lambda key: f"Key {key.id} is revoked.")
 
 
 def _sees_all(session: Session) -> bool:
@@ -103,7 +94,7 @@ def _sees_all(session: Session) -> bool:
 @command(dead_letters, "list", example="dead-letters list")
 def list_letters(session: Session, limit: Annotated[int, typer.Option("--limit", "-n", help="How many.")] = 50) -> None:
     """List them with their reasons, newest first."""
-    letters = session.memory.dead_letters(limit, all_tenants=_sees_all(session))
+    letters = session.client().dead_letters(limit, all_tenants=_sees_all(session))
     rows = [(item.id[:8], item.at, item.user_id, item.reason, output.shortened(item.payload)) for item in letters]
     session.show(letters, lambda _: output.table(["Id", "When", "User", "Reason", "Record"], rows, "No dead letters."))
 
@@ -115,7 +106,7 @@ def retry_letters(
     everything: Everything = False,
 ) -> None:
     """Publish them again, once the cause is put right."""
-    memory, sees_all = session.memory, _sees_all(session)
+    memory, sees_all = session.client(), _sees_all(session)
     chosen = [letter.id for letter in _chosen(session, ids, everything)]
     receipts = [memory.retry(letter_id, all_tenants=sees_all) for letter_id in chosen]
     statuses = [o.status for receipt in receipts for o in memory.wait(receipt, session.settings.command_timeout)]
@@ -129,14 +120,14 @@ def discard_letters(session: Session, ids: LetterIds = None, everything: Everyth
     """Delete them for good."""
     chosen = _chosen(session, ids, everything)
     for letter in chosen:
-        session.memory.discard(letter.id, all_tenants=_sees_all(session))
+        session.client().discard(letter.id, all_tenants=_sees_all(session))
     session.show({"discarded": len(chosen)}, lambda _: f"{len(chosen):,} discarded.")
 
 
 def _chosen(session: Session, ids: list[str] | None, everything: bool) -> list["DeadLetter"]:
     if bool(ids) == everything:
         raise typer.BadParameter("give ids, or --all")
-    held = session.memory.dead_letters(1_000_000, all_tenants=_sees_all(session))[::-1]
+    held = session.client().dead_letters(1_000_000, all_tenants=_sees_all(session))[::-1]
     for given in ids or ():
         if not given or sum(letter.id.startswith(given) for letter in held) != 1:
             raise NotFoundError(f"{given!r} names no one dead letter. `nightfold dead-letters list` shows them.")

@@ -10,11 +10,11 @@ from typing import Literal
 
 from pydantic import Field
 
-from nightfold.connection import open_service
-from nightfold.engine import incidents
 from nightfold.engine.backends import Backends
+from nightfold.engine.incidents import Incidents, describe_incidents
 from nightfold.schemas.base import Output, Scope, utc_now
 from nightfold.schemas.errors import NightfoldError, SetupError
+from nightfold.schemas.reports import PipelineStatus
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.folders import check_writable, holds_store, make_folder
 from nightfold.storage.sqlite.database import check_integrity
@@ -34,8 +34,6 @@ class Finding(Output):
 
 def examine(settings: Settings) -> list[Finding]:
     """Like any first use, this downloads the model, and creates topics and collections where it may."""
-    if settings.url:
-        return _attempt("service", partial(_service, settings))
     if _is_new(settings):
         return _before_first_use(settings)
     with closing(Backends(settings)) as backends:
@@ -47,6 +45,17 @@ def examine(settings: Settings) -> list[Finding]:
         if not any(finding.status == "failed" and finding.subject in ("log", "store") for finding in findings):
             findings += _attempt("incidents", partial(_incidents, backends))
     return findings + list(_kafka_needs(settings) if settings.kafka_servers else ())
+
+
+def examine_service(ask_status: Callable[[], PipelineStatus]) -> list[Finding]:
+    """All that can be told of a remote service."""
+
+    def check() -> Iterator[Finding]:
+        problems = ask_status().problems
+        yield _ok("service", "It answers. Run `nightfold doctor` with its settings to check its back ends.")
+        yield from (_warning("service", problem) for problem in problems)
+
+    return _attempt("service", check)
 
 
 def _is_new(settings: Settings) -> bool:
@@ -95,13 +104,6 @@ def _ok(subject: str, message: str) -> Finding:
 
 def _warning(subject: str, message: str) -> Finding:
     return Finding(subject=subject, status="warning", message=message)
-
-
-def _service(settings: Settings) -> Iterator[Finding]:
-    with closing(open_service(settings)) as service:
-        status = service.status()
-    yield _ok("service", "It answers. Run `nightfold doctor` with its settings to check its back ends.")
-    yield from (_warning("service", problem) for problem in status.problems)
 
 
 def _folder(backends: Backends) -> Iterator[Finding]:
@@ -177,7 +179,7 @@ def _store(backends: Backends) -> Iterator[Finding]:
 
 
 def _incidents(backends: Backends) -> Iterator[Finding]:
-    for problem in incidents.worded(incidents.current(backends)):
+    for problem in describe_incidents(Incidents(backends).current()):
         yield Finding(subject="incidents", status="failed", message=problem)
 
 

@@ -1,41 +1,26 @@
-"""Prometheus metrics and health probes for every long-running process."""
+"""/metrics, /healthz and /readyz for a worker or consolidator, which load no web framework."""
 
 import json
 import threading
 from collections.abc import Callable
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from math import nan
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from nightfold.engine.local import Engine
-from nightfold.schemas import metrics
 from nightfold.schemas.errors import NightfoldError, SetupError
 
 
-def render_metrics(engine: Engine) -> bytes:
-    status = engine.status()
-    metrics.HEALTHY.set(status.healthy)
-    metrics.LAG.set(nan if status.lag is None else status.lag)
-    metrics.OLDEST_PENDING.set(nan if status.oldest_pending_seconds is None else status.oldest_pending_seconds)
-    metrics.INCIDENTS.set(len(status.incidents))
-    metrics.DEAD_LETTERS.set(status.dead_letters)
-    metrics.FAILED_EXTRACTIONS.set(status.failed_extractions)
-    if status.last_consolidation:
-        metrics.LAST_CONSOLIDATION.set(status.last_consolidation.timestamp())
-    return generate_latest(metrics.REGISTRY)
-
-
-def _is_whole(engine: Engine) -> bool:
+def _has_no_incident(engine: Engine) -> bool:
     try:
-        return not engine.incidents()
+        return not engine.incidents.recorded()
     except NightfoldError:
         return False
 
 
 def serve_probes(engine: Engine, is_ready: Callable[[], bool]) -> None:
-    """Answer /metrics, /healthz and /readyz in the background, for a process that has no HTTP service."""
+    """Answer in the background, if a metrics port is set."""
 
     class Probes(BaseHTTPRequestHandler):
         timeout = 10
@@ -43,9 +28,9 @@ def serve_probes(engine: Engine, is_ready: Callable[[], bool]) -> None:
         def do_GET(self) -> None:
             path, _, query = self.path.partition("?")
             if path == "/metrics":
-                return self._answer(HTTPStatus.OK, render_metrics(engine), CONTENT_TYPE_PLAIN_0_0_4)
+                return self._answer(HTTPStatus.OK, engine.health.metrics(), CONTENT_TYPE_PLAIN_0_0_4)
             status = HTTPStatus.OK if path in ("/healthz", "/readyz") else HTTPStatus.NOT_FOUND
-            if path == "/readyz" and not (is_ready() and (query == "exclude=incidents" or _is_whole(engine))):
+            if path == "/readyz" and not (is_ready() and (query == "exclude=incidents" or _has_no_incident(engine))):
                 status = HTTPStatus.SERVICE_UNAVAILABLE
             return self._answer(status, json.dumps({"status": status.phrase.lower()}).encode(), "application/json")
 

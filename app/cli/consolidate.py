@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from nightfold.cli import output
-from nightfold.cli.parsing import time_option
+from nightfold.cli.groups import TIDY, app
+from nightfold.cli.options import time_option
 from nightfold.cli.session import Session, command
-from nightfold.cli.tree import TIDY, app
 
 RunId = Annotated[str, typer.Argument(help="From `nightfold runs`.")]
 
@@ -26,9 +26,9 @@ def consolidate(
         raise typer.BadParameter("--all-tenants goes with none of --user, --now, --dry-run and --url")
     with output.progress("Consolidating") as advance:
         if all_tenants:
-            reports = session.engine.consolidation.consolidate_all(progress=advance)
+            reports = session.engine().runs.consolidate_all(progress=advance)
         else:
-            reports = [session.memory.consolidate(user, now, dry_run)]
+            reports = [session.client().consolidate(user, now, dry_run)]
     if session.json:
         return output.print_json(reports if all_tenants else reports[0])
     for report in reports:
@@ -45,8 +45,8 @@ def runs(
 ) -> None:
     """List the latest runs, or show one."""
     if run_id:
-        return session.show(session.memory.run(run_id), output.report)
-    latest = session.memory.runs(limit)
+        return session.show(session.client().run(run_id), output.report)
+    latest = session.client().runs(limit)
     rows = [(r.run_id, r.at, r.scopes, output.run_counts(r) + " (undone)" * r.undone) for r in latest]
     return session.show(latest, lambda _: output.table(["Run", "When", "Users", "Changes"], rows, "No runs yet."))
 
@@ -54,4 +54,4 @@ def runs(
 @command(app, "undo", panel=TIDY, example="undo 5b1e0c7a9d3f4e21")
 def undo(session: Session, run_id: RunId) -> None:
     """Take back a run's merges and prunes, until there is new evidence, or all that a rebuild did."""
-    session.show(session.memory.undo(run_id), output.report)
+    session.show(session.client().undo(run_id), output.report)

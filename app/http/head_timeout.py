@@ -5,7 +5,7 @@ import asyncio
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 
-def impatient_protocol(seconds: float) -> type[asyncio.Protocol]:
+def timed_protocol(seconds: float) -> type[asyncio.Protocol]:
     """HTTP by h11, which bounds the size of a request's head as the faster parsers do not, with a bound on its time."""
 
     class Impatient(H11Protocol):

@@ -8,7 +8,7 @@ from nightfold.consumers.draft import Draft
 from nightfold.consumers.indexing import searchable_text
 from nightfold.engine.backends import Backends
 from nightfold.engine.maintenance.archive import Blob, Entry, Section
-from nightfold.engine.maintenance.removals import apply_removals
+from nightfold.engine.maintenance.restore_deletions import apply_removals
 from nightfold.language.analyzer import analyze
 from nightfold.schemas.base import Output, Scope
 from nightfold.schemas.receipts import Position
@@ -31,18 +31,18 @@ class RestoreSummary(Output):
     """Memories left out, or removed from the store, since either side had forgotten or erased them."""
 
 
-def is_news(erasure: Erasure, known_ids: Iterable[str]) -> bool:
+def is_unknown(erasure: Erasure, known_ids: Iterable[str]) -> bool:
     """By ids, since the clocks of two systems cannot be compared."""
     return not set(erasure.command_ids).issubset(known_ids)
 
 
-class Users:
-    def __init__(self, engine: Backends, store: Store, saved_at: datetime, *, reanalyze: bool) -> None:
-        self._engine, self._store, self._saved_at, self._reanalyze = engine, store, saved_at, reanalyze
+class UserRestorer:
+    def __init__(self, backends: Backends, store: Store, saved_at: datetime, *, reanalyze: bool) -> None:
+        self._backends, self._store, self._saved_at, self._reanalyze = backends, store, saved_at, reanalyze
         self.summary = RestoreSummary()
 
     def restore(self, section: Section, content: Iterator[Entry]) -> None:
-        shelves, saved = self._engine.shelves, section.state
+        shelves, saved = self._backends.shelves, section.state
         own = shelves.scopes.get(saved.key)
         if saved.hashed and (own is None or own.hashed):
             return shelves.scopes.put(own or saved)
@@ -52,7 +52,7 @@ class Users:
         # Two sets of rows that have never met are for the next consolidation run to sort out.
         state.due = saved.due if state.empty else 0
         state.version = max(state.version, saved.version) + 1
-        if erasure and is_news(erasure, section.erased_by):
+        if erasure and is_unknown(erasure, section.erased_by):
             self.summary.erased_users += 1
             content = iter(())
         elif saved.watermark and _is_further(saved.watermark, state.watermark):
@@ -62,7 +62,7 @@ class Users:
         unwanted = self._write(state, records, erasure)
         for blob in chain(*blobs):
             if isinstance(blob, Blob) and blob.digest not in unwanted:
-                self._engine.blobs.put(state.scope, blob.data)
+                self._backends.blobs.put(state.scope, blob.data)
                 self.summary.attachments += 1
         state.begin_epoch()
         state.empty = not any(self._store.find(state.scope, Selection(limit=1)))
@@ -70,13 +70,13 @@ class Users:
 
     def _write(self, state: ScopeState, batches: Iterable[list[Record]], erasure: Erasure | None) -> set[str]:
         """Returns the attachments that must not come back."""
-        engine, scope, written = self._engine, state.scope, set[str]()
+        backends, scope, written = self._backends, state.scope, set[str]()
         unwanted: set[str] = set()
-        if (stones := list(engine.shelves.tombstones.find(owner=scope.key))) or erasure:
+        if (stones := list(backends.shelves.tombstones.find(owner=scope.key))) or erasure:
             incoming = {record.memory.id: record for batch in batches for record in batch}
             draft = Draft(self._store, state.model_copy())
-            records, unwanted = apply_removals(engine, draft, incoming, stones)
-            engine.blobs.delete(scope, unwanted)
+            records, unwanted = apply_removals(backends, draft, incoming, stones)
+            backends.blobs.delete(scope, unwanted)
             self._store.put(scope, records, state.version)
             self._store.delete(scope, draft.deleted)
             self.summary.forgotten += len(draft.deleted)
@@ -86,7 +86,7 @@ class Users:
                 self._store.put(scope, batch, state.version)
                 written.update(record.memory.id for record in batch)
         if erasure:
-            letters = engine.shelves.dead_letters
+            letters = backends.shelves.dead_letters
             letters.remove([letter for letter in letters.find(owner=scope.key) if letter.at <= erasure.at])
         self.summary.users += bool(written)
         self.summary.memories += len(written)

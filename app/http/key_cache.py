@@ -24,7 +24,7 @@ class _Pass:
     checked: float
 
 
-class Keyring:
+class KeyCache:
     def __init__(self, keys: Keys, *, required: bool, clock: Callable[[], float] = time.monotonic) -> None:
         self._keys, self._required, self._clock = keys, required, clock
         self._passes: dict[str, _Pass] = {}

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nightfold.cli import output
-from nightfold.cli.parsing import Agent, Metadata, Project, SessionId, json_or_text, or_stdin, pairs, time_option
+from nightfold.cli.groups import WRITE, app, working
+from nightfold.cli.options import Agent, Metadata, Project, SessionId, json_or_text, or_stdin, pairs, time_option
 from nightfold.cli.session import MemoryId, Session, User, command
-from nightfold.cli.tree import WRITE, app, working
 from nightfold.schemas.errors import InvalidInputError, NotFoundError
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Status
@@ -44,7 +44,7 @@ def add(
     wait: Annotated[bool, typer.Option(help="Wait until it is stored. Otherwise print the receipt.")] = True,
 ) -> None:
     """Publish one turn, and show the facts that it gave."""
-    memory, message = session.memory, {"role": role, "speaker": speaker, "content": or_stdin(text)}
+    memory, message = session.client(), {"role": role, "speaker": speaker, "content": or_stdin(text)}
     receipt = memory.add(
         message,
         user_id=user,
@@ -81,7 +81,7 @@ def _fail_on(problems: list[str | None]) -> None:
 @command(app, "wait", panel=WRITE, example="add Hello --user emma --no-wait | nightfold wait")
 def wait(session: Session, timeout: Annotated[float, typer.Option(help="Seconds.")] = 60) -> None:
     """Wait for the events of the receipt on standard input."""
-    outcomes = session.memory.wait(sys.stdin.read(), timeout)
+    outcomes = session.client().wait(sys.stdin.read(), timeout)
     session.show(outcomes, lambda found: output.counted(Counter(outcome.status for outcome in found)))
     _fail_on([_doubt(outcome) for outcome in outcomes])
 
@@ -101,7 +101,7 @@ def remember(
     attach: Attachments = None,
 ) -> None:
     """Store a fact as it is given."""
-    fact = session.memory.remember(
+    fact = session.client().remember(
         or_stdin(text),
         user_id=user,
         type=memory_type,
@@ -131,7 +131,7 @@ def update(
 ) -> None:
     """Edit or pin a memory."""
     full_id = session.full_id(memory_id, user)
-    changed = session.memory.update(
+    changed = session.client().update(
         full_id, user_id=user, text=text and or_stdin(text), type=memory_type, pinned=pin, metadata=pairs(meta)
     )
     session.show(changed, output.memory)
@@ -140,7 +140,7 @@ def update(
 @command(app, "reactivate", panel=WRITE, example="reactivate 3f9a1c20 --user emma")
 def reactivate(session: Session, memory_id: MemoryId, user: User) -> None:
     """Bring back an archived, merged, superseded or withdrawn memory."""
-    session.show(session.memory.restore(session.full_id(memory_id, user), user_id=user), output.memory)
+    session.show(session.client().restore(session.full_id(memory_id, user), user_id=user), output.memory)
 
 
 @command(working, "set", example="working set destination Lisbon --user emma --session trip --ttl 3600")
@@ -153,13 +153,13 @@ def set_value(
     ttl: Annotated[float | None, typer.Option(help="Seconds until it expires.")] = None,
 ) -> None:
     """Set a value."""
-    session.memory.working(user_id=user, session_id=session_id).set(name, json_or_text(value), ttl)
+    session.client().working(user_id=user, session_id=session_id).set(name, json_or_text(value), ttl)
 
 
 @command(working, "get", example="working get destination --user emma --session trip", without="json")
 def get_value(session: Session, name: Name, user: User, session_id: Conversation) -> None:
     """Print a value as JSON."""
-    if name not in (values := session.memory.working(user_id=user, session_id=session_id).items()):
+    if name not in (values := session.client().working(user_id=user, session_id=session_id).items()):
         raise NotFoundError(f"This conversation has no value {name!r}. It may have expired.")
     output.print_json(values[name])
 
@@ -167,11 +167,11 @@ def get_value(session: Session, name: Name, user: User, session_id: Conversation
 @command(working, "list", example="working list --user emma --session trip")
 def list_values(session: Session, user: User, session_id: Conversation) -> None:
     """Show the values that have not expired."""
-    values = session.memory.working(user_id=user, session_id=session_id).items()
+    values = session.client().working(user_id=user, session_id=session_id).items()
     session.show(values, lambda found: output.table(["Name", "Value"], found.items(), "No values."))
 
 
 @command(working, "delete", example="working delete destination --user emma --session trip")
 def delete_value(session: Session, name: Name, user: User, session_id: Conversation) -> None:
     """Delete a value."""
-    session.memory.working(user_id=user, session_id=session_id).delete(name)
+    session.client().working(user_id=user, session_id=session_id).delete(name)

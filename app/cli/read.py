@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from nightfold.cli import output
-from nightfold.cli.parsing import Kinds, Project, SessionId, conditions, last_moment, or_stdin, time_option
+from nightfold.cli.groups import READ, app
+from nightfold.cli.options import Kinds, Project, SessionId, conditions, last_moment, or_stdin, time_option
 from nightfold.cli.session import MemoryId, Session, User, command
-from nightfold.cli.tree import READ, app
 from nightfold.schemas.errors import InvalidInputError, NotFoundError
 from nightfold.schemas.memories import Status
 from nightfold.schemas.receipts import OutcomeStatus
@@ -56,7 +56,7 @@ def search(
     """Find the best memories for a query."""
     if not (query := or_stdin(query)) and not image:
         raise typer.BadParameter("give a query, or --image")
-    hits = session.memory.search(
+    hits = session.client().search(
         query,
         user_id=user,
         project=project,
@@ -90,7 +90,7 @@ def context(
     explain: Annotated[bool, typer.Option("--explain", help="Also list all that was considered, and why.")] = False,
 ) -> None:
     """Print a block of memories that is ready for a prompt."""
-    block = session.memory.context(
+    block = session.client().context(
         or_stdin(query),
         user_id=user,
         session_id=session_id,
@@ -123,7 +123,7 @@ def list_memories(
     until: Until = None,
 ) -> None:
     """List a user's memories, oldest first."""
-    rows = session.memory.memories(
+    rows = session.client().memories(
         user_id=user,
         kinds=kind,
         status=status,
@@ -145,7 +145,7 @@ def profile(
     limit: Annotated[int, typer.Option("--limit", "-n", help="The most facts, beside the constraints.")] = 40,
 ) -> None:
     """Print who a user is now, each line with its date and source."""
-    found = session.memory.profile(user_id=user, project=project, where=conditions(where), limit=limit)
+    found = session.client().profile(user_id=user, project=project, where=conditions(where), limit=limit)
     session.show(found, lambda _: output.plain(found.text or "Nothing lasting is known about this user."))
 
 
@@ -156,11 +156,11 @@ def explain(
     user: User,
 ) -> None:
     """Say what was made of each clause of a turn, and why."""
-    found = session.memory.explain(name, user_id=user)
+    found = session.client().explain(name, user_id=user)
     if found.status == OutcomeStatus.PENDING:
         with suppress(NotFoundError, InvalidInputError):
-            for event_id in session.memory.get(session.full_id(name, user), user_id=user).event_ids[:1]:
-                found = session.memory.explain(event_id, user_id=user)
+            for event_id in session.client().get(session.full_id(name, user), user_id=user).event_ids[:1]:
+                found = session.client().explain(event_id, user_id=user)
     session.show(found, output.explanation)
 
 
@@ -174,7 +174,7 @@ def changes(
 ) -> None:
     """List what happened to which memory, oldest first."""
     while True:
-        page = session.memory.changes(cursor, user, _FOLLOW_SECONDS if follow else wait)
+        page = session.client().changes(cursor, user, _FOLLOW_SECONDS if follow else wait)
         if page.items or not follow:
             session.show(page, output.changes)
         if not follow:
@@ -185,13 +185,13 @@ def changes(
 @command(app, "get", panel=READ, example="get 3f9a1c20 --user emma")
 def get(session: Session, memory_id: MemoryId, user: User) -> None:
     """Show one memory."""
-    session.show(session.memory.get(session.full_id(memory_id, user), user_id=user), output.memory)
+    session.show(session.client().get(session.full_id(memory_id, user), user_id=user), output.memory)
 
 
 @command(app, "history", panel=READ, example="history 3f9a1c20 --user emma")
 def history(session: Session, memory_id: MemoryId, user: User) -> None:
     """Show what happened to a memory, and why."""
-    session.show(session.memory.history(session.full_id(memory_id, user), user_id=user), output.history)
+    session.show(session.client().history(session.full_id(memory_id, user), user_id=user), output.history)
 
 
 @command(app, "turns", panel=READ, example="turns --user emma --session trip")
@@ -202,26 +202,26 @@ def turns(
     last: Annotated[int, typer.Option(help="How many.")] = 10,
 ) -> None:
     """Show a conversation's last turns."""
-    session.show(session.memory.turns(user_id=user, session_id=session_id, last=last), output.memories)
+    session.show(session.client().turns(user_id=user, session_id=session_id, last=last), output.memories)
 
 
 @command(app, "outcome", panel=READ, example="outcome e1 --user emma")
 def outcome(session: Session, event_id: Annotated[str, typer.Argument(help="The event's id.")], user: User) -> None:
     """Say what became of an event."""
-    found = session.memory.outcome(event_id, user_id=user)
+    found = session.client().outcome(event_id, user_id=user)
     session.show(found, lambda _: output.plain(f"{found.status}: {found.reason}" if found.reason else found.status))
 
 
 @command(app, "users", panel=READ, example="users")
 def users(session: Session) -> None:
     """List the users who have memories."""
-    session.show(list(session.memory.users()), lambda names: output.plain("\n".join(names) or "No users."))
+    session.show(list(session.client().users()), lambda names: output.plain("\n".join(names) or "No users."))
 
 
 @command(app, "export", panel=READ, example="export --user emma > emma.json")
 def export(session: Session, user: User) -> None:
     """Print everything that is held about a user, as JSON."""
-    output.print_json(session.memory.export(user_id=user))
+    output.print_json(session.client().export(user_id=user))
 
 
 @command(app, "download", panel=READ, example="download DIGEST --user emma > picture.png", without="json")
@@ -231,4 +231,4 @@ def download(
     """Write an attachment's bytes to standard output."""
     if sys.stdout.isatty():
         raise typer.BadParameter("the bytes would garble this terminal; redirect them to a file")
-    sys.stdout.buffer.write(session.memory.download(digest, user_id=user))
+    sys.stdout.buffer.write(session.client().download(digest, user_id=user))

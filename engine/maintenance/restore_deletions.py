@@ -19,7 +19,7 @@ _BY = "restore"
 
 
 def apply_removals(
-    engine: Backends, draft: Draft, incoming: Mapping[str, Record], stones: Sequence[Tombstone]
+    backends: Backends, draft: Draft, incoming: Mapping[str, Record], stones: Sequence[Tombstone]
 ) -> tuple[list[Record], set[str]]:
     """The rows to write, and the attachments that must not come back. `draft.deleted` has the rows that must not.
 
@@ -28,7 +28,7 @@ def apply_removals(
     draft.save(*(record.memory for record in incoming.values()))
     draft.stored(Selection())
     before = {row.id: row.model_copy(deep=True) for row in draft.rows.values()}
-    enforce_removals(engine.toolkit(), draft, _BY)
+    enforce_removals(backends.toolkit(), draft, _BY)
     _remove_dependants(draft, stones)
     if draft.deleted:
         settle_draft(draft, utc_now(), _BY)
@@ -42,7 +42,7 @@ def apply_removals(
     # The old vector and terms would still give the forgotten words away.
     if blanked := [row for row in changed if row.text != before[row.id].text]:
         pictures = _pictures(draft, incoming, blanked)
-        records |= {record.memory.id: record for record in index_rows(blanked, engine.encoder(), pictures)}
+        records |= {record.memory.id: record for record in index_rows(blanked, backends.encoder(), pictures)}
     cited = {item.digest for row in before.values() for item in row.attachments}
     cited.update(digest for stone in stones for digest in stone.attachments)
     return list(records.values()), cited - {item.digest for row in rows for item in row.attachments}

@@ -12,8 +12,8 @@ from rich.padding import Padding
 from rich.text import Text
 
 from nightfold.cli import output
+from nightfold.cli.demo_data import NOTES, QUESTIONS, USER, WEEKS, events
 from nightfold.cli.output import console, plain
-from nightfold.cli.story import NOTES, QUESTIONS, USER, WEEKS, events
 from nightfold.client import Client
 from nightfold.connection import connect
 from nightfold.schemas.claims import MemoryType
@@ -24,7 +24,7 @@ _LATER = timedelta(days=120)
 _DOWNLOAD_SECONDS = 3600
 
 
-def give_tour(folder: Path | None) -> None:
+def run_demo(folder: Path | None) -> None:
     with TemporaryDirectory() as scratch, connect(folder or scratch) as memory:
         now = datetime.now().astimezone()
         for step in _converse, _show_facts, _show_folding, _answer, _prune, _show_context:
