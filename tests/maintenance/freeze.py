@@ -7,8 +7,6 @@ from pathlib import Path
 
 from nightfold.engine.maintenance import archive
 from nightfold.engine.maintenance.backup import backup
-from nightfold.producers.publisher import Publisher
-from nightfold.schemas.base import utc_now
 from nightfold.schemas.events import Event
 from nightfold.storage.header import FORMAT
 from tests.maintenance.scenes import Place, fill
@@ -23,11 +21,8 @@ def freeze(sample):
         sample.mkdir(parents=True)
         with place.engine() as engine:
             backup(engine, sample / "backup.jsonl.gz")
-            # With no worker to start, it stays in the log.
-            publisher = Publisher(
-                engine.backends.log, engine.settings, lambda: engine.backends.blobs, utc_now, lambda: None
-            )
-            publisher.publish(publisher.prepare([Event(user_id="emma", content="I keep bees.")]))
+            engine.worker.enabled = False  # So that it stays in the log.
+            engine.events.publish([Event(user_id="emma", content="I keep bees.")])
         with tarfile.open(sample / "folder.tar.gz", "w:gz") as folder:
             for name in ("store.db", "log.db", "blobs"):
                 folder.add(place.folder / name, name)
