@@ -23,12 +23,12 @@ if TYPE_CHECKING:
     from nightfold.schemas.errors import SetupError as SetupError
     from nightfold.schemas.errors import UnauthorizedError as UnauthorizedError
     from nightfold.schemas.errors import UnavailableError as UnavailableError
-    from nightfold.schemas.errors import WaitTimeoutError as WaitTimeoutError
     from nightfold.schemas.events import Attachment as Attachment
     from nightfold.schemas.events import Event as Event
     from nightfold.schemas.memories import Memory as Memory
     from nightfold.schemas.receipts import Outcome as Outcome
     from nightfold.schemas.receipts import Receipt as Receipt
+    from nightfold.schemas.receipts import WaitTimeoutError as WaitTimeoutError
     from nightfold.schemas.reports import Report as Report
     from nightfold.schemas.search import Context as Context
     from nightfold.schemas.search import Hit as Hit
@@ -40,10 +40,10 @@ _EXPORTS = {
     "client": "Client",
     "connection": "connect",
     "schemas.errors": "ConflictError ForbiddenError IncompatibleError InvalidInputError LimitError LostError "
-    "NightfoldError NotFoundError RateLimitedError SetupError UnauthorizedError UnavailableError WaitTimeoutError",
+    "NightfoldError NotFoundError RateLimitedError SetupError UnauthorizedError UnavailableError",
     "schemas.events": "Attachment Event",
     "schemas.memories": "Memory",
-    "schemas.receipts": "Outcome Receipt",
+    "schemas.receipts": "Outcome Receipt WaitTimeoutError",
     "schemas.reports": "Report",
     "schemas.search": "Context Hit",
 }

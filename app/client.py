@@ -16,12 +16,15 @@ from nightfold.schemas.base import Scope, parse
 from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest, WorkingValue
 from nightfold.schemas.errors import InvalidInputError, SetupError
 from nightfold.schemas.events import Attachment, Event
+from nightfold.schemas.explanations import Explanation
+from nightfold.schemas.feed import ChangePage
+from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import HistoryEntry, Memory, Status
+from nightfold.schemas.profile import Profile, ProfileRequest
 from nightfold.schemas.receipts import Outcome, Receipt, Ticket
 from nightfold.schemas.reports import DeadLetter, Export, PipelineStatus, Removal, Report
 from nightfold.schemas.search import Context, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
-from nightfold.schemas.steering import ChangePage, Explanation, Listing, Profile, ProfileRequest
 
 if TYPE_CHECKING:
     from nightfold.engine.local import Engine

@@ -15,15 +15,18 @@ from nightfold.http.transport import Transport
 from nightfold.producers.prepare import check_event
 from nightfold.schemas.base import Scope
 from nightfold.schemas.edits import Edit, NewFact, Part, RunRequest, WorkingValue
-from nightfold.schemas.errors import NightfoldError, NotFoundError, WaitTimeoutError
+from nightfold.schemas.errors import NightfoldError, NotFoundError
 from nightfold.schemas.events import Attachment, Event
+from nightfold.schemas.explanations import Explanation
+from nightfold.schemas.feed import ChangePage
+from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import HistoryEntry, Memory, Page
-from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt
+from nightfold.schemas.profile import Profile, ProfileRequest
+from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt, WaitTimeoutError
 from nightfold.schemas.reports import DeadLetter, Export, ExportedMemory, PipelineStatus, Removal, Report, UserPage
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.settings.limits import Limits
-from nightfold.schemas.steering import ChangePage, Explanation, Listing, Profile, ProfileRequest
 
 logger = logging.getLogger(__name__)
 Listed = TypeVar("Listed", bodies.ReportPage, bodies.DeadLetterPage)

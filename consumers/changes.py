@@ -7,9 +7,9 @@ from nightfold.consumers.draft import Draft
 from nightfold.consumers.reading import Item
 from nightfold.schemas import commands
 from nightfold.schemas.base import digest
+from nightfold.schemas.feed import ChangeItem
 from nightfold.schemas.memories import Action, LinkType
 from nightfold.schemas.receipts import OutcomeStatus
-from nightfold.schemas.steering import ChangeItem
 from nightfold.schemas.stored import WORKING, StoredMemory
 from nightfold.storage.shelves import Outbox, Shelves
 

@@ -10,8 +10,7 @@ from nightfold.consumers.facts import remove_facts
 from nightfold.consumers.reading import Item
 from nightfold.consumers.toolkit import Toolkit
 from nightfold.consumers.traces import facts_in, tombstone_for
-from nightfold.language.blocks import FORGOTTEN
-from nightfold.language.cuts import Span, cut, moved
+from nightfold.language.cuts import FORGOTTEN, Span, cut, moved
 from nightfold.language.dates import resolve_dates
 from nightfold.schemas.commands import Forget
 from nightfold.schemas.memories import Action, Kind

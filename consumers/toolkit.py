@@ -18,7 +18,7 @@ from nightfold.storage.log import Log
 from nightfold.storage.shelves import Shelves
 
 if TYPE_CHECKING:
-    from nightfold.language.media.senses import Senses
+    from nightfold.language.media.models import MediaModels
     from nightfold.storage.blobs import Blobs
 
 
@@ -31,7 +31,7 @@ class Toolkit:
     shelves: Shelves
     keys: CommandKeys
     blobs: Callable[[], "Blobs"]
-    senses: Callable[[], "Senses"]
+    senses: Callable[[], "MediaModels"]
     known: KnownScopes = field(default_factory=KnownScopes)
     partitions: set[int] = field(default_factory=set)
     """Those that this worker has had records from since partitions last moved."""

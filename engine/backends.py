@@ -15,7 +15,7 @@ from nightfold.storage.store import Store
 if TYPE_CHECKING:
     from nightfold.consumers.toolkit import Toolkit
     from nightfold.language.encoders.base import Encoder, Reranker
-    from nightfold.language.media.senses import Senses
+    from nightfold.language.media.models import MediaModels
     from nightfold.query.searcher import Searcher
     from nightfold.storage.blobs import Blobs
     from nightfold.storage.kafka.log import KafkaLog
@@ -99,10 +99,10 @@ class Backends:
         return Blobs(self.settings.blob_url or self.folder / "blobs")
 
     @_Once
-    def senses(self) -> "Senses":
-        from nightfold.language.media.senses import Senses
+    def senses(self) -> "MediaModels":
+        from nightfold.language.media.models import MediaModels
 
-        return Senses(self.settings)
+        return MediaModels(self.settings)
 
     def encoder(self) -> "Encoder":
         from nightfold.language.encoders.load import load_encoder

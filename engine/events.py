@@ -6,8 +6,8 @@ from nightfold.engine.backends import Backends
 from nightfold.engine.pipeline import Pipeline
 from nightfold.schemas.base import Scope
 from nightfold.schemas.events import Event
+from nightfold.schemas.explanations import Explanation
 from nightfold.schemas.receipts import Outcome, Receipt
-from nightfold.schemas.steering import Explanation
 
 
 class Events:

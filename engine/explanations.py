@@ -9,14 +9,13 @@ from nightfold.consumers.traces import facts_in
 from nightfold.engine.backends import Backends
 from nightfold.extraction.masking import foreign_blocks, quotations
 from nightfold.language.analyzer import analyze
-from nightfold.language.blocks import FORGOTTEN
-from nightfold.language.cuts import WITHHELD, Span
+from nightfold.language.cuts import FORGOTTEN, WITHHELD, Span
 from nightfold.language.mentions import sentences
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.claims import Request
+from nightfold.schemas.explanations import Clause, Explanation
 from nightfold.schemas.memories import LinkType, Status
 from nightfold.schemas.receipts import Outcome, OutcomeStatus
-from nightfold.schemas.steering import Clause, Explanation
 from nightfold.schemas.stored import StoredMemory, episode_id, session_tag
 from nightfold.storage.store import Selection
 

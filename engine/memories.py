@@ -10,9 +10,9 @@ from nightfold.schemas import commands
 from nightfold.schemas.base import Scope, digest, utc_now
 from nightfold.schemas.edits import Edit, NewFact
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, no_such_memory
+from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import HistoryEntry, LinkType, Memory, Page
 from nightfold.schemas.reports import Effects
-from nightfold.schemas.steering import Listing
 from nightfold.schemas.stored import WORKING, StoredMemory, keyed_id
 from nightfold.storage.store import Store
 

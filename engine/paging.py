@@ -9,8 +9,8 @@ from typing import Self
 from nightfold.query.filters import matcher
 from nightfold.schemas.base import Input, Scope, utc_now
 from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import Kind
-from nightfold.schemas.steering import Listing
 from nightfold.schemas.stored import StoredMemory
 from nightfold.schemas.times import Moment
 from nightfold.storage.paging import PAGE

@@ -14,9 +14,9 @@ from nightfold.producers.publisher import Publisher
 from nightfold.producers.recalls import RecallCounter
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.commands import BaseCommand
-from nightfold.schemas.errors import LostError, NightfoldError, UnavailableError, WaitTimeoutError, error_for
+from nightfold.schemas.errors import LostError, NightfoldError, UnavailableError, error_for
 from nightfold.schemas.events import Event
-from nightfold.schemas.receipts import OutcomeStatus, Receipt, Ticket
+from nightfold.schemas.receipts import OutcomeStatus, Receipt, Ticket, WaitTimeoutError
 
 logger = logging.getLogger(__name__)
 

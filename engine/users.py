@@ -15,13 +15,14 @@ from nightfold.query.filters import matcher
 from nightfold.query.profile import is_lasting, profile_of
 from nightfold.schemas import commands
 from nightfold.schemas.base import Scope, utc_now
+from nightfold.schemas.feed import ChangePage
 from nightfold.schemas.memories import Kind, Status
+from nightfold.schemas.profile import Profile, ProfileRequest
 from nightfold.schemas.reports import (
     Export,
     ExportedMemory,
     UserPage,
 )
-from nightfold.schemas.steering import ChangePage, Profile, ProfileRequest
 from nightfold.schemas.stored import WORKING
 from nightfold.storage.shelves import tenant_key
 from nightfold.storage.store import Selection

@@ -1,11 +1,9 @@
-"""Our context block. One that comes back inside an event must not be learned a second time."""
+"""The tags around a context block. A block that comes back inside an event must not be learned a second time."""
 
 import re
 
 TAG = "nightfold-memory"
 OPENING, CLOSING = f"<{TAG}>", f"</{TAG}>"
-# Stands in a turn for the words of a forgotten fact, padded so that the spans of its other facts hold.
-FORGOTTEN = "[forgotten]"
 
 # Prose may name the tag before a block opens, so the last opening counts. A block that was cut off runs to the end.
 _INSIDE = f"(?:(?!</?{TAG}>).)*+"

@@ -6,11 +6,13 @@ from collections.abc import Iterable, Sequence
 Span = tuple[int, int]
 WITHHELD = "[withheld]"
 """Stands for what a policy does not keep."""
+FORGOTTEN = "[forgotten]"
+"""Stands for the words of a forgotten fact."""
 _CUT = re.compile(r"\[(?:redacted|private|forgotten|withheld)\]", re.IGNORECASE)
 
 
 def joined(spans: Iterable[Span]) -> list[Span]:
-    """In order, and with those that touch or are a space apart as one."""
+    """The spans in order, with those that touch or are a space apart made one."""
     found: list[Span] = []
     for start, end in sorted(spans):
         if found and start <= found[-1][1] + 1:
@@ -21,12 +23,13 @@ def joined(spans: Iterable[Span]) -> list[Span]:
 
 
 def cut(text: str, spans: Sequence[Span], mark: str) -> str:
+    """The text with the mark in place of each span. The spans are in order and do not overlap."""
     edges = [0, *(edge for span in spans for edge in span), len(text)]
     return mark.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def moved(place: int, spans: Sequence[Span], mark: str) -> int:
-    """Where a character stands after that cut."""
+    """The place of a character after `cut`."""
     return place + sum(len(mark) - (min(end, place) - start) for start, end in spans if start < place)
 
 
@@ -37,7 +40,7 @@ def same_words(stored: str, sent: str) -> bool:
 
 
 def is_partly_cut(text: str) -> bool:
-    """Some of its words are gone, and some are left to know it by."""
+    """Whether the text has both a mark and words of its own."""
     rest, cuts = _CUT.subn("", text)
     return bool(cuts) and any(map(str.isalnum, rest))
 

@@ -11,8 +11,7 @@ from pydantic import JsonValue
 
 from nightfold.language.cuts import WITHHELD, Span, cut, joined
 from nightfold.language.media.sniff import media_type
-from nightfold.language.redaction import REDACTED, redact
-from nightfold.language.secret_labels import is_secret_field
+from nightfold.language.redaction import REDACTED, is_secret_field, redact
 from nightfold.schemas.base import Scope
 from nightfold.schemas.content import Parts, read_content
 from nightfold.schemas.edits import NewFact

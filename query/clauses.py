@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from nightfold.language.blocks import FORGOTTEN
 from nightfold.language.cues import Cue, count_cues, opens_with
+from nightfold.language.cuts import FORGOTTEN
 from nightfold.query.lineup import View
 from nightfold.query.passages import Span, sentences_around, span_of
 from nightfold.query.template import own_words

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from pydantic import JsonValue
 
-from nightfold.language.blocks import FORGOTTEN
+from nightfold.language.cuts import FORGOTTEN
 from nightfold.query.columns import WITHDRAWN
 from nightfold.query.filters import matcher
 from nightfold.query.mirror import Mirror

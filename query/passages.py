@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from nightfold.language.analyzer import analyze
-from nightfold.language.blocks import FORGOTTEN
 from nightfold.language.cues import is_small_talk, names_allergy
+from nightfold.language.cuts import FORGOTTEN
 from nightfold.query.excerpts import GAP, excerpt
 from nightfold.query.mirror import Mirror
 from nightfold.query.template import own_words

@@ -7,7 +7,7 @@ from nightfold.query.template import last_said, memory_line, one_line
 from nightfold.schemas.claims import THE_USER, Attribute, Kept, MemoryType
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import LinkType
-from nightfold.schemas.steering import Profile
+from nightfold.schemas.profile import Profile
 from nightfold.schemas.stored import StoredMemory
 
 _HEADINGS = ("Constraints", "About the user", "Preferences", "Other people", "On file")

@@ -4,9 +4,8 @@ import math
 from datetime import datetime
 from typing import Any
 
-from nightfold.language.blocks import FORGOTTEN
 from nightfold.language.cues import Cue, addressed, capitalised, count_cues
-from nightfold.language.cuts import WITHHELD
+from nightfold.language.cuts import FORGOTTEN, WITHHELD
 from nightfold.query.columns import KINDS, MOST_DATES, STATUSES
 from nightfold.query.labels import OPENING_CHARACTERS, is_own
 from nightfold.schemas.events import Role

@@ -1,12 +1,13 @@
-"""Every error that Nightfold raises on purpose. A message names the cause and the remedy."""
+"""The errors that Nightfold raises on purpose. A message names the cause and the remedy.
+
+`WaitTimeoutError` is in `receipts`, since it carries one.
+"""
 
 from itertools import takewhile
 from typing import TYPE_CHECKING, ClassVar
 
 if TYPE_CHECKING:
     from pydantic import ValidationError
-
-    from nightfold.schemas.receipts import Receipt
 
 
 class NightfoldError(Exception):
@@ -79,17 +80,6 @@ class UnavailableError(NightfoldError):
 
     code = "unavailable"
     retryable = True
-
-
-class WaitTimeoutError(NightfoldError, TimeoutError):
-    """The work is accepted but not yet applied. Nothing was cancelled: wait on `receipt` again."""
-
-    code = "timeout"
-    retryable = True
-
-    def __init__(self, message: str, receipt: "Receipt | None" = None) -> None:
-        super().__init__(message)
-        self.receipt = receipt
 
 
 def error_for(code: str | None, message: str) -> NightfoldError:

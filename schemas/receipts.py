@@ -6,6 +6,7 @@ from typing import NamedTuple
 from pydantic import Field
 
 from nightfold.schemas.base import Choice, Output, Scope
+from nightfold.schemas.errors import NightfoldError
 
 
 class Position(NamedTuple):
@@ -42,6 +43,17 @@ class Receipt(Output):
     @property
     def event_ids(self) -> list[str]:
         return [ticket.event_id for ticket in self.tickets]
+
+
+class WaitTimeoutError(NightfoldError, TimeoutError):
+    """The work is accepted but not yet applied. Nothing was cancelled: wait on `receipt` again."""
+
+    code = "timeout"
+    retryable = True
+
+    def __init__(self, message: str, receipt: Receipt | None = None) -> None:
+        super().__init__(message)
+        self.receipt = receipt
 
 
 class OutcomeStatus(Choice):

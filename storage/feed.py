@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from nightfold.schemas.errors import InvalidInputError
-from nightfold.schemas.steering import ChangeItem, ChangePage
+from nightfold.schemas.feed import ChangeItem, ChangePage
 from nightfold.storage.store import Document, Ledger
 
 SHELF = "change"

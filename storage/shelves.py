@@ -8,9 +8,9 @@ from uuid import uuid4
 from pydantic import Field
 
 from nightfold.schemas.base import ModelT, Output, Scope, digest
+from nightfold.schemas.feed import ChangeItem
 from nightfold.schemas.receipts import Position
 from nightfold.schemas.reports import DeadLetter, Incident, Report
-from nightfold.schemas.steering import ChangeItem
 from nightfold.schemas.stored import episode_id
 from nightfold.storage.checkpoints import Checkpoint
 from nightfold.storage.store import Document, Ledger, Revision

@@ -17,9 +17,9 @@ from nightfold.producers.importers.items import (
 )
 from nightfold.schemas.base import Scope, parse, utc_now
 from nightfold.schemas.edits import NewFact, WorkingValue
-from nightfold.schemas.errors import ConflictError, InvalidInputError, LostError, NotFoundError, WaitTimeoutError
+from nightfold.schemas.errors import ConflictError, InvalidInputError, LostError, NotFoundError
 from nightfold.schemas.memories import Kind
-from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt
+from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt, WaitTimeoutError
 from nightfold.schemas.reports import ExportedMemory
 
 _CALLS_AT_ONCE = 16

@@ -16,10 +16,11 @@ from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Kind, LinkType, Status
 
 if TYPE_CHECKING:
+    from nightfold.schemas.explanations import Explanation
+    from nightfold.schemas.feed import ChangePage
     from nightfold.schemas.memories import HistoryEntry, Memory
     from nightfold.schemas.reports import Removal, Report
     from nightfold.schemas.search import Candidate, Hit
-    from nightfold.schemas.steering import ChangePage, Explanation
 
 console = Console(markup=False, highlight=False, emoji=False)
 errors = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap=True)

@@ -14,10 +14,12 @@ from nightfold.schemas.base import Id, Scope
 from nightfold.schemas.edits import NewFact
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError, no_such_memory
 from nightfold.schemas.events import Event
+from nightfold.schemas.feed import ChangeItem
+from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import Memory
+from nightfold.schemas.profile import ProfileRequest
 from nightfold.schemas.reports import Removal
 from nightfold.schemas.search import ContextRequest, SearchRequest
-from nightfold.schemas.steering import ChangeItem, Listing, ProfileRequest
 
 Read = TypeVar("Read", bound=SearchRequest | ContextRequest | Listing | ProfileRequest)
 

@@ -6,7 +6,8 @@ from pydantic import ValidationError
 
 from nightfold.http.bodies import ErrorBody
 from nightfold.schemas import errors
-from nightfold.schemas.errors import NightfoldError, WaitTimeoutError
+from nightfold.schemas.errors import NightfoldError
+from nightfold.schemas.receipts import WaitTimeoutError
 
 
 class MalformedError(errors.InvalidInputError):

@@ -13,8 +13,8 @@ from nightfold.schemas.base import Scope
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.errors import no_such_memory
 from nightfold.schemas.events import Role
+from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import Kind, Memory, Status
-from nightfold.schemas.steering import Listing
 
 NOTHING_KNOWN = "Nothing is remembered about this yet."
 

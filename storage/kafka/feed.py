@@ -11,7 +11,7 @@ from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
 from pydantic import ValidationError
 
 from nightfold.schemas.errors import SetupError
-from nightfold.schemas.steering import ChangeItem, ChangePage
+from nightfold.schemas.feed import ChangeItem, ChangePage
 from nightfold.storage.feed import bad_cursor, expired_cursor
 from nightfold.storage.kafka import internals, topics
 from nightfold.storage.kafka.cluster import Cluster

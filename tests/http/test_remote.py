@@ -138,7 +138,7 @@ def test_an_error_arrives_as_the_class_that_was_raised(service, remote, monkeypa
 
 
 def test_every_error_class_has_a_status():
-    assert {kind for kind in vars(errors).values() if isinstance(kind, type) and hasattr(kind, "code")} <= set(STATUSES)
+    assert {getattr(nightfold, name) for name in nightfold.__all__ if name.endswith("Error")} <= set(STATUSES)
 
 
 def test_a_time_out_carries_its_receipt(service, remote, user, monkeypatch):
@@ -147,14 +147,14 @@ def test_a_time_out_carries_its_receipt(service, remote, user, monkeypatch):
     monkeypatch.setattr(remote_module, "_LONGEST_WAIT", 0.05)
     with service.engine.backends.log.exclusive():
         held_up = Receipt(tickets=applied.tickets + remote.add("Bye.", user_id=user).tickets)
-        with pytest.raises(errors.WaitTimeoutError) as raised:
+        with pytest.raises(nightfold.WaitTimeoutError) as raised:
             remote.wait(held_up, timeout=0.2)
     assert raised.value.receipt == held_up
 
 
 def test_a_commands_time_out_can_be_waited_on(tmp_path):
     with deployed(tmp_path, command_timeout=1e-9) as service, nightfold.connect(service.url) as remote:
-        with pytest.raises(errors.WaitTimeoutError) as raised:
+        with pytest.raises(nightfold.WaitTimeoutError) as raised:
             remote.remember("I like tea.", user_id="emma")
         remote.wait(raised.value.receipt)
         assert [fact.text for fact in remote.memories(user_id="emma")] == ["I like tea."]

@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from nightfold.language.media.pictures import decode_picture
-from nightfold.language.media.senses import Senses
+from nightfold.language.media.audio import RATE, decode_audio, stretches
+from nightfold.language.media.images import decode_image
+from nightfold.language.media.models import MediaModels
 from nightfold.language.media.sniff import media_type
-from nightfold.language.media.sound import RATE, decode_sound, stretches
 from nightfold.schemas.errors import InvalidInputError, LimitError, SetupError
 from nightfold.schemas.settings.combined import load_settings
 from tests.media.samples import CODECS, recording, saved, scene, silence, tone
@@ -23,11 +23,11 @@ PICTURE_KINDS = ["PNG", "JPEG", "GIF", "WEBP", "AVIF", "BMP", "TIFF"]
 
 
 def picture(data):
-    return decode_picture(data, media_type(data), load_settings())
+    return decode_image(data, media_type(data), load_settings())
 
 
 def sound(data):
-    return decode_sound(data, media_type(data), load_settings())
+    return decode_audio(data, media_type(data), load_settings())
 
 
 @pytest.mark.parametrize("kind", PICTURE_KINDS)
@@ -48,12 +48,12 @@ def test_each_kind_of_recording(container):
 def test_other_files_are_refused_with_the_list_of_types(data):
     assert media_type(data) is None
     with pytest.raises(InvalidInputError, match="PNG, JPEG"):
-        Senses(load_settings()).image_vector(data)
+        MediaModels(load_settings()).image_vector(data)
 
 
 def test_a_picture_is_no_recording():
     with pytest.raises(InvalidInputError, match="image/png"):
-        Senses(load_settings()).transcribe(saved(scene(1)))
+        MediaModels(load_settings()).transcribe(saved(scene(1)))
 
 
 def test_a_picture_is_seen_upright_and_on_white():
@@ -80,9 +80,9 @@ def test_a_decompression_bomb_is_refused_by_its_header(side):
 def test_limits_on_length_and_size():
     data = recording(silence(12), "flac")
     with pytest.raises(LimitError, match="max_audio_seconds"):
-        Senses(load_settings(max_audio_seconds=10)).transcribe(data)
+        MediaModels(load_settings(max_audio_seconds=10)).transcribe(data)
     with pytest.raises(LimitError, match="max_attachment_bytes"):
-        Senses(load_settings(max_attachment_bytes=100)).transcribe(data)
+        MediaModels(load_settings(max_attachment_bytes=100)).transcribe(data)
 
 
 def test_files_that_are_cut_off():
@@ -98,7 +98,7 @@ def test_files_that_are_cut_off():
 @pytest.mark.parametrize("kind", [*PICTURE_KINDS, *CODECS])
 def test_random_damage_is_survived_or_reported(kind):
     whole = recording(tone(0.2), kind) if kind in CODECS else saved(scene(1).resize((32, 24)), kind)
-    decode, rng, limits = decode_sound if kind in CODECS else decode_picture, random.Random(0), load_settings()
+    decode, rng, limits = decode_audio if kind in CODECS else decode_image, random.Random(0), load_settings()
     refused = 0
     for _ in range(40):
         data = bytearray(whole[: rng.choice([len(whole), rng.randrange(12, len(whole)), 20])])
@@ -123,18 +123,18 @@ def test_a_long_recording_is_cut_at_its_pauses_and_silence_is_skipped():
 @pytest.mark.skipif(bool(find_spec("torch")), reason="Needs an environment without the extras.")
 def test_a_missing_extra_is_named():
     with pytest.raises(SetupError, match="'audio' extra"):
-        Senses(load_settings()).transcribe(recording(tone(1)))
+        MediaModels(load_settings()).transcribe(recording(tone(1)))
     with pytest.raises(SetupError, match="'images' extra"):
-        Senses(load_settings()).image_vector(saved(scene(1)))
+        MediaModels(load_settings()).image_vector(saved(scene(1)))
 
 
 def test_nothing_heavy_is_imported_until_a_file_comes():
     code = """
 import sys
-from nightfold.language.media.senses import Senses
+from nightfold.language.media.models import MediaModels
 from nightfold.schemas.settings.combined import load_settings
 from nightfold.storage.blobs import Blobs
-Senses(load_settings()), Blobs("blobs")
+MediaModels(load_settings()), Blobs("blobs")
 print(sorted({"numpy", "torch", "av", "PIL", "fsspec"} & sys.modules.keys()))
 """
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"

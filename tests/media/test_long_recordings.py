@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from nightfold.language.media.senses import Senses
+from nightfold.language.media.models import MediaModels
 from tests.logs.reading import eventually
 from tests.media.samples import recording, tone
 from tests.talk import USER, fact_with, say
@@ -19,7 +19,7 @@ def release(monkeypatch):
         return "I am allergic to peanuts. My password is Otter77x." if data == LONG else f"{len(data)} bytes."
 
     released = threading.Event()
-    monkeypatch.setattr(Senses, "transcribe", transcribe)
+    monkeypatch.setattr(MediaModels, "transcribe", transcribe)
     yield released.set
     released.set()
 

@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from nightfold.engine.rebuild import rebuild
-from nightfold.language.media.senses import Senses
+from nightfold.language.media.models import MediaModels
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import missing_extra
 from tests.encoders.models import needs_extras
@@ -61,8 +61,8 @@ def test_rebuild_reads_what_a_missing_extra_left_and_forget_needs_none(memory, m
         raise missing_extra("This", "images")
 
     def without_extras(patch):
-        patch.setattr(Senses, "transcribe", missing)
-        patch.setattr(Senses, "image_vector", missing)
+        patch.setattr(MediaModels, "transcribe", missing)
+        patch.setattr(MediaModels, "image_vector", missing)
 
     files = [recording(speech("I am allergic to peanuts."), "mp3"), saved(scene(1))]
     with monkeypatch.context() as patch:

@@ -6,7 +6,7 @@ import pytest
 import nightfold
 from nightfold.async_client import AsyncClient
 from nightfold.client import Client
-from nightfold.schemas.steering import Listing
+from nightfold.schemas.listing import Listing
 from tests.talk import START, USER, fact_with, facts, say, texts
 
 

@@ -14,7 +14,7 @@ import nightfold
 from nightfold.client import Working
 from nightfold.http.application import create_app
 from nightfold.integrations.mcp import create_server
-from nightfold.schemas import metrics, reports, steering
+from nightfold.schemas import explanations, feed, metrics, profile, reports
 from nightfold.schemas.memories import HistoryEntry
 from nightfold.schemas.search import Candidate
 from nightfold.schemas.settings.combined import Settings
@@ -24,7 +24,7 @@ PINS = Path(__file__).with_name("surface.txt")
 RETURNED = (
     *(Working, HistoryEntry, Candidate),
     *(reports.Change, reports.Removal, reports.Export, reports.DeadLetter, reports.PipelineStatus),
-    *(steering.Profile, steering.ChangePage, steering.ChangeItem, steering.Explanation, steering.Clause),
+    *(profile.Profile, feed.ChangePage, feed.ChangeItem, explanations.Explanation, explanations.Clause),
 )
 
 

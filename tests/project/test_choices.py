@@ -7,8 +7,8 @@ import yaml
 
 import nightfold
 from nightfold.schemas.base import Choice, parse
+from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import Kind, Status
-from nightfold.schemas.steering import Listing
 
 
 def test_models_hold_plain_strings():

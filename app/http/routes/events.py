@@ -18,8 +18,8 @@ from nightfold.producers.messages import to_events
 from nightfold.schemas.base import Id, Input, parse
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError, UnavailableError
 from nightfold.schemas.events import Event
+from nightfold.schemas.explanations import Explanation
 from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt
-from nightfold.schemas.steering import Explanation
 
 operation = Operations("Events", "Send conversations in. An event is durable once the call returns.")
 

@@ -14,9 +14,9 @@ from nightfold.schemas.base import Id, one_of, parse
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.edits import Edit, NewFact
 from nightfold.schemas.errors import ForbiddenError, NotFoundError
+from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import Kind, Memory, Page, Status
 from nightfold.schemas.reports import Effects, Removal
-from nightfold.schemas.steering import Listing
 from nightfold.schemas.stored import episode_id
 from nightfold.schemas.times import AwareMoment, LastMoment, Moment
 

@@ -13,8 +13,9 @@ from nightfold.http.responses import model_response
 from nightfold.schemas.base import Id, parse
 from nightfold.schemas.edits import Part
 from nightfold.schemas.errors import ForbiddenError
+from nightfold.schemas.feed import ChangePage
+from nightfold.schemas.profile import Profile, ProfileRequest
 from nightfold.schemas.reports import Export, Removal, UserPage
-from nightfold.schemas.steering import ChangePage, Profile, ProfileRequest
 from nightfold.schemas.times import AwareMoment, Moment
 
 operation = Operations("Users", "List, profile, export and erase, and follow their changes.")

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from nightfold.language.media.senses import Senses
+from nightfold.language.media.models import MediaModels
 from nightfold.language.pretrained import load_pretrained
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.combined import load_settings
@@ -14,7 +14,7 @@ pytestmark = needs_extras("torch", "torchvision", "transformers", "piper")
 
 
 def senses(**settings):
-    return Senses(load_settings(**{"audio_model": WHISPER} | settings))
+    return MediaModels(load_settings(**{"audio_model": WHISPER} | settings))
 
 
 @pytest.mark.parametrize(("container", "language"), [("wav", None), ("webm", "en")])

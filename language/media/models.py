@@ -1,4 +1,4 @@
-"""Hearing and sight. A model is loaded when it is first needed, so without attachments this costs nothing."""
+"""Transcribes recordings and embeds pictures. A model is loaded on first use, so without attachments none is."""
 
 import threading
 from collections.abc import Callable
@@ -17,7 +17,7 @@ Model = TypeVar("Model")
 _loading = threading.Lock()
 
 
-class Senses:
+class MediaModels:
     """Safe to share between threads. A bad file is an InvalidInputError; a missing extra or model, a SetupError."""
 
     def __init__(self, settings: Settings) -> None:
@@ -26,35 +26,35 @@ class Senses:
 
     def transcribe(self, data: bytes) -> str:
         """What is said in a recording; empty if nothing is."""
-        from nightfold.language.media.sound import decode_sound
-        from nightfold.language.media.speech import Transcriber
+        from nightfold.language.media.audio import decode_audio
+        from nightfold.language.media.transcriber import Transcriber
 
-        samples = decode_sound(data, self._checked_type(data, "audio", "recording"), self._settings)
+        samples = decode_audio(data, self._checked_type(data, "audio", "recording"), self._settings)
         return self._load(Transcriber, self._settings.audio_model).transcribe(samples, self._settings.audio_language)
 
     def outlasts(self, data: bytes, seconds: int) -> bool:
-        """Only that much of the recording is decoded."""
-        from nightfold.language.media.sound import decode_sound
+        """Whether the recording is longer than this. Only that much of it is decoded."""
+        from nightfold.language.media.audio import decode_audio
 
         kind = self._checked_type(data, "audio", "recording")
         try:
-            decode_sound(data, kind, self._settings.model_copy(update={"max_audio_seconds": seconds}))
+            decode_audio(data, kind, self._settings.model_copy(update={"max_audio_seconds": seconds}))
         except LimitError:
             return True
         return False
 
     def image_vector(self, data: bytes) -> "Vectors":
-        from nightfold.language.media.pictures import decode_picture
-        from nightfold.language.media.vision import Vision
+        from nightfold.language.media.image_encoder import ImageEncoder
+        from nightfold.language.media.images import decode_image
 
-        picture = decode_picture(data, self._checked_type(data, "image", "picture"), self._settings)
-        return self._load(Vision, self.image_model).picture_vector(picture)
+        picture = decode_image(data, self._checked_type(data, "image", "picture"), self._settings)
+        return self._load(ImageEncoder, self.image_model).picture_vector(picture)
 
     def text_vector(self, query: str) -> "Vectors | None":
         """The query among the pictures' vectors. None, without loading the model, if that reads no text."""
-        from nightfold.language.media.vision import Vision, reads_text
+        from nightfold.language.media.image_encoder import ImageEncoder, reads_text
 
-        return self._load(Vision, self.image_model).text_vector(query) if reads_text(self.image_model) else None
+        return self._load(ImageEncoder, self.image_model).text_vector(query) if reads_text(self.image_model) else None
 
     def _checked_type(self, data: bytes, family: str, noun: str) -> str:
         self._settings.check("max_attachment_bytes", len(data), f"The {noun}")

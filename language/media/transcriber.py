@@ -3,7 +3,7 @@
 import threading
 from typing import Any
 
-from nightfold.language.media.sound import RATE, Samples, stretches
+from nightfold.language.media.audio import RATE, Samples, stretches
 from nightfold.language.pretrained import import_extra, load_pretrained, on_device, processor_folder
 from nightfold.schemas.errors import SetupError
 

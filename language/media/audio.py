@@ -1,4 +1,4 @@
-"""Decodes a recording, and cuts it into stretches that Whisper hears whole."""
+"""Decodes a recording, and cuts it into stretches that fit Whisper's window."""
 
 import io
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ LONGEST_STRETCH, EARLIEST_CUT = 30 * RATE, 20 * RATE
 SILENCE = 0.002
 
 
-def decode_sound(data: bytes, media_type: str, limits: Limits) -> Samples:
+def decode_audio(data: bytes, media_type: str, limits: Limits) -> Samples:
     """Mono at `RATE`. The length is counted while decoding: a header can lie, and hours of silence take few bytes."""
     av = import_extra("av", "Transcribing a recording", "audio")
     demuxer = DEMUXERS.get(media_type, media_type.removeprefix("audio/"))

@@ -13,7 +13,7 @@ LONGEST_SIDE = 1024
 WIDEST_RATIO = 8
 
 
-def decode_picture(data: bytes, media_type: str, limits: Limits) -> Any:
+def decode_image(data: bytes, media_type: str, limits: Limits) -> Any:
     """An RGB image of Pillow's. Its size is checked from the header, before any pixel is unpacked."""
     images = import_extra("PIL.Image", "Reading a picture", "images")
     try:

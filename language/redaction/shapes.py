@@ -6,8 +6,8 @@ Every repetition is bounded or cannot restart, so the time is linear.
 import re
 from collections.abc import Iterator
 
-from nightfold.language.secret_values import REDACTED, Span, is_random
-from nightfold.language.secret_words import listed
+from nightfold.language.redaction.values import REDACTED, Span, is_random
+from nightfold.language.redaction.words import listed
 
 _VENDOR_TOKEN = re.compile(
     r"""(?<![\w-])(?:

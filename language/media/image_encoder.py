@@ -20,7 +20,7 @@ def reads_text(model: str) -> bool:
         return "text_config" in json.loads(config.read_bytes())
 
 
-class Vision:
+class ImageEncoder:
     def __init__(self, model: str, device: str | None) -> None:
         self._torch = import_extra("torch", FEATURE, EXTRA)
         import_extra("torchvision", FEATURE, EXTRA)

@@ -1,4 +1,4 @@
-"""The word lists of `secret_words.toml`, as patterns over folded text."""
+"""The word lists of `words.toml`, as patterns over folded text."""
 
 import re
 import tomllib
@@ -86,7 +86,7 @@ def is_inflected(word: str, language: str, link: str = "") -> bool:
 
 @cache
 def _tables() -> dict[str, dict[str, str]]:
-    return tomllib.loads((files(__package__) / "secret_words.toml").read_text(encoding="utf-8"))
+    return tomllib.loads((files(__package__) / "words.toml").read_text(encoding="utf-8"))
 
 
 def _entries(language: str, name: str) -> list[str]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from nightfold.language.date_grammar import Fields, Grammar, grammars, tokens
-from nightfold.language.date_order import is_day_first
+from nightfold.language.dates.grammar import Fields, Grammar, grammars, tokens
+from nightfold.language.dates.order import is_day_first
 from nightfold.schemas.claims import DateRange
 
 _SENTENCE_END = re.compile(r"[.!?;]\s|[\n。！？；]")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise, takewhile
 from typing import Literal, NamedTuple
 
-from nightfold.language.secret_words import UNSPACED, Kind, is_inflected, is_label, labels, listed, role
+from nightfold.language.redaction.words import UNSPACED, Kind, is_inflected, is_label, labels, listed, role
 
 REDACTED = "[REDACTED]"
 Span = tuple[int, int]

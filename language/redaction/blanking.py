@@ -1,19 +1,13 @@
-"""Blank out credentials before a text is published, stored or shown to a model.
-
-A secret is known by its shape, by a label beside it, or by the question that it answers. Each finder looks a bounded
-way around what it finds, so the time is linear.
-"""
+"""Runs the finders over a text, and replaces what they find with a mark."""
 
 import re
 from collections.abc import Callable, Iterable
 
-from nightfold.language.secret_answers import by_question, requests
-from nightfold.language.secret_labels import by_label
-from nightfold.language.secret_shapes import by_shape
-from nightfold.language.secret_values import REDACTED, Span
-from nightfold.language.secret_words import fold
-
-__all__ = ["LEFT_OUT", "REDACTED", "asks_for_secret", "redact", "redact_answer"]
+from nightfold.language.redaction.answers import by_question, requests
+from nightfold.language.redaction.labels import by_label
+from nightfold.language.redaction.shapes import by_shape
+from nightfold.language.redaction.values import REDACTED, Span
+from nightfold.language.redaction.words import fold
 
 LEFT_OUT = "[private]"
 

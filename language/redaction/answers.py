@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
-from nightfold.language.secret_labels import WORDY, in_context, is_counted
-from nightfold.language.secret_values import Piece, Span, fits, is_year, pieces, plain_secret, whole
-from nightfold.language.secret_words import Kind, Label, fold, labels, listed, role
+from nightfold.language.redaction.labels import WORDY, in_context, is_counted
+from nightfold.language.redaction.values import Piece, Span, fits, is_year, pieces, plain_secret, whole
+from nightfold.language.redaction.words import Kind, Label, fold, labels, listed, role
 
 # A question stands at the end of its turn, and the answer at the start of the next.
 _END_OF_QUESTION, _START_OF_ANSWER = 400, 26

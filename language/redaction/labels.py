@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from nightfold.language.secret_values import (
+from nightfold.language.redaction.values import (
     Piece,
     Span,
     fits,
@@ -18,7 +18,7 @@ from nightfold.language.secret_values import (
     plain_secret,
     whole,
 )
-from nightfold.language.secret_words import UNSPACED, Kind, Label, Role, fold, is_label, labels, listed, role
+from nightfold.language.redaction.words import UNSPACED, Kind, Label, Role, fold, is_label, labels, listed, role
 
 WORDY: tuple[Kind, ...] = "phrases", "stating", "passwords"
 
