@@ -2,9 +2,11 @@
 
 import threading
 import time
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
+
+from cachetools import LRUCache
 
 from nightfold.engine.backends import Backends
 from nightfold.producers.episode import episode_of
@@ -26,7 +28,7 @@ class RecentTurns:
     def __init__(self, backends: Backends, wait: Callable[[Receipt, float], object]) -> None:
         """`wait` returns once the receipt is applied, or after that many seconds."""
         self._backends, self._settings, self._wait = backends, backends.settings, wait
-        self._recent: OrderedDict[Scope, deque[_Published]] = OrderedDict()
+        self._recent = LRUCache[Scope, deque[_Published]](_MOST_SCOPES)
         self._lock = threading.Lock()
 
     def add(self, receipt: Receipt, events: Sequence[Event]) -> None:
@@ -35,9 +37,6 @@ class RecentTurns:
                 if isinstance(event.content, list) or len(event.content) <= _LONGEST_TURN:
                     turns = self._recent.setdefault(event.scope, deque(maxlen=_MOST_TURNS))
                     turns.append(_Published(ticket, event, time.monotonic()))
-                    self._recent.move_to_end(event.scope)
-            while len(self._recent) > _MOST_SCOPES:
-                self._recent.popitem(last=False)
 
     def unapplied(self, scope: Scope, session_id: str | None) -> list[Memory]:
         """Those that the worker has not stored yet."""

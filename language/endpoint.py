@@ -1,7 +1,6 @@
 """Calls an OpenAI-compatible server, repeating what may succeed later and wording what will not."""
 
 import logging
-import random
 import re
 import time
 from collections.abc import Callable
@@ -11,12 +10,14 @@ from typing import Any
 
 import httpx
 from pydantic import SecretStr
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from nightfold.schemas.errors import InvalidInputError, SetupError, UnavailableError
 
 logger = logging.getLogger(__name__)
 
-FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 8.0, 60.0
+BACKOFF = wait_exponential(0.4, max=8) + wait_random(0, 0.2)
+LONGEST_RETRY_AFTER = 60.0
 CONNECT_TIMEOUT = 5.0
 PASSING = {408, 409, 429}
 # A server may give these for one text and not for the next: Ollama answers 500 whenever its model yields NaN.
@@ -44,6 +45,12 @@ class FailingTextError(InvalidInputError):
     """The server fails on this request's text every time, while it answers others."""
 
 
+class _OutageError(UnavailableError):
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class Endpoint:
     """Safe to share between threads. Messages name the settings `<prefix>_url`, `_model` and `_api_key`."""
 
@@ -68,7 +75,14 @@ class Endpoint:
         if self._url.scheme not in ("http", "https") or not self._url.host:
             raise SetupError(f"{self._variable}_URL is not an http(s) URL. Give one such as http://localhost:11434/v1.")
         self.name = f"The endpoint at {self._url.netloc.decode()}"  # A URL's user and query may hold secrets.
-        self._retries, self._sleep = retries, sleep
+        self._retrying = Retrying(
+            sleep,
+            stop_after_attempt(retries + 1),
+            _pause,
+            retry_if_exception(_is_worth_waiting_for),
+            before_sleep=self._log_retry,
+            reraise=True,
+        )
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             timeout=httpx.Timeout(timeout, connect=min(timeout, CONNECT_TIMEOUT)),
@@ -80,27 +94,25 @@ class Endpoint:
         `probe` is the same request with a harmless text. If only that gets through, it raises FailingTextError.
         """
         url = self._url.copy_with(path=f"{self._url.path.rstrip('/').removesuffix(f'/{path}')}/{path}")
-        attempt = 0
-        while True:
-            asked = None
-            try:
-                response = self._send(url, body, probe)
-            except httpx.RequestError as error:
-                problem = f"cannot be reached ({type(error).__name__}: {error})"
-            else:
-                if response.is_success:
-                    return self._json(response)
-                self._raise_if_lasting(response)
-                problem, asked = self._answer(response), _retry_after(response.headers)
-            if attempt == self._retries or (asked or 0) > LONGEST_RETRY_AFTER:
-                raise UnavailableError(f"{self.name} {problem}. Check it and {self._variable}_URL, or try later.")
-            pause = min(FIRST_PAUSE * 2**attempt, LONGEST_PAUSE) * random.uniform(0.75, 1) if asked is None else asked
-            logger.warning("Repeating a request to a model", extra={"host": self._url.host, "pause": round(pause, 2)})
-            self._sleep(pause)
-            attempt += 1
+        return self._retrying(self._attempt, url, body, probe)
 
     def close(self) -> None:
         self._client.close()
+
+    def _attempt(self, url: httpx.URL, body: dict[str, Any], probe: dict[str, Any] | None) -> Any:
+        remedy = f"Check it and {self._variable}_URL, or try later."
+        try:
+            response = self._send(url, body, probe)
+        except httpx.RequestError as error:
+            raise _OutageError(f"{self.name} cannot be reached ({type(error).__name__}: {error}). {remedy}") from None
+        if response.is_success:
+            return self._json(response)
+        self._raise_if_lasting(response)
+        raise _OutageError(f"{self.name} {self._answer(response)}. {remedy}", _retry_after(response.headers))
+
+    def _log_retry(self, state: RetryCallState) -> None:
+        pause = round(state.upcoming_sleep, 2)
+        logger.warning("Repeating a request to a model", extra={"host": self._url.host, "pause": pause})
 
     def _send(self, url: httpx.URL, body: dict[str, Any], probe: dict[str, Any] | None) -> httpx.Response:
         response = self._client.post(url, json=body)
@@ -143,6 +155,15 @@ class Endpoint:
         if self._key:
             message = message.replace(self._key, "***")
         return f"answered {response.status_code}: {message[:300].rstrip('.') or response.reason_phrase}"
+
+
+def _is_worth_waiting_for(error: BaseException) -> bool:
+    return isinstance(error, _OutageError) and (error.retry_after or 0) <= LONGEST_RETRY_AFTER
+
+
+def _pause(state: RetryCallState) -> float:
+    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", None)
+    return BACKOFF(state) if asked is None else float(asked)
 
 
 def _error_message(response: httpx.Response) -> str:

@@ -1,6 +1,5 @@
 """The Python client's connection to a service: requests out, models or Nightfold's own errors back."""
 
-import time
 from contextlib import closing
 from functools import lru_cache
 from typing import Any
@@ -9,6 +8,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 from pydantic import ValidationError
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from nightfold.engine.own_key import find_key
 from nightfold.http.errors import decode_error
@@ -19,7 +19,12 @@ from nightfold.schemas.errors import InvalidInputError, RateLimitedError, SetupE
 _CONNECT_SECONDS = 5
 _NOTICE_SECONDS = 1
 # A request that was refused for its rate has done nothing, so it is safe to send again.
-_PAUSES = (0.05, 0.2, 0.5, 1.0, 2.0)
+_retrying = Retrying(
+    retry=retry_if_exception_type(RateLimitedError),
+    wait=wait_exponential(0.06),
+    stop=stop_after_attempt(7),
+    reraise=True,
+)
 
 
 def _base_url(url: str) -> httpx.URL:
@@ -70,13 +75,7 @@ class Transport:
         self, route: str, query: dict[str, Any], body: str | bytes | None = None, *, patient: bool = False
     ) -> bytes:
         """`route` is a method and a path. A body of text is JSON, one of bytes a file. `patient` waits without end."""
-        request = self._request(route, query, body, None if patient else self._patience)
-        for pause in _PAUSES:
-            try:
-                return self._exchange(request)
-            except RateLimitedError:
-                time.sleep(pause)
-        return self._exchange(request)
+        return _retrying(self._exchange, self._request(route, query, body, None if patient else self._patience))
 
     def notify(self, route: str, query: dict[str, Any], body: str) -> None:
         """One brief attempt, for what is not worth a delay."""

@@ -1,10 +1,11 @@
 """Keeps the number of active tenants under a cap. Weaviate wakes a tenant on use, and never puts one back to sleep."""
 
 import logging
+import math
 import threading
 import time
-from collections import OrderedDict
 
+from cachetools import LRUCache
 from weaviate.proto.v1 import tenants_pb2
 
 from nightfold.schemas.errors import NightfoldError, SetupError
@@ -25,7 +26,8 @@ class ActiveTenants:
         self._schema = schema
         self._cap = schema.connection.settings.weaviate_active_users
         self._lock = threading.Lock()
-        self._recent: OrderedDict[str, None] = OrderedDict()
+        # It has no bound of its own: `_trim` evicts, since that takes a call to Weaviate.
+        self._recent = LRUCache[str, None](math.inf)
         self._writer = False
         self._wake = threading.Event()
         self._thread: threading.Thread | None = None
@@ -33,7 +35,6 @@ class ActiveTenants:
     def touch(self, tenant: str, *, write: bool) -> None:
         with self._lock:
             self._recent[tenant] = None
-            self._recent.move_to_end(tenant)
             self._writer |= write
             crowded = len(self._recent) > self._cap
             if self._thread is None and (write or crowded):
@@ -79,7 +80,7 @@ class ActiveTenants:
                 return
             # A tenth at once, so that each new user does not cost a call.
             excess = len(self._recent) - self._cap + self._cap // 10
-            idle = [self._recent.popitem(last=False)[0] for _ in range(excess)]
+            idle = [self._recent.popitem()[0] for _ in range(excess)]
         # Users who were only asked about, or erased since, have no tenant, and one of those fails the whole call.
         if active := self._active(idle):
             self._schema.deactivate(active)

@@ -131,7 +131,7 @@ def test_an_error_arrives_as_the_class_that_was_raised(service, remote, monkeypa
         raise kind("Because.")
 
     monkeypatch.setattr(service.engine.health, "status", fail)
-    monkeypatch.setattr("nightfold.http.transport._PAUSES", ())
+    monkeypatch.setattr("nightfold.http.transport._retrying.sleep", lambda _: None)
     with pytest.raises(errors.NightfoldError) as raised:
         remote.service.health.status()
     assert (type(raised.value), str(raised.value)) == (kind, "Because.")
@@ -241,3 +241,15 @@ def test_a_users_key_works_from_publish_to_erase_on_either_back_end(any_memory):
         assert remote.dead_letters() == []
         assert remote.erase(user_id="emma").counts["fact"] == 1
         assert remote.search("peanuts", user_id="emma") == []
+
+
+def test_a_request_refused_for_its_rate_is_sent_again_for_about_four_seconds(service, remote, monkeypatch):
+    def refuse():
+        raise errors.RateLimitedError("Slow down.")
+
+    pauses = []
+    monkeypatch.setattr(service.engine.health, "status", refuse)
+    monkeypatch.setattr("nightfold.http.transport._retrying.sleep", pauses.append)
+    with pytest.raises(errors.RateLimitedError):
+        remote.service.health.status()
+    assert 3.5 < sum(pauses) < 4.5
