@@ -3,8 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
+from nightfold.consolidator.derived import Derived
 from nightfold.language.analyzer import analyze
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.memories import Kind
@@ -15,19 +15,6 @@ _MOST_FACTS = 24
 _MOST_OF_A_SORT = 50
 _TYPE_ORDER = (MemoryType.USER_CONSTRAINT, MemoryType.USER_PROFILE, MemoryType.USER_PREFERENCE)
 _WORD = re.compile(r"[^\W\u3400-\u9fff]+")
-
-
-@dataclass(frozen=True)
-class Derived:
-    """A composite or pattern as it should now be."""
-
-    kind: str
-    name: tuple[str, ...]
-    """The same from run to run, and the source of its id."""
-    text: str
-    evidence: Sequence[StoredMemory]
-    subject: str | None = None
-    attribute: str | None = None
 
 
 def composites(active_facts: Iterable[StoredMemory]) -> list[Derived]:

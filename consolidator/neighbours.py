@@ -1,4 +1,4 @@
-"""Nominates pairs of near vectors at a cost that grows about linearly with their number."""
+"""Finds pairs of near vectors at a cost that grows about linearly with their number."""
 
 from collections.abc import Callable, Iterator
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
 
-from nightfold.consolidator.composites import Derived
+from nightfold.consolidator.derived import Derived
 from nightfold.language.lexicon import lexicons
 from nightfold.schemas.claims import THE_USER
 from nightfold.schemas.events import Role

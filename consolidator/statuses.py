@@ -50,11 +50,11 @@ def supersede(fact: StoredMemory, successor: StoredMemory, at: datetime, by: str
     fact.judge = max(fact.judge, successor.judge, 1)
 
 
-def retire(whole: StoredMemory, at: datetime, by: str) -> None:
+def retire(derived: StoredMemory, at: datetime, by: str) -> None:
     """A composite must not go on stating what is no longer so. The next run makes it anew."""
-    if whole.kind in DERIVED and whole.status == Status.ACTIVE:
-        whole.note(at, Action.SUPERSEDED, "its evidence changed", by)
-        _set(whole, Status.SUPERSEDED, until=at)
+    if derived.kind in DERIVED and derived.status == Status.ACTIVE:
+        derived.note(at, Action.SUPERSEDED, "its evidence changed", by)
+        _set(derived, Status.SUPERSEDED, until=at)
 
 
 def archive(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
@@ -63,11 +63,11 @@ def archive(row: StoredMemory, at: datetime, reason: str, by: str) -> None:
     row.archived_at = at
 
 
-def shelve(whole: StoredMemory, at: datetime, reason: str, by: str) -> None:
+def archive_undone(derived: StoredMemory, at: datetime, reason: str, by: str) -> None:
     """A composite that was undone is kept out of sight, so that the next run does not make it again."""
-    whole.note(at, Action.ARCHIVED, reason, by)
-    _set(whole, Status.ARCHIVED)
-    whole.held_at = at
+    derived.note(at, Action.ARCHIVED, reason, by)
+    _set(derived, Status.ARCHIVED)
+    derived.held_at = at
 
 
 def withdraw(row: StoredMemory, at: datetime, reason: str, by: str) -> None:

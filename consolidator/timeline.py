@@ -1,4 +1,4 @@
-"""Settles which facts are current, by going through them as they were said, with their stored judgements.
+"""Decides which facts are current, by going through them as they were said, with their stored judgements.
 
 The result depends on those and on event times alone. So any arrival order, and any batch that was cut off and
 delivered again, ends in the same state, and a new judge changes nothing that it is not asked about.
@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from nightfold.consolidator import statuses
-from nightfold.consolidator.evidence import gather_evidence
+from nightfold.consolidator.sources import gather_sources
 from nightfold.consolidator.vetoes import is_repeat, wording_of
 from nightfold.language.priority import giving_way
 from nightfold.language.wording import spelling
@@ -39,7 +39,7 @@ class _Cluster:
         return not (self.successor or self.forgotten_by)
 
 
-def worth(fact: StoredMemory) -> tuple[bool, bool, float, int, int, float, str]:
+def survivor_rank(fact: StoredMemory) -> tuple[bool, bool, float, int, int, float, str]:
     """The fact that is worth most survives a merge: the last to expire, the fuller, and of equal ones the first."""
     words = wording_of(fact).words
     fullness = sum(word.is_exact for word in words[1:]), len(words)
@@ -52,16 +52,16 @@ def is_fixed(fact: StoredMemory) -> bool:
     return fact.swept or fact.status == Status.WITHDRAWN or (not fact.judge and not statuses.is_current(fact))
 
 
-def settle(facts: Mapping[str, StoredMemory], at: datetime, by: str) -> list[StoredMemory]:
+def apply_judgements(facts: Mapping[str, StoredMemory], at: datetime, by: str) -> list[StoredMemory]:
     """Bring these facts up to date, in place, and return those that changed. They must hold whole families."""
     before = {fact.id: (fact.status, fact.type, fact.links) for fact in facts.values()}
     for cluster in _Replay(facts).clusters:
-        _settle_cluster(cluster, at, by)
+        _apply_to_cluster(cluster, at, by)
     moved = [fact for fact in facts.values() if (fact.status, fact.type, fact.links) != before[fact.id]]
-    return [*moved, *gather_evidence(facts.values(), at, by)]
+    return [*moved, *gather_sources(facts.values(), at, by)]
 
 
-def _settle_cluster(cluster: _Cluster, at: datetime, by: str) -> None:
+def _apply_to_cluster(cluster: _Cluster, at: datetime, by: str) -> None:
     best, successor = cluster.best, cluster.successor
     for fact in cluster.members:
         if fact is not best and fact.linked(LinkType.MERGED_INTO) != [best.id]:
@@ -117,7 +117,7 @@ class _Replay:
             if home is None:
                 self.clusters.append(home := _Cluster(fact, []))
             home.members.append(fact)
-            home.best = max(home.best, fact, key=worth)
+            home.best = max(home.best, fact, key=survivor_rank)
             self._spelled[spelling(fact.text)] = home
         if home:
             self._cluster_of[fact.id] = home
@@ -136,5 +136,5 @@ class _Replay:
 
 
 def _takes(cluster: _Cluster, fact: StoredMemory) -> bool:
-    copy, survivor = sorted((cluster.best, fact), key=worth)
+    copy, survivor = sorted((cluster.best, fact), key=survivor_rank)
     return cluster.is_open and not is_fixed(cluster.best) and statuses.may_merge(copy, survivor)

@@ -1,9 +1,9 @@
 """Takes back a run's merges, prunes and composites, so that they stay taken back until there is new evidence."""
 
 from nightfold.consolidator import statuses
-from nightfold.consolidator.deriving import link_parts
-from nightfold.consolidator.evidence import gather_evidence
+from nightfold.consolidator.derived import link_parts
 from nightfold.consolidator.plan import Plan
+from nightfold.consolidator.sources import gather_sources
 from nightfold.consolidator.statuses import DERIVED
 from nightfold.schemas.memories import Action, Kind, Status
 from nightfold.schemas.stored import StoredMemory
@@ -21,25 +21,25 @@ def plan_undo(plan: Plan, undone_run_id: str) -> Plan:
         if row.before_run and row.before_run.run_id == undone_run_id:
             row.strength, row.before_run = _as_it_was(row).strength, None
             plan.touch([row])
-    for whole in plan.of_kind(*DERIVED):
-        if _was_last_moved_by(whole, undone_run_id):
-            _undo_whole(plan, whole, reason)
+    for derived in plan.of_kind(*DERIVED):
+        if _was_last_moved_by(derived, undone_run_id):
+            _undo_derived(plan, derived, reason)
     link_parts(plan)
-    plan.touch(gather_evidence(plan.of_kind(Kind.FACT), plan.at, plan.run_id))
+    plan.touch(gather_sources(plan.of_kind(Kind.FACT), plan.at, plan.run_id))
     return plan
 
 
-def _undo_whole(plan: Plan, whole: StoredMemory, reason: str) -> None:
-    old = _as_it_was(whole)
+def _undo_derived(plan: Plan, derived: StoredMemory, reason: str) -> None:
+    old = _as_it_was(derived)
     parts = [plan.rows.get(evidence_id) for evidence_id in old.evidence]
     still_true = all(part and part.status == Status.ACTIVE and not _was_edited_since(part, old) for part in parts)
-    if old is not whole and (still_true or old.status != Status.ACTIVE):
-        old.held_at, old.access_count = plan.at, whole.access_count
+    if old is not derived and (still_true or old.status != Status.ACTIVE):
+        old.held_at, old.access_count = plan.at, derived.access_count
         plan.rows[old.id] = old
         plan.reworded.add(old.id)
     else:
-        statuses.shelve(whole, plan.at, reason, plan.run_id)
-    plan.touch([whole])
+        statuses.archive_undone(derived, plan.at, reason, plan.run_id)
+    plan.touch([derived])
 
 
 def _was_last_moved_by(row: StoredMemory, run_id: str) -> bool:
@@ -47,8 +47,8 @@ def _was_last_moved_by(row: StoredMemory, run_id: str) -> bool:
     return move is not None and move.by == run_id and move.action != Action.RESTORED
 
 
-def _was_edited_since(part: StoredMemory, whole: StoredMemory) -> bool:
-    return whole.kind == Kind.COMPOSITE and part.text not in whole.text
+def _was_edited_since(part: StoredMemory, derived: StoredMemory) -> bool:
+    return derived.kind == Kind.COMPOSITE and part.text not in derived.text
 
 
 def _as_it_was(row: StoredMemory) -> StoredMemory:

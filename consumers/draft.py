@@ -7,8 +7,8 @@ from functools import partial
 
 from nightfold.consolidator import statuses
 from nightfold.consolidator.plan import Plan
-from nightfold.consumers.known import Known
-from nightfold.consumers.reading import Item
+from nightfold.consumers.cache import RowCache
+from nightfold.consumers.decoding import Item
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import no_such_memory
 from nightfold.schemas.memories import Kind, LinkType, Status
@@ -28,15 +28,15 @@ class Draft:
 
     store: Store
     state: ScopeState
-    known: Known = field(default_factory=Known)
+    cache: RowCache = field(default_factory=RowCache)
     changed: set[str] = field(default_factory=set)
     reworded: set[str] = field(default_factory=set)
     same_pictures: set[str] = field(default_factory=set)
     """Reworded rows that keep their stored picture vectors, and so need no picture model."""
     deleted: set[str] = field(default_factory=set)
-    unsettled: list[StoredMemory] = field(default_factory=list)
+    to_reconcile: list[StoredMemory] = field(default_factory=list)
     """Facts that came, went or changed, as they were worded at the time."""
-    unjudged: set[str] = field(default_factory=set)
+    to_judge: set[str] = field(default_factory=set)
     run_id: str | None = None
     """Of the rebuild that it is a part of."""
     before: list[Callable[[], object]] = field(default_factory=list)
@@ -54,12 +54,12 @@ class Draft:
 
     @property
     def rows(self) -> Mapping[str, StoredMemory]:
-        return self.known.rows
+        return self.cache.rows
 
     def get(self, ids: Collection[str]) -> dict[str, StoredMemory]:
         if missing := [row_id for row_id in ids if row_id not in self.rows]:
             for row in self.store.get(self.scope, missing).values():
-                self.known.add(row)
+                self.cache.add(row)
         return {row_id: self.rows[row_id] for row_id in ids if row_id in self.rows and row_id not in self.deleted}
 
     def require(self, memory_id: str) -> StoredMemory:
@@ -69,22 +69,22 @@ class Draft:
         return row
 
     def stored(self, selection: Selection) -> list[StoredMemory]:
-        found = (self.known.add(row) for row in self.store.find(self.scope, selection))
+        found = (self.cache.add(row) for row in self.store.find(self.scope, selection))
         return [row for row in found if row.id not in self.deleted]
 
     def tagged(self, tags: Collection[str]) -> list[StoredMemory]:
         if tags:
             self.stored(Selection(tags=tags))
-        return [self.rows[row_id] for row_id in sorted(self.known.tagged(tags) - self.deleted)]
+        return [self.rows[row_id] for row_id in sorted(self.cache.tagged(tags) - self.deleted)]
 
     def judges_of(self, ids: Collection[str]) -> list[StoredMemory]:
         """The facts that hold a judgement on any of these."""
         tags = set(map(judged_tag, ids))
-        if missing := tags - self.known.complete:
+        if missing := tags - self.cache.complete:
             if not self.state.empty:
                 self.stored(Selection(tags=missing))
-            self.known.complete |= missing
-        return [self.rows[row_id] for row_id in sorted(self.known.tagged(tags) - self.deleted)]
+            self.cache.complete |= missing
+        return [self.rows[row_id] for row_id in sorted(self.cache.tagged(tags) - self.deleted)]
 
     def survivors(self, facts: Iterable[StoredMemory]) -> dict[str, StoredMemory]:
         """By id, what each was merged into in the end, or itself."""
@@ -100,7 +100,7 @@ class Draft:
 
     def save(self, *rows: StoredMemory, reworded: bool = False) -> None:
         for row in rows:
-            self.known.replace(row)
+            self.cache.replace(row)
             self.changed.add(row.id)
             if reworded:
                 self.reworded.add(row.id)
@@ -108,33 +108,33 @@ class Draft:
     def delete(self, rows: Iterable[StoredMemory]) -> None:
         for row in rows:
             self.deleted.add(row.id)
-            self.unsettle(row)
+            self.reconcile_later(row)
             self.new_epoch = True
 
-    def unsettle(self, row: StoredMemory) -> None:
+    def reconcile_later(self, row: StoredMemory) -> None:
         self.state.due = 0
         if row.kind == Kind.FACT and not row.key:
-            self.unsettled.append(row.model_copy())
+            self.to_reconcile.append(row.model_copy())
 
-    def have_judged(self, fact: StoredMemory) -> None:
-        self.unjudged.add(fact.id)
-        self.unsettle(fact)
+    def judge_later(self, fact: StoredMemory) -> None:
+        self.to_judge.add(fact.id)
+        self.reconcile_later(fact)
 
-    def retire_wholes(self, parts: Iterable[StoredMemory], at: datetime, by: str) -> None:
-        for whole in self.get({target for part in parts for target in part.linked(LinkType.PART_OF)}).values():
-            if whole.status == Status.ACTIVE:
-                statuses.retire(whole, at, by)
-                self.save(whole)
+    def retire_derived(self, parts: Iterable[StoredMemory], at: datetime, by: str) -> None:
+        for derived in self.get({target for part in parts for target in part.linked(LinkType.PART_OF)}).values():
+            if derived.status == Status.ACTIVE:
+                statuses.retire(derived, at, by)
+                self.save(derived)
 
     def adopt(self, plan: Plan) -> None:
         for row_id in plan.changed - plan.deleted.keys():
             self.save(plan.rows[row_id], reworded=row_id in plan.reworded)
         for row in plan.deleted.values():
-            self.known.add(row)
+            self.cache.add(row)
             self.deleted.add(row.id)
         self.new_epoch |= bool(plan.deleted)
 
-    def set_aside(self, shelves: Shelves, item: Item, letter: DeadLetter, code: str) -> None:
+    def send_to_dead_letters(self, shelves: Shelves, item: Item, letter: DeadLetter, code: str) -> None:
         self.after.append(partial(shelves.dead_letters.put, letter))
         self.set_outcome(item, OutcomeStatus.REJECTED, letter.reason, code)
 

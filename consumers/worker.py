@@ -10,12 +10,12 @@ from datetime import timedelta
 from functools import partial
 
 from nightfold.consumers.applier import Applier
-from nightfold.consumers.background import Queue
-from nightfold.consumers.continuity import Continuity
-from nightfold.consumers.extracting import ask_llm
-from nightfold.consumers.hearing import listen
-from nightfold.consumers.reading import Item, NewerCommandError, read_record, reject
-from nightfold.consumers.toolkit import Toolkit
+from nightfold.consumers.commands.llm_extraction import ask_llm
+from nightfold.consumers.commands.transcription import transcribe_next
+from nightfold.consumers.decoding import Item, NewerCommandError, read_record, reject
+from nightfold.consumers.dependencies import Dependencies
+from nightfold.consumers.jobs import JobQueue
+from nightfold.consumers.offsets import OffsetTracker
 from nightfold.language.priority import giving_way
 from nightfold.producers.wire import encode_command
 from nightfold.schemas import metrics
@@ -32,20 +32,20 @@ _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.1, 5.0
 # Each fault of our own counts one, and each record that goes well takes a little off. Beyond the limit it is a bad
 # release, which must not divert the whole topic.
 _MOST_FAULTS, _FORGIVEN_PER_RECORD = 20, 0.02
-_TIDY_SECONDS = 3600.0
+_CLEANUP_SECONDS = 3600.0
 _MARGIN = 4
 _LLM_CALLS_AT_ONCE = 4
 
 
 class Worker:
-    def __init__(self, kit: Toolkit, on_progress: Callable[[], None] = lambda: None) -> None:
-        self._kit, self._on_progress = kit, on_progress
+    def __init__(self, deps: Dependencies, on_progress: Callable[[], None] = lambda: None) -> None:
+        self._deps, self._on_progress = deps, on_progress
         self._stop = threading.Event()
         self._to_repair: set[Scope] = set()
-        self._continuity = Continuity(kit.log, kit.shelves, kit.settings.batch_size)
-        self._batch_size = kit.settings.batch_size
+        self._offsets = OffsetTracker(deps.log, deps.shelves, deps.settings.batch_size)
+        self._batch_size = deps.settings.batch_size
         self._faults = 0.0
-        self._next_tidy = 0.0
+        self._next_cleanup = 0.0
         self.trouble: NightfoldError | None = None
         """What holds it up at present, if anything does."""
         self.halted: dict[int, NewerCommandError] = {}
@@ -53,12 +53,12 @@ class Worker:
     def stop(self) -> None:
         """Have `run` return once the batch in hand is committed."""
         self._stop.set()
-        self._kit.log.wake()
+        self._deps.log.wake()
 
     def run(self) -> None:
         """Outages are waited out. A SetupError ends it, with every record still in the log."""
-        self._kit.keys.keep_a_copy_in(self._kit.settings.data.expanduser())
-        subscription = self._kit.log.subscribe()
+        self._deps.keys.keep_a_copy_in(self._deps.settings.data.expanduser())
+        subscription = self._deps.log.subscribe()
         queues = self._start_queues()
         backoff, rewind = _FIRST_BACKOFF, False
         try:
@@ -66,13 +66,13 @@ class Worker:
                 try:
                     if rewind:
                         subscription.rewind()
-                        self._continuity.distrust()
+                        self._offsets.distrust()
                     rewind = False
                     self._turn(subscription)
                     self.trouble, backoff = None, _FIRST_BACKOFF
                 except OwnershipLostError:
                     logger.info("Partitions moved during a batch; it will be delivered again")
-                    self._kit.partitions.clear()
+                    self._deps.partitions.clear()
                     rewind = True
                 except UnavailableError as error:
                     logger.warning("Waiting out an outage", extra={"reason": str(error)})
@@ -87,10 +87,10 @@ class Worker:
                 queue.join(_LONGEST_BACKOFF)
 
     def _start_queues(self) -> list[threading.Thread]:
-        kit = self._kit
-        runs = [Queue(kit, kit.shelves.recordings, listen, self._stop).run]
-        if kit.settings.llm_url:
-            runs.append(Queue(kit, kit.shelves.extractions, ask_llm, self._stop, _LLM_CALLS_AT_ONCE).run)
+        deps = self._deps
+        runs = [JobQueue(deps, deps.shelves.recordings, transcribe_next, self._stop).run]
+        if deps.settings.llm_url:
+            runs.append(JobQueue(deps, deps.shelves.extractions, ask_llm, self._stop, _LLM_CALLS_AT_ONCE).run)
         threads = [threading.Thread(target=run, name="nightfold-queue", daemon=True) for run in runs]
         for thread in threads:
             thread.start()
@@ -99,19 +99,19 @@ class Worker:
     def _turn(self, subscription: Subscription) -> None:
         self._request_repairs()
         deliveries = subscription.poll(self._batch_size)
-        if not self._continuity.holds(subscription, deliveries):
+        if not self._offsets.holds(subscription, deliveries):
             return
         if not (items := self._read(subscription, deliveries)):
             return
-        self._kit.partitions.update(item.delivery.position.partition for item in items)
-        begun = {item.scope for item in items if self._continuity.may_be_begun(item.delivery)}
-        applier, started = Applier(self._kit, partial(self._confirm, subscription), begun), time.monotonic()
+        self._deps.partitions.update(item.delivery.position.partition for item in items)
+        begun = {item.scope for item in items if self._offsets.may_be_begun(item.delivery)}
+        applier, started = Applier(self._deps, partial(self._confirm, subscription), begun), time.monotonic()
         try:
-            with metrics.BATCH_SECONDS.time(), self._kit.shelves.mending() if begun else nullcontext():
+            with metrics.BATCH_SECONDS.time(), self._deps.shelves.mending() if begun else nullcontext():
                 self._apply(applier, items)
             self._on_progress()
             applier.confirm()
-            self._continuity.advance([item.delivery for item in items])
+            self._offsets.advance([item.delivery for item in items])
             subscription.commit([item.delivery for item in items])
         except (OwnershipLostError, UnavailableError) as error:
             # Kafka fences a stale worker's commits, but nothing fences its writes to the store.
@@ -124,18 +124,18 @@ class Worker:
             # The reason can quote the record, so it stays in the dead letter.
             logger.info("Malformed records were set aside", extra={"count": len(letters), "first": letters[0]})
         if any(isinstance(item.body, Forget | Erase | ErasePart | Rebuild) for item in items):
-            self._kit.editions.for_reading().scrub()
-            self._kit.log.scrub()
+            self._deps.editions.for_reading().scrub()
+            self._deps.log.scrub()
         self._on_progress()
-        self._tidy()
+        self._remove_expired()
 
     def _confirm(self, subscription: Subscription) -> None:
         subscription.confirm()
-        self._continuity.confirm()
+        self._offsets.confirm()
 
     def _pace(self, records: int, seconds: float) -> None:
         """A batch that outlasts Kafka's patience is delivered again, and must not take as long the next time."""
-        settings = self._kit.settings
+        settings = self._deps.settings
         if seconds > settings.kafka_batch_timeout / _MARGIN:
             self._batch_size = max(int(records * settings.kafka_batch_timeout / _MARGIN / seconds / 2), 1)
         elif seconds < settings.kafka_batch_timeout / _MARGIN**2:
@@ -148,7 +148,7 @@ class Worker:
             if partition in stopped:
                 continue
             try:
-                items.append(read_record(delivery, self._kit.settings, self._kit.keys, self._kit.blobs))
+                items.append(read_record(delivery, self._deps.settings, self._deps.keys, self._deps.blobs))
             except NewerCommandError as error:
                 logger.error("A partition is stopped", extra={"reason": str(error)})
                 stopped.add(partition)
@@ -172,7 +172,7 @@ class Worker:
             if len(items) == 1:
                 record, refused = items[0].delivery, isinstance(error, InvalidInputError)
                 applier.apply(
-                    [reject(record, str(error), self._kit.settings) if refused else self._fault(record, error)]
+                    [reject(record, str(error), self._deps.settings) if refused else self._fault(record, error)]
                 )
             else:
                 self._apply(applier, items[: len(items) // 2])
@@ -188,21 +188,21 @@ class Worker:
             raise NightfoldError(
                 f"The worker fails on record after record ({fault}) and has stopped. The log keeps them."
             )
-        return reject(delivery, f"{OWN_FAULT} ({fault}). Report it, and retry after an upgrade.", self._kit.settings)
+        return reject(delivery, f"{OWN_FAULT} ({fault}). Report it, and retry after an upgrade.", self._deps.settings)
 
     def _request_repairs(self) -> None:
         if self._to_repair:
-            key = self._kit.keys.for_signing()
-            self._kit.log.append([encode_command(Repair(**scope._asdict()), key) for scope in self._to_repair])
+            key = self._deps.keys.for_signing()
+            self._deps.log.append([encode_command(Repair(**scope._asdict()), key) for scope in self._to_repair])
             self._to_repair.clear()
 
-    def _tidy(self) -> None:
-        if time.monotonic() < self._next_tidy:
+    def _remove_expired(self) -> None:
+        if time.monotonic() < self._next_cleanup:
             return
-        self._next_tidy = time.monotonic() + _TIDY_SECONDS
-        settings, shelves = self._kit.settings, self._kit.shelves
+        self._next_cleanup = time.monotonic() + _CLEANUP_SECONDS
+        settings, shelves = self._deps.settings, self._deps.shelves
         shelves.verdicts.remove_up_to(seconds(utc_now() - timedelta(days=settings.outcome_days)))
-        self._kit.feed.tidy()
+        self._deps.feed.tidy()
         shelves.dead_letters.remove_up_to(seconds(utc_now() - timedelta(days=settings.dead_letter_days)))
 
 

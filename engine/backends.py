@@ -13,7 +13,7 @@ from nightfold.storage.shelves import Shelves
 from nightfold.storage.store import Store
 
 if TYPE_CHECKING:
-    from nightfold.consumers.toolkit import Toolkit
+    from nightfold.consumers.dependencies import Dependencies
     from nightfold.language.encoders.base import Encoder, Reranker
     from nightfold.language.media.models import MediaModels
     from nightfold.query.searcher import Searcher
@@ -125,10 +125,10 @@ class Backends:
             self._searching = store, Searcher(store, self.shelves, self.settings, self.encoder, self.reranker)
         return self._searching[1]
 
-    def toolkit(self) -> "Toolkit":
-        from nightfold.consumers.toolkit import Toolkit
+    def worker_dependencies(self) -> "Dependencies":
+        from nightfold.consumers.dependencies import Dependencies
 
-        return Toolkit(
+        return Dependencies(
             self.settings,
             self.log,
             self.feed,

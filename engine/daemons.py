@@ -24,7 +24,7 @@ class WorkerDaemon:
         from nightfold.consumers.worker import Worker
 
         self._backends, self._started = engine.backends, False
-        self._worker = Worker(engine.backends.toolkit())
+        self._worker = Worker(engine.backends.worker_dependencies())
         self.stop = self._worker.stop
 
     def is_ready(self) -> bool:

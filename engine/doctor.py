@@ -123,9 +123,9 @@ def _folder(backends: Backends) -> Iterator[Finding]:
 
 
 def _model(backends: Backends) -> Iterator[Finding]:
-    kit, encoder = backends.toolkit(), backends.encoder()
-    claim = kit.reader.describe(_SAMPLE, utc_now())
-    kit.judge.chances([(_SAMPLE, _SAMPLE)])
+    deps, encoder = backends.worker_dependencies(), backends.encoder()
+    claim = deps.reader.describe(_SAMPLE, utc_now())
+    deps.judge.chances([(_SAMPLE, _SAMPLE)])
     yield _ok("model", f"{encoder.name} gives {len(encoder.query(_SAMPLE))} dimensions, and finds a {claim.type}.")
 
 

@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from nightfold.consumers.commands.consolidate import undo_run
+from nightfold.consumers.commands.edits import make_active
+from nightfold.consumers.commands.erase import letters_in, tombstone_for_part
+from nightfold.consumers.commands.forget import apply_tombstone, tombstone_for
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.edits import make_active
-from nightfold.consumers.erasing import letters_in, tombstone_for_part
-from nightfold.consumers.forgetting import carry_out
-from nightfold.consumers.judging import judge_and_settle
-from nightfold.consumers.runs import take_back
-from nightfold.consumers.traces import tombstone_for
+from nightfold.consumers.ingest.judgements import judge_and_reconcile
 from nightfold.engine.backends import Backends
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.commands import Undo
@@ -36,7 +35,7 @@ def of_erasing(backends: Backends, scope: Scope, part: Part) -> Removal:
 
 def of_restoring(backends: Backends, scope: Scope, memory_id: str) -> Effects:
     draft = Draft(backends.store, backends.shelves.state(scope))
-    make_active(backends.toolkit(), draft, draft.require(memory_id), utc_now(), _BY)
+    make_active(backends.worker_dependencies(), draft, draft.require(memory_id), utc_now(), _BY)
     items = sorted(_differences(backends, draft), key=lambda item: not item.before or item.before.id != memory_id)
     return Effects(items=items[:MOST_CHANGES], total=len(items))
 
@@ -45,7 +44,7 @@ def of_undoing(backends: Backends, commands: Iterable[Undo]) -> Effects:
     found = Effects()
     for command in commands:
         draft = Draft(backends.store, backends.shelves.state(Scope(command.tenant, command.user_id)))
-        take_back(backends.toolkit(), draft, command, utc_now())
+        undo_run(backends.worker_dependencies(), draft, command, utc_now())
         items = list(_differences(backends, draft))
         found.items += items[: MOST_CHANGES - len(found.items)]
         found.total += len(items)
@@ -56,7 +55,7 @@ def _differences(backends: Backends, draft: Draft) -> Iterator[Effect]:
     def look(row: StoredMemory | None) -> object:
         return row and (row.status, row.text, set(row.linked(LinkType.CONFLICTS_WITH)))
 
-    judge_and_settle(backends.toolkit(), [(draft, utc_now(), _BY)])
+    judge_and_reconcile(backends.worker_dependencies(), [(draft, utc_now(), _BY)])
     ids = draft.changed | draft.deleted
     stored, drafted = backends.store.get(draft.scope, ids), draft.get(ids)
     for row in sorted((stored | drafted).values(), key=lambda row: (row.kind == Kind.EPISODE, row.stated_at, row.id)):
@@ -66,9 +65,9 @@ def _differences(backends: Backends, draft: Draft) -> Iterator[Effect]:
 
 def _effects(backends: Backends, draft: Draft, stone: Tombstone) -> Removal:
     deleted = [row.public() for row in draft.get(stone.memory_ids).values() if row.kind != WORKING][:MOST_CHANGES]
-    kit = backends.toolkit()
-    carry_out(kit, draft, stone, _BY)
-    judge_and_settle(kit, [(draft, stone.at, _BY)])
+    deps = backends.worker_dependencies()
+    apply_tombstone(deps, draft, stone, _BY)
+    judge_and_reconcile(deps, [(draft, stone.at, _BY)])
     changed = draft.get(draft.changed).values()
     return Removal(
         dry_run=True,

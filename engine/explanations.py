@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.episodes import CONTEXT_TURNS, SPEAKING_ROLES, PlacedTurn
-from nightfold.consumers.extracting import is_in_play
-from nightfold.consumers.traces import facts_in
+from nightfold.consumers.ingest.episodes import CONTEXT_TURNS, SPEAKING_ROLES, TurnInContext
+from nightfold.consumers.ingest.extraction import is_in_play
+from nightfold.consumers.ingest.facts import facts_in
 from nightfold.engine.backends import Backends
 from nightfold.extraction.masking import foreign_blocks, quotations
 from nightfold.language.analyzer import analyze
@@ -36,7 +36,7 @@ def explain(backends: Backends, scope: Scope, outcome: Outcome) -> Explanation:
     earlier = Selection(
         tags=[session_tag(turn.session_id)], before=(turn.stated_at, turn.id), newest_first=True, limit=CONTEXT_TURNS
     )
-    placed = PlacedTurn(turn, draft.stored(earlier)[::-1])
+    placed = TurnInContext(turn, draft.stored(earlier)[::-1])
     found.turn, found.reason = turn.public(), _why_unread(placed)
     facts = [(span, fact) for fact in facts_in(draft, [turn]) for s in fact.own_sources() if (span := s.span)]
     clauses = [Clause(text=turn.text[slice(*at)], span=at, reason=_fate(f), fact=f.public()) for at, f in facts]
@@ -50,7 +50,7 @@ def explain(backends: Backends, scope: Scope, outcome: Outcome) -> Explanation:
     return found
 
 
-def _why_unread(placed: PlacedTurn) -> str | None:
+def _why_unread(placed: TurnInContext) -> str | None:
     if placed.row.role not in SPEAKING_ROLES:
         return f"A {placed.row.role} message gives no facts."
     if placed.row.request == Request.PRIVATE:
@@ -71,12 +71,12 @@ def _fate(fact: StoredMemory) -> str:
     return f"{made} It expires at {fact.expires_at:%Y-%m-%d %H:%M %z}." if fact.expires_at else made
 
 
-def _unkept(backends: Backends, placed: PlacedTurn) -> Iterator[tuple[Span, str]]:
+def _unkept(backends: Backends, placed: TurnInContext) -> Iterator[tuple[Span, str]]:
     """The most telling reasons first. The reader is asked again, since it keeps none."""
     turn, text = placed.turn, placed.row.text
     yield (len(turn.text), len(text)), "It is a tool's call or output."
     yield from ((span, "It is code, a document or a recalled block.") for span in foreign_blocks(turn.text))
-    (reading,) = backends.toolkit().reader.read([turn])
+    (reading,) = backends.worker_dependencies().reader.read([turn])
     yield from reading.refused
     for claim in reading.claims:
         yield claim.span, "Today's reader would keep it. An older one or an LLM read the turn, or the fact was deleted."

@@ -96,7 +96,7 @@ class InlineWorker:
             with self._lock:
                 if self._closed:
                     return
-                self._worker = Worker(self._backends.toolkit(), self._progress.set)
+                self._worker = Worker(self._backends.worker_dependencies(), self._progress.set)
             self._worker.run()
         except NightfoldError as error:
             logger.info("The worker has stopped", extra={"reason": str(error)})

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from uuid import uuid4
 
-from nightfold.consumers import rebuilding
+from nightfold.consumers.commands.rebuild import change_of, is_due, read_and_judge, take_snapshots
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.episodes import SPEAKING_ROLES
-from nightfold.consumers.judging import judge_and_settle
+from nightfold.consumers.ingest.episodes import SPEAKING_ROLES
+from nightfold.consumers.ingest.judgements import judge_and_reconcile
 from nightfold.engine.local import Engine
 from nightfold.engine.pipeline import Progress
 from nightfold.engine.runs import summed
@@ -87,15 +87,13 @@ class _Rebuild:
         for start in range(0, len(turns), size):
             self._apply(self._command(episode_ids=turns[start : start + size]))
             yield min(start + size, len(turns))
-        left = (
-            [row.id for row in self._rows() if row.kind == Kind.FACT and rebuilding.is_due(row)] if with_facts else []
-        )
+        left = [row.id for row in self._rows() if row.kind == Kind.FACT and is_due(row)] if with_facts else []
         for batch in batched(left, size):
             self._apply(self._command(fact_ids=batch))
 
     def finish(self, turns: int) -> Report:
         rows = {row.id: row for row in self._rows()}
-        changes = list(filter(None, (rebuilding.change_of(row, self._run.run_id) for row in rows.values())))
+        changes = list(filter(None, (change_of(row, self._run.run_id) for row in rows.values())))
         # What cannot be undone comes first.
         changes[:0] = sorted(self._withheld(rows), key=lambda change: change.reason == _TOO_OLD)
         changes.sort(key=lambda change: change.action in ("added", "reworded"))
@@ -148,18 +146,18 @@ class _Preview(_Rebuild):
     def __init__(self, engine: Engine, scope: Scope, run: Run) -> None:
         super().__init__(engine, scope, run)
         self._kit, self._draft = (
-            engine.backends.toolkit(),
+            engine.backends.worker_dependencies(),
             Draft(engine.backends.store, engine.backends.shelves.state(scope)),
         )
 
     def _apply(self, command: Rebuild) -> None:
         draft, at = self._draft, self._run.at
-        rebuilding.read_and_judge(self._kit, draft, command, at)
-        judge_and_settle(self._kit, [(draft, at, self._run.run_id)])
+        read_and_judge(self._kit, draft, command, at)
+        judge_and_reconcile(self._kit, [(draft, at, self._run.run_id)])
 
     def _rows(self) -> Iterable[StoredMemory]:
         if self._draft.run_id:
-            rebuilding.take_snapshots(self._draft)
+            take_snapshots(self._draft)
         self._draft.stored(Selection(kinds=[Kind.EPISODE, Kind.FACT]))
         return self._draft.get(self._draft.rows).values()
 

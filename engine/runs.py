@@ -110,13 +110,13 @@ class Runs:
         return self._pipeline.results(receipt)
 
     def _preview(self, scope: Scope, run: Run, request: RunRequest) -> Report:
+        from nightfold.consolidator.consolidate import plan_run
         from nightfold.consolidator.plan import Plan
-        from nightfold.consolidator.planning import plan_run
 
         backends = self._backends
         plan = Plan(scope, run.run_id, request.now or run.at, run.at)
         records = backends.store.scan(scope, vectors=True)
-        plan_run(plan, records, backends.settings, lambda: (backends.encoder(), backends.toolkit().judge))
+        plan_run(plan, records, backends.settings, lambda: (backends.encoder(), backends.worker_dependencies().judge))
         report = plan.report()
         for change in report.changes:
             if change.action == Action.COMPOSED:

@@ -14,8 +14,8 @@ from unittest.mock import patch
 import numpy as np
 
 from nightfold.consolidator.judge import Judge, Label
-from nightfold.consumers.facts import take_claim
-from nightfold.consumers.nomination import is_near
+from nightfold.consumers.ingest.candidates import is_near
+from nightfold.consumers.ingest.facts import take_claim
 from nightfold.extraction import labels, reader, topics
 from nightfold.extraction.spans import marked
 from nightfold.extraction.turn import Turn

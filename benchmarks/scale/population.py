@@ -13,8 +13,8 @@ from zlib import crc32
 
 import numpy as np
 
-from nightfold.consumers.facts import facts_of
 from nightfold.consumers.indexing import index_rows
+from nightfold.consumers.ingest.facts import facts_of
 from nightfold.engine.local import Engine
 from nightfold.language.encoders.base import Vectors, unit
 from nightfold.producers.episode import episode_of

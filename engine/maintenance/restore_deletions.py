@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from nightfold.consolidator.statuses import DERIVED
+from nightfold.consumers.commands.erase import enforce_removals
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.erasing import enforce_removals
-from nightfold.consumers.facts import remove_facts
 from nightfold.consumers.indexing import index_rows
-from nightfold.consumers.settling import settle_draft
+from nightfold.consumers.ingest.facts import remove_facts
+from nightfold.consumers.ingest.reconciliation import reconcile
 from nightfold.engine.backends import Backends
 from nightfold.language.encoders.base import Vectors
 from nightfold.schemas.base import utc_now
@@ -28,10 +28,10 @@ def apply_removals(
     draft.save(*(record.memory for record in incoming.values()))
     draft.stored(Selection())
     before = {row.id: row.model_copy(deep=True) for row in draft.rows.values()}
-    enforce_removals(backends.toolkit(), draft, _BY)
+    enforce_removals(backends.worker_dependencies(), draft, _BY)
     _remove_dependants(draft, stones)
     if draft.deleted:
-        settle_draft(draft, utc_now(), _BY)
+        reconcile(draft, utc_now(), _BY)
     for stone in stones:
         for episode in draft.get(stone.spans).values():
             episode.attachments = [item for item in episode.attachments if item.digest not in stone.attachments]

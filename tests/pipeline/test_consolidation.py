@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 
 import nightfold
+from nightfold.consolidator.consolidate import plan_run
 from nightfold.consolidator.plan import Plan
-from nightfold.consolidator.planning import plan_run
 from nightfold.schemas.base import Scope
 from tests.talk import START, USER, event, fact_with, facts, in_days, say, texts
 
@@ -118,7 +118,7 @@ def test_the_archive_answers_for_ever_and_what_is_used_comes_back(any_memory):
     any_memory.consolidate(now=in_days(92))
     engine, scope = any_memory.service, Scope("default", USER)
     plan = Plan(scope, "run", now=in_days(5000), at=in_days(5000))
-    models = engine.backends.encoder(), engine.backends.toolkit().judge
+    models = engine.backends.encoder(), engine.backends.worker_dependencies().judge
     assert (
         plan_run(plan, engine.backends.store.scan(scope, vectors=True), engine.settings, lambda: models).deleted == {}
     )
@@ -164,7 +164,7 @@ def test_the_purge_goes_by_the_real_clock_and_is_set_per_type(tmp_path):
             engine, scope = memory.service, Scope("default", USER)
 
             def models():
-                return engine.backends.encoder(), engine.backends.toolkit().judge
+                return engine.backends.encoder(), engine.backends.worker_dependencies().judge
 
             plan = Plan(scope, "run", now=in_days(40), at=in_days(days))
             return texts(

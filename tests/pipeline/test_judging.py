@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from nightfold.consolidator.judge import Judge, Label
-from nightfold.consumers.nomination import MOST_NOMINEES
+from nightfold.consumers.ingest.candidates import MOST_CANDIDATES
 from tests.talk import USER, event, fact_with, facts, in_days, say, texts
 
 PAIRS = {
@@ -181,7 +181,7 @@ def test_a_turn_is_judged_against_a_bounded_number_of_facts(memory, in_one_batch
         say(memory, *turns[start : None if in_one_batch else start + 1], day=start)
     with patch.object(Judge, "chances", autospec=True, side_effect=Judge.chances) as asked:
         say(memory, "My rent is 2000 euros a month now.", day=99)
-    assert 0 < sum(len(call.args[1]) for call in asked.call_args_list) <= MOST_NOMINEES
+    assert 0 < sum(len(call.args[1]) for call in asked.call_args_list) <= MOST_CANDIDATES
     assert texts(facts(memory)) == ["My rent is 2000 euros a month now."]
 
 

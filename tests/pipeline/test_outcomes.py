@@ -199,7 +199,7 @@ def test_a_period_that_ends_before_it_begins_is_refused(memory):
 
 
 def test_a_batch_that_outlasts_kafkas_patience_is_followed_by_a_smaller_one(memory):
-    worker, settings = Worker(memory.service.backends.toolkit()), memory.service.settings
+    worker, settings = Worker(memory.service.backends.worker_dependencies()), memory.service.settings
     worker._pace(settings.batch_size, 2 * settings.kafka_batch_timeout)
     assert worker._batch_size <= settings.batch_size // 8
     for _ in range(8):

@@ -120,7 +120,7 @@ def test_a_dead_letter_is_stored_once_its_cause_is_put_right(tmp_path):
 
 
 def test_a_fault_of_ours_costs_only_the_record_that_sets_it_off(memory, monkeypatch):
-    from nightfold.consumers import episodes
+    from nightfold.consumers.ingest import episodes
 
     real = episodes.detect
     monkeypatch.setattr(episodes, "detect", lambda text: 1 / 0 if "poison" in text else real(text))
@@ -130,7 +130,7 @@ def test_a_fault_of_ours_costs_only_the_record_that_sets_it_off(memory, monkeypa
 
 
 def test_a_release_that_fails_on_everything_stops_and_keeps_the_rest(memory, monkeypatch):
-    monkeypatch.setattr("nightfold.consumers.episodes.detect", lambda text: 1 / 0)
+    monkeypatch.setattr("nightfold.consumers.ingest.episodes.detect", lambda text: 1 / 0)
     with pytest.raises(nightfold.NightfoldError, match="fails on record after record"):
         say(memory, *(f"turn {number}" for number in range(50)))
     monkeypatch.undo()

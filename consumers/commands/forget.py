@@ -1,21 +1,31 @@
-"""Works out all that must go with a forgotten memory: its copies, its words, their echoes and what was made of them."""
+"""Forgets one memory, with its copies, its words in the turn, their echoes and what was made of them.
+
+The tombstone lists all of that and is written first, so that a removal which was cut off is finished.
+"""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import takewhile
 
+from nightfold.consolidator.statuses import DERIVED
+from nightfold.consumers.decoding import Item
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.episodes import CONTEXT_TURNS
-from nightfold.consumers.facts import family
+from nightfold.consumers.ingest.episodes import CONTEXT_TURNS, is_redacted
+from nightfold.consumers.ingest.facts import facts_in, family, forget_earlier_readings, move_span, remove_facts, touches
 from nightfold.language.analyzer import analyze
-from nightfold.language.cuts import Span, joined
+from nightfold.language.cuts import FORGOTTEN, Span, cut, joined, moved
+from nightfold.language.dates import resolve_dates
 from nightfold.language.detect import HAN
 from nightfold.language.mentions import Subject
+from nightfold.schemas.commands import Forget
 from nightfold.schemas.events import Role
-from nightfold.schemas.memories import Kind
-from nightfold.schemas.stored import StoredMemory, attachment_tag, episode_id, event_tag, evidence_tag, session_tag
+from nightfold.schemas.memories import Action, Kind
+from nightfold.schemas.receipts import OutcomeStatus
+from nightfold.schemas.stored import StoredMemory, attachment_tag, episode_id, evidence_tag, session_tag
 from nightfold.storage.shelves import Tombstone
 from nightfold.storage.store import Selection
 
@@ -23,6 +33,59 @@ Spans = dict[str, list[Span]]
 """By episode id."""
 
 _WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
+
+
+def forget(deps: Dependencies, draft: Draft, item: Item, command: Forget) -> None:
+    tombstone = deps.shelves.tombstones.get(command.memory_id)
+    if tombstone is None or tombstone.at != item.at or tombstone.scope_key != draft.scope.key:
+        tombstone = tombstone_for(draft, draft.require(command.memory_id), item.at)
+        markers = [
+            Tombstone(scope_key=tombstone.scope_key, memory_id=row.id, at=item.at, memory_ids=[row.id])
+            for row in draft.get(tombstone.memory_ids).values()
+            if row.id != tombstone.memory_id and row.kind not in DERIVED
+        ]
+        draft.before += [
+            partial(deps.shelves.tombstones.put, *markers),
+            partial(deps.shelves.tombstones.put, tombstone),
+        ]
+        draft.deleted_is_all = True
+    apply_tombstone(deps, draft, tombstone, command.id)
+    draft.set_outcome(item, OutcomeStatus.STORED, counts=tombstone.counts)
+
+
+def apply_tombstone(deps: Dependencies, draft: Draft, tombstone: Tombstone, by: str) -> None:
+    for episode in draft.get(tombstone.spans).values():
+        _cut_turn(episode, tombstone, by)
+        draft.save(episode, reworded=True)
+        draft.same_pictures.add(episode.id)
+        for fact in facts_in(draft, [episode]):
+            if not tombstone.padded and tombstone.memory_id not in fact.cuts:
+                move_span(fact, tombstone.spans[episode.id], FORGOTTEN)
+                fact.cuts.append(tombstone.memory_id)
+            forget_earlier_readings(fact)
+            draft.save(fact)
+    doomed = list(draft.get(tombstone.memory_ids).values())
+    remove_facts(draft, [row for row in doomed if row.kind == Kind.FACT], tombstone.at, by)
+    draft.delete(doomed)
+    draft.new_epoch = True
+    if tombstone.attachments:
+        draft.after.append(partial(deps.blobs().delete, draft.scope, tombstone.attachments))
+
+
+def _cut_turn(episode: StoredMemory, tombstone: Tombstone, by: str) -> None:
+    spans = tombstone.spans[episode.id]
+    if not tombstone.padded and tombstone.memory_id not in episode.cuts:
+        episode.text = cut(episode.text, spans, FORGOTTEN)
+        episode.spoken = episode.spoken and moved(episode.spoken, spans, FORGOTTEN)
+        episode.cuts.append(tombstone.memory_id)
+    # A padded cut can be made twice, but only as long as no other has moved the text.
+    for start, end in spans if tombstone.padded and not episode.cuts else ():
+        mark = FORGOTTEN if end - start >= len(FORGOTTEN) else "…"
+        episode.text = episode.text[:start] + mark.ljust(end - start) + episode.text[end:]
+    episode.dates = resolve_dates(episode.text, episode.valid_from.date())
+    episode.attachments = [item for item in episode.attachments if item.digest not in tombstone.attachments]
+    if not is_redacted(episode):
+        episode.note(tombstone.at, Action.REDACTED, "some of its words were forgotten", by)
 
 
 def tombstone_for(draft: Draft, target: StoredMemory, at: datetime) -> Tombstone:
@@ -63,10 +126,6 @@ def tombstone_for(draft: Draft, target: StoredMemory, at: datetime) -> Tombstone
         attachments=attachments,
         counts=counts,
     )
-
-
-def facts_in(draft: Draft, turns: Iterable[StoredMemory]) -> list[StoredMemory]:
-    return draft.tagged([event_tag(event_id) for turn in turns for event_id in turn.event_ids])
 
 
 def turns_of_its_own(draft: Draft, fact: StoredMemory) -> list[StoredMemory]:
@@ -122,8 +181,3 @@ def _borrows(fact: StoredMemory, turn: StoredMemory, gone: Subject) -> bool:
 def _following(draft: Draft, turn: StoredMemory) -> list[StoredMemory]:
     tags, place = [session_tag(turn.session_id)], (turn.stated_at, turn.id)
     return draft.stored(Selection(tags=tags, after=place, limit=CONTEXT_TURNS))
-
-
-def touches(fact: StoredMemory, spans: Sequence[Span]) -> bool:
-    own = (source.span for source in fact.own_sources() if source.span)
-    return any(start < last and first < end for first, last in own for start, end in spans)

@@ -6,11 +6,10 @@ from datetime import datetime
 from functools import partial
 
 from nightfold.consolidator.statuses import DERIVED
+from nightfold.consumers.commands.forget import apply_tombstone, unshared_attachments
+from nightfold.consumers.decoding import Item
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.forgetting import carry_out
-from nightfold.consumers.reading import Item
-from nightfold.consumers.toolkit import Toolkit
-from nightfold.consumers.traces import unshared_attachments
 from nightfold.schemas.base import Scope, digest
 from nightfold.schemas.commands import Erase, ErasePart, Repair
 from nightfold.schemas.edits import Part
@@ -20,8 +19,8 @@ from nightfold.storage.shelves import NEVER, Erasure, Shelves, Tombstone, tenant
 from nightfold.storage.store import Selection
 
 
-def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
-    shelves, scope = kit.shelves, draft.scope
+def erase(deps: Dependencies, draft: Draft, item: Item, command: Erase) -> None:
+    shelves, scope = deps.shelves, draft.scope
     earlier = shelves.erasures.get(scope.key)
     if earlier and command.id in earlier.command_ids:
         if earlier.position != item.position:
@@ -31,7 +30,9 @@ def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
         erasure = earlier
     else:
         counts = Counter(row.kind for row in draft.store.find(scope, Selection()))
-        counts += Counter(dead_letter=shelves.dead_letters.count(scope.key), attachment=len(kit.blobs().digests(scope)))
+        counts += Counter(
+            dead_letter=shelves.dead_letters.count(scope.key), attachment=len(deps.blobs().digests(scope))
+        )
         command_ids = [*(earlier.command_ids if earlier else []), command.id]
         erasure = Erasure(
             scope_key=scope.key, at=item.at, position=item.position, command_ids=command_ids, counts=counts
@@ -40,7 +41,7 @@ def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
 
     def remove_everything() -> None:
         draft.store.drop(scope)
-        kit.blobs().erase(scope, item.at)
+        deps.blobs().erase(scope, item.at)
         jobs = shelves.recordings, shelves.extractions, shelves.failed_extractions
         for shelf in shelves.dead_letters, shelves.tombstones, *jobs:
             shelf.remove_owned(scope.key)
@@ -54,18 +55,18 @@ def erase(kit: Toolkit, draft: Draft, item: Item, command: Erase) -> None:
     draft.set_outcome(item, OutcomeStatus.STORED, counts=erasure.counts)
 
 
-def erase_part(kit: Toolkit, draft: Draft, item: Item, command: ErasePart) -> None:
+def erase_part(deps: Dependencies, draft: Draft, item: Item, command: ErasePart) -> None:
     name = digest(*draft.scope, "erase", command.id)
-    if (stone := kit.shelves.tombstones.get(name)) is None:
-        stone = tombstone_for_part(draft, command.part, name, item.at)
-        stone.counts |= +Counter(dead_letter=len(letters_in(kit.shelves, draft.scope, command.part)))
-        draft.before.append(partial(kit.shelves.tombstones.put, stone))
-    elif stone.at != item.at:
+    if (tombstone := deps.shelves.tombstones.get(name)) is None:
+        tombstone = tombstone_for_part(draft, command.part, name, item.at)
+        tombstone.counts |= +Counter(dead_letter=len(letters_in(deps.shelves, draft.scope, command.part)))
+        draft.before.append(partial(deps.shelves.tombstones.put, tombstone))
+    elif tombstone.at != item.at:
         return draft.set_outcome(item, OutcomeStatus.DUPLICATE)
-    carry_out(kit, draft, stone, command.id)
-    draft.after.append(partial(kit.shelves.dead_letters.remove, letters_in(kit.shelves, draft.scope, command.part)))
+    apply_tombstone(deps, draft, tombstone, command.id)
+    draft.after.append(partial(deps.shelves.dead_letters.remove, letters_in(deps.shelves, draft.scope, command.part)))
     draft.state.purged_at = item.at
-    return draft.set_outcome(item, OutcomeStatus.STORED, counts=stone.counts)
+    return draft.set_outcome(item, OutcomeStatus.STORED, counts=tombstone.counts)
 
 
 def tombstone_for_part(draft: Draft, part: Part, name: str, at: datetime) -> Tombstone:
@@ -105,23 +106,23 @@ def _is_in(part: Part, project: str | None, session_id: str | None, said_at: dat
     return is_early and part.project in (None, project) and part.session_id in (None, session_id)
 
 
-def repair(kit: Toolkit, draft: Draft, item: Item, command: Repair) -> None:
+def repair(deps: Dependencies, draft: Draft, item: Item, command: Repair) -> None:
     """Undo whatever a worker wrote after it had lost the partition: it may have brought back removed rows."""
-    enforce_removals(kit, draft, command.id)
+    enforce_removals(deps, draft, command.id)
 
 
-def enforce_removals(kit: Toolkit, draft: Draft, by: str) -> None:
+def enforce_removals(deps: Dependencies, draft: Draft, by: str) -> None:
     """Carry out the scope's erasure and all its tombstones once more."""
-    erasure = kit.shelves.erasures.get(draft.scope.key)
+    erasure = deps.shelves.erasures.get(draft.scope.key)
     for row in draft.stored(Selection()):
         if erasure and row.created_at < erasure.at:
             draft.delete([row])
         else:
             # The log may have lost the records whose redelivery would have finished the write.
             draft.state.empty = False
-            draft.unsettle(row)
-    for stone in sorted(kit.shelves.tombstones.find(owner=draft.scope.key), key=lambda stone: stone.at):
+            draft.reconcile_later(row)
+    for tombstone in sorted(deps.shelves.tombstones.find(owner=draft.scope.key), key=lambda tombstone: tombstone.at):
         # A key that was written again since then, or a composite that was made again, is new.
-        lasting = [row.id for row in draft.get(stone.memory_ids).values() if row.created_at <= stone.at]
-        carry_out(kit, draft, stone.model_copy(update={"memory_ids": lasting, "attachments": []}), by)
+        lasting = [row.id for row in draft.get(tombstone.memory_ids).values() if row.created_at <= tombstone.at]
+        apply_tombstone(deps, draft, tombstone.model_copy(update={"memory_ids": lasting, "attachments": []}), by)
     draft.new_epoch = True

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.toolkit import Toolkit
 from nightfold.language.dates import resolve_dates
 from nightfold.language.detect import detect
 from nightfold.language.encoders.base import Vectors
@@ -18,28 +18,30 @@ from nightfold.storage.store import Space
 
 # Noted on the attachment, so that the turn's text is stored all the same.
 UNREADABLE = (InvalidInputError, NotFoundError, SetupError)
-UNHEARD = "It is long, and has not been transcribed yet."
+UNTRANSCRIBED = "It is long, and has not been transcribed yet."
 # Whisper takes about as long for one word as for half a minute.
-_HEARD_AT_ONCE, _SHORT_SECONDS = 2, 30
+_TRANSCRIBED_AT_ONCE, _SHORT_SECONDS = 2, 30
 
 
-def transcripts(kit: Toolkit, scope: Scope, attachments: Sequence[Attachment]) -> list[str]:
-    """Of the first few short recordings. The others are marked, and heard off the poll loop."""
+def transcripts(deps: Dependencies, scope: Scope, attachments: Sequence[Attachment]) -> list[str]:
+    """Of the first few short recordings. The others are marked, and transcribed off the poll loop."""
     heard = []
     recordings = [item for item in attachments if item.error is None and not _is_picture(item)]
     for place, item in enumerate(recordings):
         try:
-            if place >= _HEARD_AT_ONCE or kit.senses().outlasts(kit.blobs().get(scope, item.digest), _SHORT_SECONDS):
-                item.error = UNHEARD
+            if place >= _TRANSCRIBED_AT_ONCE or deps.senses().outlasts(
+                deps.blobs().get(scope, item.digest), _SHORT_SECONDS
+            ):
+                item.error = UNTRANSCRIBED
             else:
-                heard.append(transcript(kit, scope, item))
+                heard.append(transcript(deps, scope, item))
         except UNREADABLE as error:
             item.error = f"{item.name}: {error}" if item.name else str(error)
     return heard
 
 
-def transcript(kit: Toolkit, scope: Scope, item: Attachment) -> str:
-    return redact(kit.senses().transcribe(kit.blobs().get(scope, item.digest)))
+def transcript(deps: Dependencies, scope: Scope, item: Attachment) -> str:
+    return redact(deps.senses().transcribe(deps.blobs().get(scope, item.digest)))
 
 
 def add_speech(row: StoredMemory, words: str) -> None:
@@ -50,15 +52,15 @@ def add_speech(row: StoredMemory, words: str) -> None:
         row.language, row.dates = detect(row.text), resolve_dates(row.text, row.valid_from.date())
 
 
-def picture_vectors(kit: Toolkit, rows: Sequence[StoredMemory]) -> dict[str, Vectors]:
+def picture_vectors(deps: Dependencies, rows: Sequence[StoredMemory]) -> dict[str, Vectors]:
     found = {}
     for row in rows:
         vectors = []
         for item in row.attachments:
             if item.error is None and _is_picture(item):
                 try:
-                    vector = kit.senses().image_vector(kit.blobs().get(row.scope, item.digest))
-                    kit.editions.claim(kit.senses().image_model)
+                    vector = deps.senses().image_vector(deps.blobs().get(row.scope, item.digest))
+                    deps.editions.claim(deps.senses().image_model)
                     vectors.append(vector)
                 except UNREADABLE as error:
                     item.error = f"{item.name}: {error}" if item.name else str(error)
@@ -77,12 +79,12 @@ def stored_picture_vectors(draft: Draft) -> dict[str, Vectors]:
     }
 
 
-def read_again(kit: Toolkit, draft: Draft, episode: StoredMemory) -> None:
+def read_again(deps: Dependencies, draft: Draft, episode: StoredMemory) -> None:
     """Try the attachments that could not be read before, as when their extra was missing."""
     if unread := [item for item in episode.attachments if item.error and item.size]:
         for item in unread:
             item.error = None
-        add_speech(episode, "\n".join(filter(None, transcripts(kit, draft.scope, unread))))
+        add_speech(episode, "\n".join(filter(None, transcripts(deps, draft.scope, unread))))
         draft.save(episode, reworded=True)
 
 

@@ -3,13 +3,13 @@
 from datetime import datetime
 from functools import partial
 
+from nightfold.consolidator.consolidate import plan_run
 from nightfold.consolidator.plan import Plan
-from nightfold.consolidator.planning import plan_run
 from nightfold.consolidator.undo import plan_undo
+from nightfold.consumers.commands.rebuild import undo_rebuild
+from nightfold.consumers.decoding import Item
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.reading import Item
-from nightfold.consumers.rebuilding import undo_rebuild
-from nightfold.consumers.toolkit import Toolkit
 from nightfold.schemas.base import digest
 from nightfold.schemas.commands import Consolidate, Undo
 from nightfold.schemas.memories import Action, Kind
@@ -19,32 +19,34 @@ from nightfold.storage.shelves import NEVER, RunPart, seconds
 from nightfold.storage.store import Selection
 
 
-def consolidate(kit: Toolkit, draft: Draft, item: Item, command: Consolidate) -> None:
-    if kit.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id)):
+def consolidate(deps: Dependencies, draft: Draft, item: Item, command: Consolidate) -> None:
+    if deps.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id)):
         # A second scheduler's copy, or a delivery that was cut off before its last write.
         draft.new_epoch = True
         return
     plan = Plan(draft.scope, command.run_id, command.now or item.at, item.at)
-    plan_run(plan, draft.store.scan(draft.scope, vectors=True), kit.settings, lambda: (kit.encoder, kit.judge))
+    plan_run(plan, draft.store.scan(draft.scope, vectors=True), deps.settings, lambda: (deps.encoder, deps.judge))
     draft.adopt(plan)
     if any(row.kind == Kind.EPISODE for row in plan.deleted.values()):
         draft.state.purged_at = item.at
     draft.state.due = seconds(plan.due) if plan.due else NEVER
     if gone := {attachment.digest for row in plan.deleted.values() for attachment in row.attachments}:
         kept = {tag for row in plan.rows.values() for tag in row.tags()}
-        draft.after.append(partial(kit.blobs().delete, draft.scope, [d for d in gone if attachment_tag(d) not in kept]))
+        draft.after.append(
+            partial(deps.blobs().delete, draft.scope, [d for d in gone if attachment_tag(d) not in kept])
+        )
     part = RunPart(tenant=command.tenant, user_id=command.user_id, report=plan.report())
-    draft.after.append(partial(kit.shelves.run_parts.put, part.anonymous() if draft.state.empty else part))
+    draft.after.append(partial(deps.shelves.run_parts.put, part.anonymous() if draft.state.empty else part))
 
 
-def undo(kit: Toolkit, draft: Draft, item: Item, command: Undo) -> None:
-    restored = take_back(kit, draft, command, item.at)
+def undo(deps: Dependencies, draft: Draft, item: Item, command: Undo) -> None:
+    restored = undo_run(deps, draft, command, item.at)
     draft.set_outcome(item, OutcomeStatus.STORED, counts={Action.RESTORED: restored})
 
 
-def take_back(kit: Toolkit, draft: Draft, command: Undo, at: datetime) -> int:
+def undo_run(deps: Dependencies, draft: Draft, command: Undo, at: datetime) -> int:
     """Return how many rows it restores."""
-    part = kit.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id))
+    part = deps.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id))
     if part and part.report.rebuild:
         restored = undo_rebuild(draft, command.run_id, at, command.id)
     else:
@@ -55,5 +57,5 @@ def take_back(kit: Toolkit, draft: Draft, command: Undo, at: datetime) -> int:
     draft.state.due = 0
     if part:
         part.report.undone = True
-        draft.after.append(partial(kit.shelves.run_parts.put, part))
+        draft.after.append(partial(deps.shelves.run_parts.put, part))
     return restored

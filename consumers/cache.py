@@ -1,4 +1,4 @@
-"""The rows that a worker has read of a scope. As the only writer it can keep its facts from batch to batch."""
+"""Caches the rows that a worker has read. As the only writer, it can keep a scope's facts from batch to batch."""
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterable
@@ -14,7 +14,7 @@ _MOST_ROWS_KEPT = 20_000
 _OVERHEAD = 5
 
 
-class Known:
+class RowCache:
     def __init__(self) -> None:
         self.rows: dict[str, StoredMemory] = {}
         self.complete: set[str] = set()
@@ -46,31 +46,31 @@ class Known:
         return {row_id for tag in tags for row_id in self._by_tag.get(tag, ())}
 
 
-class KnownScopes:
+class ScopeCaches:
     """An entry is taken out for a batch, and comes back only once the batch is written whole."""
 
     def __init__(self) -> None:
-        self._scopes: OrderedDict[Scope, tuple[Revision, Known]] = OrderedDict()
+        self._scopes: OrderedDict[Scope, tuple[Revision, RowCache]] = OrderedDict()
         self._size = 0
 
-    def take(self, state: ScopeState) -> Known:
+    def take(self, state: ScopeState) -> RowCache:
         if state.scope in self._scopes:
-            revision, known = self._pop(state.scope)
+            revision, cache = self._pop(state.scope)
             if revision == state.revision:
-                return known
-        return Known()
+                return cache
+        return RowCache()
 
-    def keep(self, state: ScopeState, known: Known) -> None:
+    def keep(self, state: ScopeState, cache: RowCache) -> None:
         # Only facts have the tags that are ever complete.
-        known.remove([row.id for row in known.rows.values() if row.kind != Kind.FACT])
-        self._scopes[state.scope] = state.revision, known
-        if len(known.complete) > _MOST_ROWS_KEPT * 5:
-            known.complete.clear()
-        self._size += len(known.rows) + _OVERHEAD
+        cache.remove([row.id for row in cache.rows.values() if row.kind != Kind.FACT])
+        self._scopes[state.scope] = state.revision, cache
+        if len(cache.complete) > _MOST_ROWS_KEPT * 5:
+            cache.complete.clear()
+        self._size += len(cache.rows) + _OVERHEAD
         while self._size > _MOST_ROWS_KEPT:
             self._pop(next(iter(self._scopes)))
 
-    def _pop(self, scope: Scope) -> tuple[Revision, Known]:
-        revision, known = self._scopes.pop(scope)
-        self._size -= len(known.rows) + _OVERHEAD
-        return revision, known
+    def _pop(self, scope: Scope) -> tuple[Revision, RowCache]:
+        revision, cache = self._scopes.pop(scope)
+        self._size -= len(cache.rows) + _OVERHEAD
+        return revision, cache

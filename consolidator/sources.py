@@ -9,7 +9,7 @@ from nightfold.schemas.memories import Action, LinkType, Source, Status
 from nightfold.schemas.stored import StoredMemory
 
 
-def gather_evidence(facts: Iterable[StoredMemory], at: datetime, by: str) -> list[StoredMemory]:
+def gather_sources(facts: Iterable[StoredMemory], at: datetime, by: str) -> list[StoredMemory]:
     """Return those that changed. `facts` must hold whole families: each survivor with all its copies."""
     facts = list(facts)
     copies: defaultdict[str, list[StoredMemory]] = defaultdict(list)

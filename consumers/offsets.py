@@ -17,7 +17,7 @@ _TRUSTED_SECONDS = 1.0
 _IDLE_SECONDS = 3.0
 
 
-class Continuity:
+class OffsetTracker:
     def __init__(self, log: Log, shelves: Shelves, batch_size: int) -> None:
         self._log, self._shelves = log, shelves
         self._batch_span = 2 * batch_size  # A transaction's marker may follow each record.

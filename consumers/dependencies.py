@@ -1,4 +1,4 @@
-"""What applying a record may need. Each model loads when it is first used."""
+"""The back ends and models that the worker uses. Each model loads when it is first used."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from nightfold.consolidator.judge import Judge
+from nightfold.consumers.cache import ScopeCaches
 from nightfold.consumers.indexing import CachingEncoder
-from nightfold.consumers.known import KnownScopes
 from nightfold.extraction.reader import Reader
 from nightfold.language.encoders.load import load_encoder, load_trunk
 from nightfold.producers.signing import CommandKeys
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Toolkit:
+class Dependencies:
     settings: Settings
     log: Log
     feed: Feed
@@ -32,7 +32,7 @@ class Toolkit:
     keys: CommandKeys
     blobs: Callable[[], "Blobs"]
     senses: Callable[[], "MediaModels"]
-    known: KnownScopes = field(default_factory=KnownScopes)
+    caches: ScopeCaches = field(default_factory=ScopeCaches)
     partitions: set[int] = field(default_factory=set)
     """Those that this worker has had records from since partitions last moved."""
 

@@ -6,10 +6,10 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from nightfold.consolidator.decay import strength
+from nightfold.consumers.decoding import Item, dead_letter
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.perception import transcripts
-from nightfold.consumers.reading import Item, dead_letter
-from nightfold.consumers.toolkit import Toolkit
+from nightfold.consumers.ingest.attachments import transcripts
 from nightfold.extraction.reader import VERSION
 from nightfold.extraction.turn import Turn
 from nightfold.language.cuts import same_words
@@ -32,7 +32,7 @@ SPEAKING_ROLES = (Role.USER, Role.ASSISTANT)
 _CONFLICT = "Conflict: this event_id or idempotency_key was used before, for other content. Send it with a new one."
 
 
-class PlacedTurn(NamedTuple):
+class TurnInContext(NamedTuple):
     row: StoredMemory
     before: Sequence[StoredMemory]
     """The turns of its conversation that lead up to it."""
@@ -42,28 +42,28 @@ class PlacedTurn(NamedTuple):
         return _turn(self.row, next((_turn(row) for row in self.before[-1:] if row.role in SPEAKING_ROLES), None))
 
 
-def store_episodes(kit: Toolkit, draft: Draft, events: Sequence[tuple[Item, Event]]) -> list[StoredMemory]:
+def store_episodes(deps: Dependencies, draft: Draft, events: Sequence[tuple[Item, Event]]) -> list[StoredMemory]:
     """Return the episodes that these records made, whether now or in a delivery that was cut off."""
     ids = [episode_id(draft.scope, event.event_id or "") for _, event in events]
-    known, forgotten = draft.get(ids), kit.shelves.tombstones.get_many(ids)
+    known, forgotten = draft.get(ids), deps.shelves.tombstones.get_many(ids)
     made = []
     for (item, event), row_id in giving_way(zip(events, ids, strict=True)):
         row = known.get(row_id)
         if row_id in forgotten or (row and row.position != item.position):
             if row and not _is_same_turn(row, event):
-                draft.set_aside(
-                    kit.shelves, item, dead_letter(item.delivery, _CONFLICT, kit.settings), ConflictError.code
+                draft.send_to_dead_letters(
+                    deps.shelves, item, dead_letter(item.delivery, _CONFLICT, deps.settings), ConflictError.code
                 )
             else:
                 draft.set_outcome(item, OutcomeStatus.DUPLICATE)
             continue
-        row = row or _new_episode(kit, item, event)
+        row = row or _new_episode(deps, item, event)
         if not row.text and not row.attachments:
             draft.set_outcome(item, OutcomeStatus.REJECTED, "The turn has no text of its own.")
             continue
         known[row_id] = row
         draft.save(row, reworded=True)
-        draft.unsettle(row)
+        draft.reconcile_later(row)
         made.append(row)
     return made
 
@@ -78,17 +78,17 @@ def _is_same_turn(stored: StoredMemory, event: Event) -> bool:
     )
 
 
-def _new_episode(kit: Toolkit, item: Item, event: Event) -> StoredMemory:
-    row = episode_of(event, item.at, transcripts(kit, event.scope, event.attachments))
-    row.position, row.expires_at = item.position, kit.settings.policies.of(row.tenant).expiry(row.valid_from)
+def _new_episode(deps: Dependencies, item: Item, event: Event) -> StoredMemory:
+    row = episode_of(event, item.at, transcripts(deps, event.scope, event.attachments))
+    row.position, row.expires_at = item.position, deps.settings.policies.of(row.tenant).expiry(row.valid_from)
     row.language = detect(row.text)
     row.dates = resolve_dates(row.text, row.valid_from.date())
-    row.strength = strength(row, kit.settings.retention_of(row), item.at)
+    row.strength = strength(row, deps.settings.retention_of(row), item.at)
     row.note(item.at, Action.CREATED, "said in conversation", event.event_id or "")
     return row
 
 
-def place_turns(draft: Draft, episodes: Iterable[StoredMemory], *, fresh: bool) -> list[PlacedTurn]:
+def turns_in_context(draft: Draft, episodes: Iterable[StoredMemory], *, fresh: bool) -> list[TurnInContext]:
     """The turns to read, each with the turns before it.
 
     A `fresh` turn that arrives late changes how the next few read (it may be the question to an answer), so those
@@ -110,7 +110,7 @@ def place_turns(draft: Draft, episodes: Iterable[StoredMemory], *, fresh: bool) 
             due = row.id in given_ids or (place <= reach and row.reader == VERSION)
             # The words of a forgotten fact are gone from their turn, and what is left is not to be read anew.
             if due and row.role in SPEAKING_ROLES and not is_redacted(row):
-                found.append(PlacedTurn(row, rows[max(place - CONTEXT_TURNS, 0) : place]))
+                found.append(TurnInContext(row, rows[max(place - CONTEXT_TURNS, 0) : place]))
     return found
 
 

@@ -1,4 +1,4 @@
-"""Slow work, done off the poll loop. Its result comes back through the log, as a command."""
+"""A queue of slow jobs, done off the poll loop. A job's result comes back through the log, as a command."""
 
 import logging
 import threading
@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from nightfold.consumers.toolkit import Toolkit
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.producers.wire import encode_command
 from nightfold.schemas.commands import Command
 from nightfold.schemas.errors import NightfoldError
@@ -25,12 +25,12 @@ _LOOK_AHEAD = 1000
 
 
 @dataclass
-class Queue(Generic[Job]):
+class JobQueue(Generic[Job]):
     """It is a shelf in the store, so no job is lost with a worker. Doing one twice does no harm."""
 
-    kit: Toolkit
+    deps: Dependencies
     shelf: Shelf[Job]
-    work: Callable[[Toolkit, Job], Command]
+    work: Callable[[Dependencies, Job], Command]
     stop: threading.Event
     at_once: int = 1
     _not_before: dict[str, float] = field(default_factory=dict)
@@ -51,13 +51,13 @@ class Queue(Generic[Job]):
         waiting = {job.model_dump_json(): job for job in self.shelf.find(limit=_LOOK_AHEAD)}
         now, times = time.time(), {}
         for key, job in waiting.items():
-            ours = self.kit.log.home(job.user_id) in self.kit.partitions
+            ours = self.deps.log.home(job.user_id) in self.deps.partitions
             times[key] = self._not_before.get(key, 0 if ours else job.at.timestamp() + _ORPHANED_SECONDS)
         self._not_before = {key: time for key, time in self._not_before.items() if key in waiting}
         return [job for key, job in waiting.items() if times[key] <= now][: self.at_once]
 
     def _do(self, job: Job) -> None:
-        result = self.work(self.kit, job)
+        result = self.work(self.deps, job)
         if not self.stop.is_set():
-            self.kit.log.append([encode_command(result, self.kit.keys.for_signing())])
+            self.deps.log.append([encode_command(result, self.deps.keys.for_signing())])
             self._not_before[job.model_dump_json()] = time.time() + _ORPHANED_SECONDS

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from nightfold.consolidator.judge import VERSION
+from nightfold.consumers.decoding import Item
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.facts import CLAIM_FIELDS
-from nightfold.consumers.reading import Item
-from nightfold.consumers.toolkit import Toolkit
-from nightfold.consumers.withholding import withhold_facts, withhold_from_turns
+from nightfold.consumers.ingest.facts import CLAIM_FIELDS
+from nightfold.consumers.ingest.policy_never import withhold_facts, withhold_from_turns
 from nightfold.producers.exported import clean_memory, remembered_id
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.commands import Load
@@ -22,14 +22,16 @@ from nightfold.schemas.stored import Judgement, Relation, StoredMemory, attachme
 _TICK = timedelta(microseconds=1)
 
 
-def load(kit: Toolkit, draft: Draft, item: Item, command: Load) -> None:
+def load(deps: Dependencies, draft: Draft, item: Item, command: Load) -> None:
     """What the store holds or has forgotten is newer than any export, and stays so."""
-    memories = [clean_memory(memory, draft.scope, kit.settings) for memory in command.memories]
+    memories = [clean_memory(memory, draft.scope, deps.settings) for memory in command.memories]
     ids = {row_id for memory in memories for row_id in (memory.id, remembered_id(memory), *_turn_ids(memory))}
     # Rows of this very record are those of a delivery that was cut off.
     known = {row.id for row in draft.get(ids).values() if row.position != item.position}
-    forgotten = {i for i, stone in kit.shelves.tombstones.get_many(ids).items() if stone.scope_key == draft.scope.key}
-    erasure = kit.shelves.erasures.get(draft.scope.key)
+    forgotten = {
+        i for i, tombstone in deps.shelves.tombstones.get_many(ids).items() if tombstone.scope_key == draft.scope.key
+    }
+    erasure = deps.shelves.erasures.get(draft.scope.key)
     rows, skipped, ties = [], [], Counter[datetime]()
     for memory in memories:
         names = {memory.id, remembered_id(memory)}
@@ -39,18 +41,18 @@ def load(kit: Toolkit, draft: Draft, item: Item, command: Load) -> None:
         row = _row(memory, item.position)
         # An older row would be taken for one that the erasure missed.
         row.created_at = max(row.created_at, erasure.at) if erasure else row.created_at
-        if kept_until := kit.settings.policies.of(row.tenant).expiry(row.stated_at):
+        if kept_until := deps.settings.policies.of(row.tenant).expiry(row.stated_at):
             row.expires_at = min(kept_until, row.expires_at or kept_until)
         if row.kind == Kind.EPISODE:
             row.stated_at += _TICK * ties[row.valid_from]
             ties[row.valid_from] += 1
         elif row.kind == Kind.FACT:
-            _restore_fact(kit, draft, row)
+            _restore_fact(deps, draft, row)
         draft.save(row, reworded=True)
         rows.append(row)
-    withhold_from_turns(kit, draft, [row for row in rows if row.kind == Kind.EPISODE], item.at, command.id)
-    withhold_facts(kit, draft, [row for row in rows if row.kind != Kind.EPISODE], item.at, command.id)
-    _drop_attachments(kit, draft, skipped)
+    withhold_from_turns(deps, draft, [row for row in rows if row.kind == Kind.EPISODE], item.at, command.id)
+    withhold_facts(deps, draft, [row for row in rows if row.kind != Kind.EPISODE], item.at, command.id)
+    _drop_attachments(deps, draft, skipped)
     draft.state.due = 0
     draft.set_outcome(
         item,
@@ -75,14 +77,14 @@ def _row(memory: ExportedMemory, position: str) -> StoredMemory:
     return row
 
 
-def _restore_fact(kit: Toolkit, draft: Draft, fact: StoredMemory) -> None:
+def _restore_fact(deps: Dependencies, draft: Draft, fact: StoredMemory) -> None:
     """Its judge stays 0, under which a status stands without the judgements that led to it."""
     span = (0, len(fact.text))
     for source in fact.own_sources():
         if source.event_id and source.span:
             turns = draft.get([episode_id(fact.scope, source.event_id)]).values()
             span = source.span = next((_found(fact.words, turn.text, source.span) for turn in turns), source.span)
-    terms = kit.reader.describe(fact.text, fact.stated_at, fact.speaker).terms
+    terms = deps.reader.describe(fact.text, fact.stated_at, fact.speaker).terms
     stated = {name: value for name in CLAIM_FIELDS if (value := getattr(fact, name)) is not None}
     fact.claim = Claim(**stated, span=span, terms=terms)
     for newer in fact.linked(LinkType.OUTDATED_BY):
@@ -96,9 +98,9 @@ def _found(words: str, turn: str, span: tuple[int, int]) -> tuple[int, int]:
     return span if start < 0 or words in turn[slice(*span)] else (start, start + len(words))
 
 
-def _drop_attachments(kit: Toolkit, draft: Draft, skipped: Iterable[ExportedMemory]) -> None:
+def _drop_attachments(deps: Dependencies, draft: Draft, skipped: Iterable[ExportedMemory]) -> None:
     """Those of a forgotten memory were uploaded again with the export."""
     digests = {item.digest for memory in skipped for item in memory.attachments}
     held = {item.digest for row in draft.tagged(list(map(attachment_tag, digests))) for item in row.attachments}
     if unheld := sorted(digests - held):
-        draft.after.append(partial(kit.blobs().delete, draft.scope, unheld))
+        draft.after.append(partial(deps.blobs().delete, draft.scope, unheld))

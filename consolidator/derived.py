@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
 from nightfold.consolidator import statuses
-from nightfold.consolidator.composites import Derived
 from nightfold.consolidator.plan import Plan
 from nightfold.consolidator.statuses import DERIVED
 from nightfold.schemas.base import digest
@@ -14,6 +14,19 @@ from nightfold.schemas.memories import Action, Kind, LinkType, Status
 from nightfold.schemas.stored import Snapshot, StoredMemory
 
 _KEPT_FOR_AN_UNDO = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Derived:
+    """A composite or pattern as it should now be."""
+
+    kind: str
+    name: tuple[str, ...]
+    """The same from run to run, and the source of its id."""
+    text: str
+    evidence: Sequence[StoredMemory]
+    subject: str | None = None
+    attribute: str | None = None
 
 
 def derive(plan: Plan, wanted: Sequence[Derived]) -> None:
@@ -48,13 +61,13 @@ def derive(plan: Plan, wanted: Sequence[Derived]) -> None:
 
 
 def link_parts(plan: Plan) -> None:
-    wholes: defaultdict[str, list[str]] = defaultdict(list)
-    for whole in plan.of_kind(*DERIVED):
-        for evidence_id in whole.evidence if whole.status == Status.ACTIVE else ():
-            wholes[evidence_id].append(whole.id)
+    part_of: defaultdict[str, list[str]] = defaultdict(list)
+    for derived in plan.of_kind(*DERIVED):
+        for evidence_id in derived.evidence if derived.status == Status.ACTIVE else ():
+            part_of[evidence_id].append(derived.id)
     for row in plan.of_kind(Kind.EPISODE, Kind.FACT):
-        if sorted(wholes.get(row.id, ())) != row.linked(LinkType.PART_OF):
-            row.relink(LinkType.PART_OF, wholes.get(row.id, ()))
+        if sorted(part_of.get(row.id, ())) != row.linked(LinkType.PART_OF):
+            row.relink(LinkType.PART_OF, part_of.get(row.id, ()))
             plan.touch([row])
 
 

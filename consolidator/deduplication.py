@@ -1,4 +1,4 @@
-"""The sweep: folds the duplicates that were not merged as they were written."""
+"""Merges the duplicates that were not merged as they were written."""
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
@@ -8,7 +8,7 @@ import numpy as np
 from nightfold.consolidator import statuses, vetoes
 from nightfold.consolidator.judge import VERSION, Judge, Pair
 from nightfold.consolidator.neighbours import near_pairs
-from nightfold.consolidator.timeline import worth
+from nightfold.consolidator.timeline import survivor_rank
 from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.schemas.memories import LinkType, Status
 from nightfold.schemas.stored import Relation, StoredMemory
@@ -17,7 +17,7 @@ from nightfold.schemas.stored import Relation, StoredMemory
 _LEAST_COSINE = 0.75
 
 
-def sweep(
+def merge_duplicates(
     facts: Mapping[str, StoredMemory],
     vectors: Mapping[str, Vectors],
     models: Callable[[], tuple[Encoder, Judge]],
@@ -32,14 +32,17 @@ def sweep(
     rows.sort(key=lambda fact: fact.id)
     encoder, judge = models()
     near = near_pairs(np.stack([vectors[fact.id] for fact in rows]), encoder.calibrated, _LEAST_COSINE)
-    pairs = [(min(pair, key=worth), max(pair, key=worth)) for pair in ((rows[i], rows[j]) for i, j in sorted(near))]
+    pairs = [
+        (min(pair, key=survivor_rank), max(pair, key=survivor_rank))
+        for pair in ((rows[i], rows[j]) for i, j in sorted(near))
+    ]
     pairs = [pair for pair in pairs if _may_fold(*pair) and vetoes.may_be_same(*pair)]
     same = [pair for pair, is_same in zip(pairs, _are_same(judge, pairs), strict=True) if is_same]
     folded, taken_in = [], dict[str, list[StoredMemory]]()
     for fact in facts.values():
         if fact.swept:
             taken_in.setdefault(fact.linked(LinkType.MERGED_INTO)[0], []).append(fact)
-    for copy, survivor in sorted(same, key=lambda pair: worth(pair[1]), reverse=True):
+    for copy, survivor in sorted(same, key=lambda pair: survivor_rank(pair[1]), reverse=True):
         # No chains: A like B and B like C does not make A like C.
         if _may_fold(copy, survivor) and all(_are_same(judge, [(far, survivor) for far in taken_in.get(copy.id, ())])):
             statuses.merge(copy, survivor, at, run_id, swept=True)

@@ -16,7 +16,7 @@ def withdraw_turn(draft: Draft, turn: StoredMemory, at: datetime, reason: str, b
         if row.status != Status.WITHDRAWN and not (row.held_at and row.held_at >= at):
             statuses.withdraw(row, at, reason if row is turn else "it answers a turn that was withdrawn", by)
             draft.save(row)
-            draft.retire_wholes([row], at, by)
+            draft.retire_derived([row], at, by)
 
 
 def withdraw_turns_of(draft: Draft, facts: Iterable[StoredMemory], at: datetime, by: str) -> None:
@@ -45,6 +45,6 @@ def turns_of(draft: Draft, fact: StoredMemory) -> list[StoredMemory]:
 def _reply(draft: Draft, turn: StoredMemory) -> list[StoredMemory]:
     tags, place = [session_tag(turn.session_id)], (turn.stated_at, turn.id)
     draft.stored(Selection(tags=tags, after=place, limit=1))
-    later = (row for row in draft.get(draft.known.tagged(tags)).values() if (row.stated_at, row.id) > place)
+    later = (row for row in draft.get(draft.cache.tagged(tags)).values() if (row.stated_at, row.id) > place)
     following = min(later, key=lambda row: (row.stated_at, row.id), default=None)
     return [following] if following and following.role == Role.ASSISTANT and turn.role == Role.USER else []

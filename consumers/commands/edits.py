@@ -1,50 +1,49 @@
-"""Applies what callers ask for by name: remember, update, restore, recall counts and working values."""
+"""Applies what callers ask for by name: remember, update, restore and recall counts."""
 
-import json
 from datetime import datetime, timedelta
 from itertools import dropwhile
 
 from nightfold.consolidator import statuses
 from nightfold.consolidator.decay import strength
+from nightfold.consumers.decoding import Item, no_later
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.episodes import place_turns
-from nightfold.consumers.extracting import extract
-from nightfold.consumers.facts import family, take_claim
-from nightfold.consumers.judging import discard_judgements
-from nightfold.consumers.perception import transcripts
-from nightfold.consumers.policy import refuse_forbidden
-from nightfold.consumers.reading import Item, no_later
-from nightfold.consumers.toolkit import Toolkit
-from nightfold.consumers.withdrawing import restore_turn, turns_of
+from nightfold.consumers.ingest.attachments import transcripts
+from nightfold.consumers.ingest.episodes import turns_in_context
+from nightfold.consumers.ingest.extraction import extract
+from nightfold.consumers.ingest.facts import family, take_claim
+from nightfold.consumers.ingest.judgements import discard_judgements
+from nightfold.consumers.ingest.policy_never import refuse_forbidden
+from nightfold.consumers.ingest.withdrawal import restore_turn, turns_of
 from nightfold.language.cuts import same_words
-from nightfold.producers.prepare import clean_fact, clean_json, clean_metadata, clean_text
+from nightfold.producers.prepare import clean_fact, clean_metadata, clean_text
 from nightfold.schemas.claims import Claim, MemoryType, Request
-from nightfold.schemas.commands import DeleteWorking, Recalled, Remember, Restore, SetWorking, Update
+from nightfold.schemas.commands import Recalled, Remember, Restore, Update
 from nightfold.schemas.errors import ConflictError, InvalidInputError
 from nightfold.schemas.memories import Action, Kind, LinkType, Source, Status
 from nightfold.schemas.receipts import OutcomeStatus
-from nightfold.schemas.stored import WORKING, Judgement, Relation, StoredMemory, working_id
+from nightfold.schemas.stored import Judgement, Relation, StoredMemory
 
 # A key that is overwritten all day is state, not a story.
 _MOST_KEYED_HISTORY = 100
 
 
-def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
-    new, memory_id = clean_fact(command.fact, command.tenant, kit.settings), command.memory_id
+def remember(deps: Dependencies, draft: Draft, item: Item, command: Remember) -> None:
+    new, memory_id = clean_fact(command.fact, command.tenant, deps.settings), command.memory_id
     old = draft.get([memory_id]).get(memory_id)
     if old and _has_seen(old, command.id):
         if not new.attachments and not same_words(_text_given(old, command.id), new.text):
             raise ConflictError("This idempotency_key was used before, for another text. Give a new one.")
-        draft.unsettle(old)
+        draft.reconcile_later(old)
         if old.position != item.position:
             draft.set_outcome(item, OutcomeStatus.DUPLICATE)
         return
-    if not new.key and kit.shelves.tombstones.get(memory_id):
+    if not new.key and deps.shelves.tombstones.get(memory_id):
         draft.set_outcome(item, OutcomeStatus.DUPLICATE)
         return
     said_at = no_later(new.timestamp, item.at)
-    text = "\n".join([new.text, *transcripts(kit, draft.scope, new.attachments)])
-    refuse_forbidden(kit, command.tenant, text)
+    text = "\n".join([new.text, *transcripts(deps, draft.scope, new.attachments)])
+    refuse_forbidden(deps, command.tenant, text)
     lives_until = item.at + timedelta(seconds=new.ttl) if new.ttl else None
     fact = StoredMemory(
         id=memory_id,
@@ -61,7 +60,7 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
         agent_id=new.agent_id,
         undated=new.undated,
         expires_at=min(
-            filter(None, [lives_until, kit.settings.policies.of(command.tenant).expiry(said_at)]), default=None
+            filter(None, [lives_until, deps.settings.policies.of(command.tenant).expiry(said_at)]), default=None
         ),
         temporary=lives_until is not None,
         metadata=new.metadata,
@@ -70,8 +69,8 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
         position=item.position,
         authored=True,
     )
-    take_claim(fact, _read(kit, fact, text, new.type))
-    fact.strength = strength(fact, kit.settings.retention_of(fact), item.at)
+    take_claim(fact, _read(deps, fact, text, new.type))
+    fact.strength = strength(fact, deps.settings.retention_of(fact), item.at)
     if old:
         fact.created_at, fact.history = old.created_at, old.history[-_MOST_KEYED_HISTORY:]
         fact.access_count, fact.last_accessed_at = old.access_count, old.last_accessed_at
@@ -79,27 +78,27 @@ def remember(kit: Toolkit, draft: Draft, item: Item, command: Remember) -> None:
     else:
         fact.note(item.at, Action.CREATED, "remembered by a caller", command.id)
     draft.save(fact, reworded=True)
-    draft.have_judged(fact)
+    draft.judge_later(fact)
 
 
-def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
+def update(deps: Dependencies, draft: Draft, item: Item, command: Update) -> None:
     row, edit = draft.require(command.memory_id), command.edit
     if edit.text is not None or edit.type is not None:
         _check_editable(row)
     if row.kind not in (Kind.FACT, Kind.EPISODE):
         raise InvalidInputError(f"A {row.kind} is made from its evidence. Edit or pin that.")
-    draft.unsettle(row)
+    draft.reconcile_later(row)
     if _has_seen(row, command.id):
         return
-    policy = kit.settings.policies.of(command.tenant)
+    policy = deps.settings.policies.of(command.tenant)
     if edit.ttl and not row.temporary:
         raise InvalidInputError("This memory has no time to live to renew. Remember it with one.")
     given = clean_metadata(edit.metadata or {}, policy)
     metadata = {name: value for name, value in (row.metadata | given).items() if given.get(name, name) is not None}
-    kit.settings.check_metadata(metadata)
+    deps.settings.check_metadata(metadata)
     text = row.text if edit.text is None else clean_text(edit.text, policy)
     if text != row.text:
-        refuse_forbidden(kit, command.tenant, text)
+        refuse_forbidden(deps, command.tenant, text)
     if edit.ttl:
         ends = item.at + timedelta(seconds=edit.ttl)
         row.expires_at = min(ends, policy.expiry(row.stated_at) or ends)
@@ -108,7 +107,7 @@ def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
     if edit.model_dump(exclude_none=True).keys() != {"ttl"}:
         row.note(item.at, Action.UPDATED, "edited by a caller", command.id, row.text if text != row.text else None)
     if text != row.text:
-        _reword(kit, draft, row, text, item.at, command.id)
+        _reword(deps, draft, row, text, item.at, command.id)
     if edit.type is not None:
         row.type, row.authored = edit.type, True
     if edit.metadata is not None:
@@ -118,19 +117,19 @@ def update(kit: Toolkit, draft: Draft, item: Item, command: Update) -> None:
     draft.save(row)
 
 
-def restore(kit: Toolkit, draft: Draft, item: Item, command: Restore) -> None:
-    make_active(kit, draft, draft.require(command.memory_id), item.at, command.id)
+def restore(deps: Dependencies, draft: Draft, item: Item, command: Restore) -> None:
+    make_active(deps, draft, draft.require(command.memory_id), item.at, command.id)
 
 
-def make_active(kit: Toolkit, draft: Draft, row: StoredMemory, at: datetime, by: str) -> None:
+def make_active(deps: Dependencies, draft: Draft, row: StoredMemory, at: datetime, by: str) -> None:
     if row.kind not in (Kind.FACT, Kind.EPISODE):
         raise InvalidInputError(f"A {row.kind} is made from its evidence. Restore that, and consolidate.")
     if row.forgets:
         raise InvalidInputError("This only asks to forget other facts. Restore those.")
-    draft.unsettle(row)
+    draft.reconcile_later(row)
     if row.status == Status.WITHDRAWN and not row.dropped:
         for turn in turns_of(draft, row) if row.kind == Kind.FACT else [row]:
-            _restore_turn(kit, draft, turn, at, by)
+            _restore_turn(deps, draft, turn, at, by)
     if row.status != Status.ACTIVE:
         # What replaced it may be right after all, so the two stay linked.
         row.judgements += [
@@ -141,19 +140,19 @@ def make_active(kit: Toolkit, draft: Draft, row: StoredMemory, at: datetime, by:
         draft.save(row)
 
 
-def _restore_turn(kit: Toolkit, draft: Draft, turn: StoredMemory, at: datetime, by: str) -> None:
+def _restore_turn(deps: Dependencies, draft: Draft, turn: StoredMemory, at: datetime, by: str) -> None:
     restore_turn(draft, turn, at, by)
     if turn.request == Request.PRIVATE:
         turn.request = None
-        extract(kit, [(draft, place_turns(draft, [turn], fresh=False), at)], by)
+        extract(deps, [(draft, turns_in_context(draft, [turn], fresh=False), at)], by)
 
 
-def recalled(kit: Toolkit, draft: Draft, item: Item, command: Recalled) -> None:
+def recalled(deps: Dependencies, draft: Draft, item: Item, command: Recalled) -> None:
     for row in draft.get(command.counts).values():
         if row.recalled_by != command.id:
             row.access_count += command.counts[row.id]
             row.last_accessed_at, row.recalled_by = item.at, command.id
-            row.strength = strength(row, kit.settings.retention_of(row), item.at)
+            row.strength = strength(row, deps.settings.retention_of(row), item.at)
             if row.status == Status.ARCHIVED and row.kind not in statuses.DERIVED:
                 statuses.reinstate(row, item.at, "it was recalled", command.id)
                 draft.state.due = 0
@@ -161,38 +160,6 @@ def recalled(kit: Toolkit, draft: Draft, item: Item, command: Recalled) -> None:
             draft.save(row)
             # Its next step of decay may now come before the one that the scope is waiting for.
             draft.state.due = min(draft.state.due, int((item.at + timedelta(days=7)).timestamp()))
-
-
-def set_working(kit: Toolkit, draft: Draft, item: Item, command: SetWorking) -> None:
-    value = command.value
-    expires_at = item.at + timedelta(seconds=value.ttl or kit.settings.working_ttl)
-    text = json.dumps(clean_json(value.value, kit.settings.policies.of(command.tenant), value.name), ensure_ascii=False)
-    refuse_forbidden(kit, command.tenant, text)
-    _save_working(draft, item, value.session_id, value.name, text, expires_at)
-
-
-def delete_working(kit: Toolkit, draft: Draft, item: Item, command: DeleteWorking) -> None:
-    """Blanked and expired, and left for the next run to delete: a deletion makes readers load the scope anew."""
-    if old := draft.get([working_id(draft.scope, command.session_id, command.name)]):
-        _save_working(draft, item, command.session_id, command.name, "null", next(iter(old.values())).created_at)
-
-
-def _save_working(draft: Draft, item: Item, session_id: str, name: str, text: str, expires_at: datetime) -> None:
-    row = StoredMemory(
-        id=working_id(draft.scope, session_id, name),
-        tenant=draft.scope.tenant,
-        user_id=draft.scope.user_id,
-        text=text,
-        kind=WORKING,
-        key=name,
-        session_id=session_id,
-        created_at=item.at,
-        stated_at=item.at,
-        valid_from=item.at,
-        expires_at=expires_at,
-    )
-    draft.save(row, reworded=True)
-    draft.state.due = min(draft.state.due, int(expires_at.timestamp()))
 
 
 def _has_seen(row: StoredMemory, command_id: str) -> bool:
@@ -205,8 +172,8 @@ def _text_given(row: StoredMemory, command_id: str) -> str:
     return next((entry.previous_text for entry in later if entry.previous_text), row.text)
 
 
-def _read(kit: Toolkit, fact: StoredMemory, text: str, memory_type: MemoryType | None) -> Claim:
-    claim = kit.reader.describe(text, fact.stated_at, fact.speaker)
+def _read(deps: Dependencies, fact: StoredMemory, text: str, memory_type: MemoryType | None) -> Claim:
+    claim = deps.reader.describe(text, fact.stated_at, fact.speaker)
     return claim.model_copy(update={"type": memory_type or claim.type})
 
 
@@ -217,7 +184,7 @@ def _check_editable(row: StoredMemory) -> None:
         raise InvalidInputError(f"This fact was merged into {row.linked(LinkType.MERGED_INTO)[0]}. Edit that one.")
 
 
-def _reword(kit: Toolkit, draft: Draft, fact: StoredMemory, text: str, at: datetime, by: str) -> None:
+def _reword(deps: Dependencies, draft: Draft, fact: StoredMemory, text: str, at: datetime, by: str) -> None:
     """It keeps its place: what it replaced stays replaced."""
     for copy in family(draft, [fact]).values():
         # Its copies still have the old words, and would otherwise come back as facts of their own.
@@ -226,12 +193,12 @@ def _reword(kit: Toolkit, draft: Draft, fact: StoredMemory, text: str, at: datet
             draft.save(copy)
     discard_judgements(draft, fact, Relation.SAME, Relation.PROBABLY_REPLACES)
     kept_type = fact.type
-    take_claim(fact, _read(kit, fact, text, None).model_copy(update={"span": fact.order[1]}))
+    take_claim(fact, _read(deps, fact, text, None).model_copy(update={"span": fact.order[1]}))
     if fact.type != MemoryType.USER_CONSTRAINT:
         fact.type = kept_type
     fact.authored = True
-    draft.retire_wholes([fact], at, by)
+    draft.retire_derived([fact], at, by)
     draft.same_pictures.add(fact.id)
     draft.save(fact, reworded=True)
     if statuses.is_current(fact):
-        draft.have_judged(fact)
+        draft.judge_later(fact)

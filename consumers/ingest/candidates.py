@@ -14,7 +14,7 @@ from nightfold.schemas.memories import LinkType, Status
 from nightfold.schemas.stored import StoredMemory, attribute_tag
 from nightfold.storage.store import Selection
 
-MOST_NOMINEES = 8
+MOST_CANDIDATES = 8
 _FETCHED, _NEAREST_IN_TIME, _MOST_HOPS = 24, 2, 32
 # On the default model's scale. The lower bar is for a shared attribute or word, or a request to forget.
 _LEAST_COSINE, _LEAST_WITH_A_SIGN, _CLOSE = 0.35, 0.2, 0.7
@@ -41,14 +41,14 @@ def _share_a_word(one: StoredMemory, two: StoredMemory) -> bool:
     return bool(one.claim and two.claim and any(len(term) > 1 for term in set(one.claim.terms) & set(two.claim.terms)))
 
 
-def nominate(
+def find_candidates(
     draft: Draft,
     facts: Sequence[StoredMemory],
     unwritten: Mapping[str, Vectors],
     new: Collection[str],
     encoder: Encoder,
 ) -> Iterator[list[StoredMemory]]:
-    """Each fact's nominees. Of later facts, only those that are not `new` and so will not ask for themselves.
+    """Each fact's candidates. Of later facts, only those that are not `new` and so will not ask for themselves.
 
     `unwritten` has the vectors that the store may not have yet, in the order in which their facts were said.
     """
@@ -71,9 +71,9 @@ def nominate(
         nearest = np.argsort(-fresh - current * (fresh >= _LEAST_COSINE) - 3 * offered, kind="stable")[:_FETCHED]
         cosines = {row.id: 0.0 for row in _stored_around(draft, fact, tags)}
         cosines |= {row_id: cosine for row_id, cosine in stored.items() if row_id not in unwritten}
-        for other in *nearest, *close[max(middle - MOST_NOMINEES, 0) : middle + MOST_NOMINEES]:
+        for other in *nearest, *close[max(middle - MOST_CANDIDATES, 0) : middle + MOST_CANDIDATES]:
             cosines[pool[other].id] = float(fresh[other])
-        near = _with_heirs(draft, fact, [(row, cosines[row.id]) for row in draft.get(cosines).values()])
+        near = _with_successors(draft, fact, [(row, cosines[row.id]) for row in draft.get(cosines).values()])
         earlier = [(row, cosine) for row, cosine in near if row.order < fact.order and are_comparable(row, fact)]
         later = [
             (r, cosine) for r, cosine in near if r.order > fact.order and r.id not in new and are_comparable(fact, r)
@@ -94,17 +94,17 @@ def _stored_around(draft: Draft, fact: StoredMemory, tags: list[str]) -> list[St
         return []
     place = fact.stated_at, fact.id
     return [
-        *draft.stored(Selection(tags=tags, statuses=[Status.ACTIVE], newest_first=True, limit=MOST_NOMINEES)),
+        *draft.stored(Selection(tags=tags, statuses=[Status.ACTIVE], newest_first=True, limit=MOST_CANDIDATES)),
         *draft.stored(Selection(tags=tags, before=place, newest_first=True, limit=_NEAREST_IN_TIME)),
         *draft.stored(Selection(tags=tags, after=place, limit=_NEAREST_IN_TIME)),
     ]
 
 
-def _with_heirs(draft: Draft, fact: StoredMemory, candidates: list[Candidate]) -> list[Candidate]:
+def _with_successors(draft: Draft, fact: StoredMemory, candidates: list[Candidate]) -> list[Candidate]:
     near = {row.id: (row, cosine) for row, cosine in candidates if is_near(fact, row, cosine)}
     for row, cosine in list(near.values()):
-        heir = _heir(draft, row, fact)
-        near.setdefault(heir.id, (heir, cosine))
+        successor = _successor(draft, row, fact)
+        near.setdefault(successor.id, (successor, cosine))
     return list(near.values())
 
 
@@ -116,14 +116,14 @@ def _best(draft: Draft, fact: StoredMemory, candidates: list[Candidate]) -> list
     ranked = sorted(close, key=lambda row: (abs(row.stated_at - fact.stated_at), row.order))[:_NEAREST_IN_TIME]
     ranked += [row for row, _ in sorted(candidates, key=lambda item: (item[0].id in ended, -item[1], item[0].order))]
     # Copies of one wording cost one judgement.
-    wordings = set(list(dict.fromkeys(row.text for row in ranked))[:MOST_NOMINEES])
+    wordings = set(list(dict.fromkeys(row.text for row in ranked))[:MOST_CANDIDATES])
     wanted = (
         row for row in ranked if row.text in wordings and not (row.text == fact.text and row.status == Status.MERGED)
     )
     return list({row.id: row for row in wanted}.values())[:_FETCHED]
 
 
-def _heir(draft: Draft, row: StoredMemory, fact: StoredMemory) -> StoredMemory:
+def _successor(draft: Draft, row: StoredMemory, fact: StoredMemory) -> StoredMemory:
     """What stood in the row's place when the fact was said."""
     for _ in range(_MOST_HOPS):
         targets = row.linked(LinkType.MERGED_INTO) + (

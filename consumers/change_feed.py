@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from nightfold.consumers.decoding import Item
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.reading import Item
 from nightfold.schemas import commands
 from nightfold.schemas.base import digest
 from nightfold.schemas.feed import ChangeItem
@@ -19,7 +19,7 @@ _DELETIONS: dict[type, str] = {commands.Forget: Action.FORGOTTEN, commands.Erase
 
 
 def name_actors(draft: Draft, items: Sequence[Item]) -> None:
-    """Facts are settled once a batch, under its last record. The cause of a replacement is the newer fact's."""
+    """Facts are reconciled once a batch, under its last record. The cause of a replacement is the newer fact's."""
     actors, since = {item.name: item.actor for item in items}, min(item.at for item in items)
     if run_id := getattr(items[0].body, "run_id", None):
         actors[run_id] = items[0].actor

@@ -9,9 +9,10 @@ from nightfold.consolidator.decay import strength
 from nightfold.consolidator.judge import VERSION
 from nightfold.consolidator.timeline import is_fixed
 from nightfold.consolidator.vetoes import is_allergy
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.judging import discard_judgements
-from nightfold.consumers.toolkit import Toolkit
+from nightfold.consumers.ingest.judgements import discard_judgements
+from nightfold.language.cuts import Span, moved
 from nightfold.language.priority import giving_way
 from nightfold.schemas.base import digest
 from nightfold.schemas.claims import Claim, Request
@@ -29,14 +30,18 @@ def take_claim(fact: StoredMemory, claim: Claim) -> None:
 
 
 def store_facts(
-    kit: Toolkit, draft: Draft, extracted: Sequence[tuple[StoredMemory, Sequence[Claim]]], at: datetime, by: str | None
+    deps: Dependencies,
+    draft: Draft,
+    extracted: Sequence[tuple[StoredMemory, Sequence[Claim]]],
+    at: datetime,
+    by: str | None,
 ) -> None:
     """`by` names the command that had stored turns read again, if one did."""
     earlier: defaultdict[str | None, dict[str, StoredMemory]] = defaultdict(dict)
     for fact in draft.tagged([event_tag(episode.event_ids[0]) for episode, _ in extracted]):
         earlier[fact.own_sources()[0].event_id][fact.id] = fact
     made = [(episode, facts_of(episode, claims)) for episode, claims in extracted]
-    forgotten = kit.shelves.tombstones.get_many([fact.id for _, facts in made for fact in facts])
+    forgotten = deps.shelves.tombstones.get_many([fact.id for _, facts in made for fact in facts])
     stale = []
     for episode, facts in giving_way(made):
         old, cause = earlier[episode.event_ids[0]], by or episode.event_ids[0]
@@ -46,12 +51,12 @@ def store_facts(
             if same := old.pop(fact.id, None) or _pop_overlapping(old, fact, {new.id for new in facts}):
                 _reread(draft, same, fact, at, cause)
             else:
-                fact.strength = strength(fact, kit.settings.retention_of(fact), at)
+                fact.strength = strength(fact, deps.settings.retention_of(fact), at)
                 fact.note(at, Action.CREATED, "extracted from a turn", cause)
                 if fact.forgets:
                     statuses.withdraw(fact, at, "it only asks to forget other facts", cause)
                 draft.save(fact, reworded=True)
-                draft.have_judged(fact)
+                draft.judge_later(fact)
         stale += [fact for fact in old.values() if not _is_protected(fact, episode, draft)]
     if stale and draft.run_id:
         _drop_facts(draft, stale, at, draft.run_id)
@@ -87,19 +92,19 @@ def remove_facts(draft: Draft, doomed: Sequence[StoredMemory], at: datetime, by:
 
 def judge_again(draft: Draft, fact: StoredMemory) -> None:
     discard_judgements(draft, fact, *Relation)
-    draft.have_judged(fact)
+    draft.judge_later(fact)
 
 
 def _drop_facts(draft: Draft, facts: Sequence[StoredMemory], at: datetime, by: str) -> None:
     _release(draft, facts, at, by)
     for fact in facts:
-        draft.unsettle(fact)
+        draft.reconcile_later(fact)
         statuses.drop(fact, at, by)
         draft.save(fact)
 
 
 def _release(draft: Draft, leaving: Sequence[StoredMemory], at: datetime, by: str) -> None:
-    """Settling frees what a judgement hid. What a run or the rules hid must be freed here."""
+    """Reconciling frees what a judgement hid. What a run or the rules hid must be freed here."""
     if not leaving:
         return
     ids = {fact.id for fact in leaving}
@@ -116,10 +121,10 @@ def _release(draft: Draft, leaving: Sequence[StoredMemory], at: datetime, by: st
         elif is_fixed(fact):
             statuses.reinstate(fact, at, "the fact that took its place is gone", by)
         draft.save(fact)
-        draft.have_judged(fact)
+        draft.judge_later(fact)
     for fact in relatives:
-        draft.unsettle(fact)
-    draft.retire_wholes(leaving, at, by)
+        draft.reconcile_later(fact)
+    draft.retire_derived(leaving, at, by)
 
 
 def facts_of(episode: StoredMemory, claims: Sequence[Claim]) -> list[StoredMemory]:
@@ -166,7 +171,7 @@ def _pop_overlapping(old: dict[str, StoredMemory], fact: StoredMemory, taken: se
 
 
 def _reread(draft: Draft, fact: StoredMemory, reading: StoredMemory, at: datetime, by: str) -> None:
-    draft.unsettle(fact)
+    draft.reconcile_later(fact)
     assert reading.claim
     demotes_allergy = draft.run_id and is_allergy(fact) and not (is_allergy(reading) and reading.type == fact.type)
     if fact.authored or (fact.pinned and fact.text != reading.text) or demotes_allergy:
@@ -178,8 +183,32 @@ def _reread(draft: Draft, fact: StoredMemory, reading: StoredMemory, at: datetim
     if fact.claim != reading.claim:
         if fact.text != reading.text:
             fact.note(at, Action.UPDATED, "its turn was read again", by, fact.text)
-            draft.retire_wholes([fact], at, by)
+            draft.retire_derived([fact], at, by)
         take_claim(fact, reading.claim)
         fact.own_sources()[0].span = reading.claim.span
         draft.save(fact, reworded=True)
     judge_again(draft, fact)
+
+
+def facts_in(draft: Draft, turns: Iterable[StoredMemory]) -> list[StoredMemory]:
+    return draft.tagged([event_tag(event_id) for turn in turns for event_id in turn.event_ids])
+
+
+def touches(fact: StoredMemory, spans: Sequence[Span]) -> bool:
+    own = (source.span for source in fact.own_sources() if source.span)
+    return any(start < last and first < end for first, last in own for start, end in spans)
+
+
+def move_span(fact: StoredMemory, cuts: Sequence[Span], mark: str) -> None:
+    for source in fact.own_sources():
+        if source.span:
+            source.span = moved(source.span[0], cuts, mark), moved(source.span[1], cuts, mark)
+            fact.claim = fact.claim and fact.claim.model_copy(update={"span": source.span})
+
+
+def forget_earlier_readings(fact: StoredMemory) -> None:
+    """They may have reached into the words that are cut."""
+    if not fact.authored:
+        for entry in fact.history:
+            entry.previous_text = None
+        fact.before_rebuild = None

@@ -6,14 +6,14 @@ from functools import partial
 
 from nightfold.consolidator import statuses
 from nightfold.consolidator.judge import VERSION
+from nightfold.consumers.decoding import Item
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.episodes import is_redacted, place_turns
-from nightfold.consumers.extracting import extract
-from nightfold.consumers.facts import CLAIM_FIELDS, judge_again, remove_facts
-from nightfold.consumers.perception import read_again
-from nightfold.consumers.reading import Item
-from nightfold.consumers.toolkit import Toolkit
-from nightfold.consumers.withholding import withhold_facts, withhold_from_turns
+from nightfold.consumers.ingest.attachments import read_again
+from nightfold.consumers.ingest.episodes import is_redacted, turns_in_context
+from nightfold.consumers.ingest.extraction import extract
+from nightfold.consumers.ingest.facts import CLAIM_FIELDS, judge_again, remove_facts
+from nightfold.consumers.ingest.policy_never import withhold_facts, withhold_from_turns
 from nightfold.schemas.commands import Rebuild
 from nightfold.schemas.memories import Action, Kind, LinkType, Status
 from nightfold.schemas.reports import Change
@@ -26,33 +26,33 @@ _STATE = {"status", "valid_until", "archived_at", "swept", "dropped", "links"}
 _READ = {"claim", *CLAIM_FIELDS}
 
 
-def rebuild(kit: Toolkit, draft: Draft, item: Item, command: Rebuild) -> None:
+def rebuild(deps: Dependencies, draft: Draft, item: Item, command: Rebuild) -> None:
     episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == Kind.EPISODE]
     for episode in episodes:
         if not is_redacted(episode):
-            read_again(kit, draft, episode)
-    read_and_judge(kit, draft, command, item.at)
-    if not kit.settings.llm_url:
+            read_again(deps, draft, episode)
+    read_and_judge(deps, draft, command, item.at)
+    if not deps.settings.llm_url:
         jobs = [Extraction(**draft.scope._asdict(), event_id=row.event_ids[0], at=item.at) for row in episodes]
         draft.after += [
-            partial(shelf.remove, jobs) for shelf in (kit.shelves.extractions, kit.shelves.failed_extractions)
+            partial(shelf.remove, jobs) for shelf in (deps.shelves.extractions, deps.shelves.failed_extractions)
         ]
 
 
-def read_and_judge(kit: Toolkit, draft: Draft, command: Rebuild, at: datetime) -> None:
+def read_and_judge(deps: Dependencies, draft: Draft, command: Rebuild, at: datetime) -> None:
     draft.run_id = command.run_id or command.id
     episodes = [row for row in draft.get(command.episode_ids).values() if row.kind == Kind.EPISODE]
-    withhold_from_turns(kit, draft, episodes, at, draft.run_id)
-    withhold_facts(kit, draft, list(draft.get(command.policed_ids).values()), at, draft.run_id)
-    _set_expiry(kit, draft, [*episodes, *draft.get(command.policed_ids).values()], at)
-    extract(kit, [(draft, place_turns(draft, episodes, fresh=False), at)], draft.run_id)
+    withhold_from_turns(deps, draft, episodes, at, draft.run_id)
+    withhold_facts(deps, draft, list(draft.get(command.policed_ids).values()), at, draft.run_id)
+    _set_expiry(deps, draft, [*episodes, *draft.get(command.policed_ids).values()], at)
+    extract(deps, [(draft, turns_in_context(draft, episodes, fresh=False), at)], draft.run_id)
     for fact in draft.get(command.fact_ids).values():
         if is_due(fact) or (fact.before_rebuild and fact.before_rebuild.run_id == draft.run_id):
             judge_again(draft, fact)
 
 
-def _set_expiry(kit: Toolkit, draft: Draft, rows: Iterable[StoredMemory], at: datetime) -> None:
-    policy = kit.settings.policies.of(draft.scope.tenant)
+def _set_expiry(deps: Dependencies, draft: Draft, rows: Iterable[StoredMemory], at: datetime) -> None:
+    policy = deps.settings.policies.of(draft.scope.tenant)
     for row in rows:
         ends = [
             policy.expiry(row.stated_at if row.kind == Kind.FACT else row.valid_from),
@@ -61,7 +61,7 @@ def _set_expiry(kit: Toolkit, draft: Draft, rows: Iterable[StoredMemory], at: da
         if (expires_at := min((end for end in ends if end), default=None)) != row.expires_at:
             row.expires_at, draft.state.due = expires_at, 0
             draft.save(row)
-            draft.retire_wholes([row], at, draft.run_id or "")
+            draft.retire_derived([row], at, draft.run_id or "")
 
 
 def is_due(fact: StoredMemory) -> bool:
@@ -114,7 +114,7 @@ def undo_rebuild(draft: Draft, run_id: str, at: datetime, by: str) -> int:
         if old is None or _was_withdrawn_since(row, run_id):
             continue
         if row.kind == Kind.FACT:
-            draft.unsettle(row)
+            draft.reconcile_later(row)
         if row.kind == Kind.FACT and not row.authored:
             if row.text != old.text:
                 row.note(at, Action.UPDATED, reason, by, row.text)

@@ -1,4 +1,4 @@
-"""Reads a log record as an event, a command, or a reject. No record makes it raise, but for one from the future."""
+"""Decodes a log record into an event, a command or a dead letter. Only a command of a newer release raises."""
 
 import json
 import re

@@ -1,27 +1,24 @@
-"""Gets facts from turns: by the reader at once, or by the LLM later and off the poll loop."""
+"""Gets facts from turns with the reader, or queues the turns for the LLM."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import partial
 
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.episodes import PlacedTurn, is_redacted, place_turns
-from nightfold.consumers.facts import store_facts
 from nightfold.consumers.indexing import chunks_of
-from nightfold.consumers.policy import with_kept
-from nightfold.consumers.reading import Item
-from nightfold.consumers.toolkit import Toolkit
-from nightfold.consumers.withdrawing import withdraw_turn
+from nightfold.consumers.ingest.episodes import TurnInContext
+from nightfold.consumers.ingest.facts import store_facts
+from nightfold.consumers.ingest.policy_keep import with_kept
+from nightfold.consumers.ingest.withdrawal import withdraw_turn
 from nightfold.extraction.reader import VERSION
 from nightfold.extraction.turn import Reading
 from nightfold.language.cuts import WITHHELD
 from nightfold.language.redaction import redact_answer
 from nightfold.schemas.claims import Claim, Request
-from nightfold.schemas.commands import Extracted
-from nightfold.schemas.errors import SetupError
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Status
-from nightfold.schemas.stored import StoredMemory, episode_id
+from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.shelves import Extraction
 
 # About a third of the tokens whose states the trunk keeps.
@@ -29,73 +26,39 @@ _CHARACTERS_AT_ONCE = 16_000
 _NOT_TO_REMEMBER = (Request.PRIVATE, Request.UNSAY)
 
 
-def extract(kit: Toolkit, work: Sequence[tuple[Draft, Sequence[PlacedTurn], datetime]], by: str | None = None) -> None:
+def extract(
+    deps: Dependencies, work: Sequence[tuple[Draft, Sequence[TurnInContext], datetime]], by: str | None = None
+) -> None:
     """All scopes' turns go to the reader together, so that every core has work."""
     readings: list[Reading] = []
     for draft, turns, _ in work:
         _redact_answers(draft, turns)
     for portion in _portions([(draft, placed) for draft, turns, _ in work for placed in turns]):
-        readings += kit.reader.read([placed.turn for _, placed in portion])
+        readings += deps.reader.read([placed.turn for _, placed in portion])
         # While the trunk still has their states.
         unwritten = (placed.row for draft, placed in portion if placed.row.id in draft.reworded)
-        kit.encoder.passages([chunk for row in unwritten for chunk in chunks_of(row, kit.encoder)])
+        deps.encoder.passages([chunk for row in unwritten for chunk in chunks_of(row, deps.encoder)])
     remaining = iter(readings)
     for draft, turns, at in work:
         claims: dict[str, tuple[StoredMemory, list[Claim]]] = {}
         for placed, reading in zip(turns, remaining, strict=False):
-            for row in _heed(draft, placed, reading, at, by or placed.row.event_ids[0]):
+            for row in _apply_request(draft, placed, reading, at, by or placed.row.event_ids[0]):
                 claims[row.id] = row, []
-            claims[placed.row.id] = placed.row, _meant(kit, placed, reading)
-        if kit.settings.llm_url:
+            claims[placed.row.id] = placed.row, _claims_to_store(deps, placed, reading)
+        if deps.settings.llm_url:
             for placed in filter(is_for_llm, turns):
                 job = Extraction(**draft.scope._asdict(), event_id=placed.row.event_ids[0], at=at, run_id=draft.run_id)
-                draft.after.append(partial(kit.shelves.extractions.put, job))
+                draft.after.append(partial(deps.shelves.extractions.put, job))
                 del claims[placed.row.id]
-        store_facts(kit, draft, list(claims.values()), at, by)
+        store_facts(deps, draft, list(claims.values()), at, by)
 
 
-def is_for_llm(placed: PlacedTurn) -> bool:
+def is_for_llm(placed: TurnInContext) -> bool:
     """The reader deals with a turn that asks for anything, and with what the assistant says."""
     return placed.row.role == Role.USER and placed.row.request in (None, Request.EARNEST) and not is_in_play(placed)
 
 
-def ask_llm(kit: Toolkit, job: Extraction) -> Extracted:
-    from nightfold.extraction.llm import ExtractionError, LlmExtractor
-
-    draft = Draft(kit.editions.for_reading(), kit.shelves.state(job.scope))
-    episodes = list(draft.get([episode_id(job.scope, job.event_id)]).values())
-    position = episodes[0].position if episodes else None
-    result = Extracted(**job.scope._asdict(), event_id=job.event_id, position=position, run_id=job.run_id)
-    for placed in filter(is_for_llm, place_turns(draft, episodes, fresh=False)):
-        try:
-            result.claims = LlmExtractor(kit.settings, kit.reader).extract(placed.turn)
-        except (ExtractionError, SetupError) as error:
-            result.error = str(error)
-    return result
-
-
-def extracted(kit: Toolkit, draft: Draft, item: Item, command: Extracted) -> None:
-    draft.run_id = command.run_id
-    job = Extraction(**draft.scope._asdict(), event_id=command.event_id, at=item.at, error=command.error)
-    row_id = episode_id(draft.scope, command.event_id)
-    episode = draft.get([row_id]).get(row_id)
-    # The turn may have been forgotten, taken back or erased while the model was reading it.
-    if (
-        episode
-        and episode.position == command.position
-        and not is_redacted(episode)
-        and episode.request != Request.PRIVATE
-    ):
-        if command.error:
-            draft.after.append(partial(kit.shelves.failed_extractions.put, job))
-        else:
-            store_facts(kit, draft, [(episode, with_kept(kit, episode, command.claims))], item.at, command.run_id)
-            draft.after.append(partial(kit.shelves.failed_extractions.remove, [job]))
-    if episode is None or episode.position == command.position:
-        draft.last.append(partial(kit.shelves.extractions.remove, [job]))
-
-
-def _redact_answers(draft: Draft, turns: Sequence[PlacedTurn]) -> None:
+def _redact_answers(draft: Draft, turns: Sequence[TurnInContext]) -> None:
     """The publisher does this too, but only where it has seen the question."""
     for row, before in turns:
         if before and row.spoken is None and (text := redact_answer(before[-1].text, row.text)) != row.text:
@@ -103,7 +66,7 @@ def _redact_answers(draft: Draft, turns: Sequence[PlacedTurn]) -> None:
             draft.save(row, reworded=True)
 
 
-def _portions(turns: Sequence[tuple[Draft, PlacedTurn]]) -> Iterator[Sequence[tuple[Draft, PlacedTurn]]]:
+def _portions(turns: Sequence[tuple[Draft, TurnInContext]]) -> Iterator[Sequence[tuple[Draft, TurnInContext]]]:
     start, size = 0, 0
     for end, (_, placed) in enumerate(turns, 1):
         size += len(placed.turn.text)
@@ -112,7 +75,7 @@ def _portions(turns: Sequence[tuple[Draft, PlacedTurn]]) -> Iterator[Sequence[tu
             start, size = end, 0
 
 
-def _heed(draft: Draft, placed: PlacedTurn, reading: Reading, at: datetime, by: str) -> list[StoredMemory]:
+def _apply_request(draft: Draft, placed: TurnInContext, reading: Reading, at: datetime, by: str) -> list[StoredMemory]:
     """Note what the turn asks for, and withdraw what is not to be remembered. Return the turn that it takes back."""
     row, before = placed.row, placed.before
     request = Request.PRIVATE if row.request == Request.PRIVATE else reading.request
@@ -137,20 +100,20 @@ def _heed(draft: Draft, placed: PlacedTurn, reading: Reading, at: datetime, by: 
     return taken_back
 
 
-def _meant(kit: Toolkit, placed: PlacedTurn, reading: Reading) -> list[Claim]:
+def _claims_to_store(deps: Dependencies, placed: TurnInContext, reading: Reading) -> list[Claim]:
     row = placed.row
     if row.request == Request.PRIVATE or is_in_play(placed):
         return []
     if placed.before and placed.before[-1].request in (Request.PRIVATE, Request.FORGET):
         # Nothing may quote that turn: not the reply, and not a fact that borrows a name from it.
         return [c for c in reading.claims if row.role == Role.USER and row.text[slice(*c.span)] == _words(c, row)]
-    return with_kept(kit, row, [claim for claim in reading.claims if WITHHELD not in claim.text])
+    return with_kept(deps, row, [claim for claim in reading.claims if WITHHELD not in claim.text])
 
 
 def _words(claim: Claim, row: StoredMemory) -> str:
     return claim.text.removeprefix(f"{row.speaker}: ")
 
 
-def is_in_play(placed: PlacedTurn) -> bool:
+def is_in_play(placed: TurnInContext) -> bool:
     stances = [row.request for row in placed.before if row.request in (Request.PLAY, Request.EARNEST)]
     return stances[-1:] == [Request.PLAY] and placed.row.request != Request.EARNEST

@@ -6,12 +6,12 @@ from datetime import datetime
 
 from nightfold.consolidator import decay, statuses
 from nightfold.consolidator.composites import composites
-from nightfold.consolidator.deriving import derive
-from nightfold.consolidator.evidence import gather_evidence
+from nightfold.consolidator.deduplication import merge_duplicates
+from nightfold.consolidator.derived import derive
 from nightfold.consolidator.judge import Judge
-from nightfold.consolidator.merging import sweep
 from nightfold.consolidator.patterns import patterns
 from nightfold.consolidator.plan import Plan
+from nightfold.consolidator.sources import gather_sources
 from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.language.priority import giving_way
 from nightfold.schemas.events import Role
@@ -24,7 +24,7 @@ from nightfold.storage.store import Record, Space
 def plan_run(
     plan: Plan, records: Iterable[Record], settings: PipelineSettings, models: Callable[[], tuple[Encoder, Judge]]
 ) -> Plan:
-    """Updates were settled as they were written. No run judges them again."""
+    """Updates were reconciled as they were written. No run judges them again."""
     vectors: dict[str, Vectors] = {}
     terms: dict[str, str] = {}
     for record in giving_way(records):
@@ -37,8 +37,8 @@ def plan_run(
     _purge(plan, settings)
     _unlink_deleted(plan)
     facts = {row.id: row for row in plan.of_kind(Kind.FACT)}
-    plan.touch(sweep(facts, vectors, models, plan.at, plan.run_id))
-    plan.touch(gather_evidence(facts.values(), plan.at, plan.run_id))
+    plan.touch(merge_duplicates(facts, vectors, models, plan.at, plan.run_id))
+    plan.touch(gather_sources(facts.values(), plan.at, plan.run_id))
     _decay_and_prune(plan, settings)
     turns = ((row, terms[row.id].split()) for row in plan.of_kind(Kind.EPISODE) if row.id in terms and _is_active(row))
     derive(plan, [*composites(filter(_is_active, facts.values())), *patterns(turns)])

@@ -1,4 +1,4 @@
-"""Has the judge compare each new or reworded fact with its nominees, keeps the judgements, and settles the facts."""
+"""Has the judge compare each new or reworded fact with its candidates, and stores the judgements."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,11 +6,11 @@ from datetime import datetime
 
 from nightfold.consolidator.judge import VERSION, Pair
 from nightfold.consolidator.vetoes import is_contained, is_personal
+from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.indexing import chunks_of
-from nightfold.consumers.nomination import had_ended, nominate
-from nightfold.consumers.settling import settle_draft
-from nightfold.consumers.toolkit import Toolkit
+from nightfold.consumers.ingest.candidates import find_candidates, had_ended
+from nightfold.consumers.ingest.reconciliation import reconcile
 from nightfold.language.encoders.base import Vectors
 from nightfold.schemas.memories import Kind
 from nightfold.schemas.stored import Judgement, Relation, StoredMemory
@@ -22,26 +22,26 @@ _MOST_ROUNDS = 4
 class _Work:
     draft: Draft
     facts: list[StoredMemory]
-    """Those whose nominees are yet to be judged."""
+    """Those whose candidates are yet to be judged."""
     new: set[str]
     unwritten: dict[str, Vectors] = field(default_factory=dict)
     asked: set[tuple[str, str]] = field(default_factory=set)
     current: dict[str, list[StoredMemory]] = field(default_factory=dict)
-    """By fact, the nominees that were taken to be current when it was said."""
+    """By fact, the candidates that were taken to be current when it was said."""
 
 
-def judge_and_settle(kit: Toolkit, drafts: Sequence[tuple[Draft, datetime, str]]) -> None:
+def judge_and_reconcile(deps: Dependencies, drafts: Sequence[tuple[Draft, datetime, str]]) -> None:
     """Each draft comes with the time and the cause of its changes. All go to the judge together, to fill the cores.
 
-    Settling may show that a nominee had been replaced within this very batch. Its place then goes to another, so that
-    a batch ends as its turns would have one by one.
+    Reconciling may show that a candidate had been replaced within this very batch. Its place then goes to another,
+    so that a batch ends as its turns would have one by one.
     """
     every = [_work_of(draft) for draft, _, _ in drafts]
-    _embed(kit, [work for work in every if work.facts])
+    _embed(deps, [work for work in every if work.facts])
     for _ in range(_MOST_ROUNDS):
-        _judge(kit, [work for work in every if work.facts])
+        _judge(deps, [work for work in every if work.facts])
         for work, (draft, at, by) in zip(every, drafts, strict=True):
-            settle_draft(draft, at, by)
+            reconcile(draft, at, by)
             work.facts = [f for f in work.facts if any(had_ended(draft, row, f) for row in work.current[f.id])]
         if not any(work.facts for work in every):
             break
@@ -52,53 +52,53 @@ def discard_judgements(draft: Draft, fact: StoredMemory, *relations: Relation) -
     for holder in fact, *draft.judges_of([fact.id]):
         kept = [j for j in holder.judgements if j.relation not in relations or fact.id not in (holder.id, j.other)]
         if kept != holder.judgements:
-            draft.unsettle(holder)
+            draft.reconcile_later(holder)
             holder.judgements = kept
             draft.save(holder)
 
 
 def _work_of(draft: Draft) -> _Work:
-    ids, draft.unjudged = draft.unjudged, set()
+    ids, draft.to_judge = draft.to_judge, set()
     facts = (fact for fact in draft.get(ids).values() if not fact.key)
     return _Work(draft, sorted(facts, key=lambda fact: fact.order), ids)
 
 
-def _embed(kit: Toolkit, every: Sequence[_Work]) -> None:
+def _embed(deps: Dependencies, every: Sequence[_Work]) -> None:
     """The facts that the store's index may lack: also those that a delivery which was cut off has written."""
     rows = [
         (work, row)
         for work in every
-        for row in work.draft.get(work.draft.reworded.union(seed.id for seed in work.draft.unsettled)).values()
+        for row in work.draft.get(work.draft.reworded.union(seed.id for seed in work.draft.to_reconcile)).values()
         if row.kind == Kind.FACT and not row.key
     ]
     if rows:
         rows.sort(key=lambda item: item[1].order)
-        vectors = kit.encoder.passages([chunks_of(row, kit.encoder)[0] for _, row in rows])
+        vectors = deps.encoder.passages([chunks_of(row, deps.encoder)[0] for _, row in rows])
         for (work, row), vector in zip(rows, vectors, strict=True):
             work.unwritten[row.id] = vector
 
 
-def _judge(kit: Toolkit, every: Sequence[_Work]) -> None:
+def _judge(deps: Dependencies, every: Sequence[_Work]) -> None:
     pairs: list[tuple[Draft, StoredMemory, Pair]] = []
     for work in every:
         draft = work.draft
-        nominated = nominate(draft, work.facts, work.unwritten, work.new, kit.encoder)
-        for fact, nominees in zip(work.facts, nominated, strict=True):
-            work.current[fact.id] = [row for row in nominees if not had_ended(draft, row, fact)]
-            for other in nominees:
+        found = find_candidates(draft, work.facts, work.unwritten, work.new, deps.encoder)
+        for fact, candidates in zip(work.facts, found, strict=True):
+            work.current[fact.id] = [row for row in candidates if not had_ended(draft, row, fact)]
+            for other in candidates:
                 pair = (other, fact) if other.order < fact.order else (fact, other)
                 if (ids := (pair[0].id, pair[1].id)) not in work.asked and not _is_judged(*pair):
                     work.asked.add(ids)
                     pairs.append((draft, fact, pair))
             fact.judge = VERSION
             draft.save(fact)
-    judgements = kit.judge.judge([pair for _, _, pair in pairs]) if pairs else []
+    judgements = deps.judge.judge([pair for _, _, pair in pairs]) if pairs else []
     for (draft, holder, pair), judgement in zip(pairs, judgements, strict=True):
         if judgement and not _can_wait(pair, judgement):
             judgement.other = pair[holder is pair[0]].id
             holder.judgements.append(judgement)
             draft.save(holder)
-            draft.unsettle(holder)
+            draft.reconcile_later(holder)
 
 
 def _is_judged(one: StoredMemory, two: StoredMemory) -> bool:

@@ -1,0 +1,68 @@
+"""Recordings that are too long for the poll loop: their row is stored at once, and their words are added later."""
+
+from datetime import datetime
+from functools import partial
+
+from nightfold.consumers.decoding import Item
+from nightfold.consumers.dependencies import Dependencies
+from nightfold.consumers.draft import Draft
+from nightfold.consumers.ingest.attachments import UNREADABLE, UNTRANSCRIBED, add_speech, transcript
+from nightfold.consumers.ingest.episodes import is_redacted, turns_in_context
+from nightfold.consumers.ingest.extraction import extract
+from nightfold.consumers.ingest.facts import judge_again
+from nightfold.consumers.ingest.policy_never import withhold_facts, withhold_from_turns
+from nightfold.producers.prepare import clean_text
+from nightfold.schemas.commands import Heard
+from nightfold.schemas.events import Attachment
+from nightfold.schemas.memories import Action, Kind
+from nightfold.schemas.stored import StoredMemory
+from nightfold.storage.shelves import Recording
+
+
+def queue_recordings(deps: Dependencies, draft: Draft, at: datetime) -> None:
+    for row in draft.get(draft.reworded).values():
+        if _untranscribed(row):
+            job = Recording(**draft.scope._asdict(), memory_id=row.id, at=at)
+            draft.after.append(partial(deps.shelves.recordings.put, job))
+
+
+def transcribe_next(deps: Dependencies, job: Recording) -> Heard:
+    """One recording of the row. Applying the result queues the one after it."""
+    result = Heard(**job.scope._asdict(), memory_id=job.memory_id)
+    for item in _untranscribed(deps.editions.for_reading().get(job.scope, [job.memory_id]).get(job.memory_id))[:1]:
+        result.digest = item.digest
+        try:
+            words = clean_text(transcript(deps, job.scope, item), deps.settings.policies.of(job.tenant))
+            deps.settings.check("max_event_bytes", len(words.encode()), "The transcript")
+            result.text = words
+        except UNREADABLE as error:
+            result.error = str(error)
+    return result
+
+
+def add_transcript(deps: Dependencies, draft: Draft, item: Item, command: Heard) -> None:
+    row = draft.get([command.memory_id]).get(command.memory_id)
+    if recordings := [each for each in _untranscribed(row) if each.digest == command.digest]:
+        assert row
+        for each in recordings:
+            each.error = command.error
+        add_speech(row, command.text)
+        row.note(item.at, Action.UPDATED, "a recording was transcribed", command.id)
+    # Also when the words are there already: a delivery that was cut off may not have stored their facts.
+    if row and command.digest and not is_redacted(row):
+        draft.save(row, reworded=True)
+        if row.kind == Kind.EPISODE:
+            withhold_from_turns(deps, draft, [row], item.at, command.id)
+            extract(deps, [(draft, turns_in_context(draft, [row], fresh=False), item.at)])
+        else:
+            if not row.key:
+                judge_again(draft, row)
+            withhold_facts(deps, draft, [row], item.at, command.id)
+    if not _untranscribed(row):
+        job = Recording(**draft.scope._asdict(), memory_id=command.memory_id, at=item.at)
+        draft.last.append(partial(deps.shelves.recordings.remove, [job]))
+
+
+def _untranscribed(row: StoredMemory | None) -> list[Attachment]:
+    """None of a turn from which something was forgotten, which a recording might say again."""
+    return [item for item in row.attachments if item.error == UNTRANSCRIBED] if row and not is_redacted(row) else []

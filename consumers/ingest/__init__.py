@@ -1,0 +1,1 @@
+"""From a turn to facts: its episode, the policy, extraction, judgements and reconciliation."""
