@@ -13,7 +13,6 @@ from nightfold.consolidator.patterns import patterns
 from nightfold.consolidator.plan import Plan
 from nightfold.consolidator.sources import gather_sources
 from nightfold.language.encoders.base import Encoder, Vectors
-from nightfold.language.priority import giving_way
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Kind, LinkType, Status
 from nightfold.schemas.settings.pipeline import PipelineSettings
@@ -27,7 +26,7 @@ def plan_run(
     """Updates were reconciled as they were written. No run judges them again."""
     vectors: dict[str, Vectors] = {}
     terms: dict[str, str] = {}
-    for record in giving_way(records):
+    for record in records:
         row = plan.rows[record.memory.id] = record.memory
         if row.kind == Kind.FACT and record.vectors and Space.TEXT in record.vectors:
             vectors[row.id] = record.vectors[Space.TEXT][0]
@@ -37,8 +36,8 @@ def plan_run(
     _purge(plan, settings)
     _unlink_deleted(plan)
     facts = {row.id: row for row in plan.of_kind(Kind.FACT)}
-    plan.touch(merge_duplicates(facts, vectors, models, plan.at, plan.run_id))
-    plan.touch(gather_sources(facts.values(), plan.at, plan.run_id))
+    plan.save(*merge_duplicates(facts, vectors, models, plan.at, plan.run_id))
+    plan.save(*gather_sources(facts.values(), plan.at, plan.run_id))
     _decay_and_prune(plan, settings)
     turns = ((row, terms[row.id].split()) for row in plan.of_kind(Kind.EPISODE) if row.id in terms and _is_active(row))
     derive(plan, [*composites(filter(_is_active, facts.values())), *patterns(turns)])
@@ -54,10 +53,10 @@ def _expire(plan: Plan) -> None:
     """What was only meant for a while takes nothing with it: whatever it hid comes back."""
     for row in [row for row in plan.rows.values() if row.expires_at and row.expires_at <= plan.at]:
         plan.delete(row)
-    for row in plan.rows.values() if plan.deleted else ():
-        if not plan.deleted.keys().isdisjoint(_hiders(row)):
+    for row in plan.rows.values() if plan.changes.deleted else ():
+        if not plan.changes.deleted.keys().isdisjoint(_hiders(row)):
             statuses.reinstate(row, plan.at, "the fact in its place has expired", plan.run_id)
-            plan.touch([row])
+            plan.save(row)
 
 
 def _purge(plan: Plan, settings: PipelineSettings) -> None:
@@ -79,10 +78,10 @@ def _hiders(row: StoredMemory) -> list[str]:
 
 
 def _unlink_deleted(plan: Plan) -> None:
-    for row in plan.of_kind(Kind.FACT) if plan.deleted else ():
-        if (links := [link for link in row.links if link.target not in plan.deleted]) != row.links:
+    for row in plan.of_kind(Kind.FACT) if plan.changes.deleted else ():
+        if (links := [link for link in row.links if link.target not in plan.changes.deleted]) != row.links:
             row.links = links
-            plan.touch([row])
+            plan.save(row)
 
 
 def _decay_and_prune(plan: Plan, settings: PipelineSettings) -> None:
@@ -93,11 +92,11 @@ def _decay_and_prune(plan: Plan, settings: PipelineSettings) -> None:
             plan.decayed += strength < row.strength
             row.before_run = Snapshot(run_id=plan.run_id, fields={"strength": row.strength})
             row.strength = strength
-            plan.touch([row])
+            plan.save(row)
         if (idle_at := decay.archive_time(row, rule)) and idle_at < plan.now:
             days = (plan.now - row.created_at).days
             statuses.archive(row, plan.at, f"stored {days} days ago, recalled {row.access_count} times", plan.run_id)
-            plan.touch([row])
+            plan.save(row)
 
 
 def _times_due(row: StoredMemory, settings: PipelineSettings) -> Sequence[datetime | None]:

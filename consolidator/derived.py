@@ -40,21 +40,19 @@ def derive(plan: Plan, wanted: Sequence[Derived]) -> None:
             if old:
                 row.created_at, row.access_count = old.created_at, old.access_count
             row.before_run = _snapshot(plan, old)
-            plan.rows[row.id] = row
-            plan.reworded.add(row.id)
-            plan.touch([row])
+            plan.save(row, reworded=True)
     for row in stale.values():
         if row.status == Status.ACTIVE:
             row.before_run = _snapshot(plan, row)
             statuses.retire(row, plan.at, plan.run_id)
-            plan.touch([row])
+            plan.save(row)
         elif not (row.before_run and row.valid_until and plan.at < row.valid_until + _KEPT_FOR_AN_UNDO):
             plan.delete(row)
     for row in plan.of_kind(*DERIVED):
         # The words of a purged memory stay nowhere.
-        if not row.quoted().isdisjoint(plan.deleted):
+        if not row.quoted().isdisjoint(plan.changes.deleted):
             row.before_run = None
-            plan.touch([row])
+            plan.save(row)
             if row.status != Status.ACTIVE:
                 plan.delete(row)
     link_parts(plan)
@@ -68,7 +66,7 @@ def link_parts(plan: Plan) -> None:
     for row in plan.of_kind(Kind.EPISODE, Kind.FACT):
         if sorted(part_of.get(row.id, ())) != row.linked(LinkType.PART_OF):
             row.relink(LinkType.PART_OF, part_of.get(row.id, ()))
-            plan.touch([row])
+            plan.save(row)
 
 
 def _snapshot(plan: Plan, old: StoredMemory | None) -> Snapshot:

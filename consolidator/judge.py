@@ -13,7 +13,6 @@ from nightfold.consolidator.kinship import add_up, are_kin, are_unlike, kept_by_
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.trunk import Ids, Trunk
 from nightfold.language.encoders.tuned import Passage, tuned_layers
-from nightfold.language.priority import giving_way
 from nightfold.schemas.claims import Attribute, Kept, MemoryType
 from nightfold.schemas.stored import Judgement, Relation, StoredMemory
 from nightfold.storage.paging import batched
@@ -83,7 +82,7 @@ class Judge:
 
     def judge(self, pairs: Sequence[Pair]) -> list[Judgement | None]:
         """For each pair, what the later fact is to keep about the earlier. None if they are unrelated."""
-        allowed = [_allowed(*pair) for pair in giving_way(pairs)]
+        allowed = [_allowed(*pair) for pair in pairs]
         texts = list(dict.fromkeys((a.words, b.words) for (a, b), some in zip(pairs, allowed, strict=True) if some))
         chances = dict(zip(texts, self.chances(texts), strict=True))
         return [

@@ -1,7 +1,6 @@
-"""What a run is to change in one scope: the worker writes it, a dry run only reports it."""
+"""One scope during a run: its rows, the run's clocks, and the changes so far."""
 
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -9,6 +8,7 @@ from nightfold.schemas.base import Scope
 from nightfold.schemas.memories import Action, Kind, LinkType
 from nightfold.schemas.reports import MOST_CHANGES, Change, Report
 from nightfold.schemas.stored import StoredMemory
+from nightfold.storage.changeset import ChangeSet
 
 _REPORTED = {Action.MERGED, Action.ARCHIVED, Action.COMPOSED, Action.RESTORED}
 
@@ -22,17 +22,18 @@ class Plan:
     now: datetime
     at: datetime
     rows: dict[str, StoredMemory] = field(default_factory=dict)
-    changed: set[str] = field(default_factory=set)
-    reworded: set[str] = field(default_factory=set)
-    deleted: dict[str, StoredMemory] = field(default_factory=dict)
+    """All of the scope's, as they will be after the run."""
+    changes: ChangeSet = field(default_factory=ChangeSet)
     decayed: int = 0
     due: datetime | None = None
 
-    def touch(self, rows: Iterable[StoredMemory]) -> None:
-        self.changed.update(row.id for row in rows)
+    def save(self, *rows: StoredMemory, reworded: bool = False) -> None:
+        for row in rows:
+            self.rows[row.id] = row
+            self.changes.save(row, reworded=reworded)
 
     def delete(self, row: StoredMemory) -> None:
-        self.deleted[row.id] = self.rows.pop(row.id)
+        self.changes.delete(self.rows.pop(row.id))
 
     def of_kind(self, *kinds: Kind) -> list[StoredMemory]:
         return [row for row in self.rows.values() if row.kind in kinds]
@@ -45,7 +46,7 @@ class Plan:
             for entry in row.history
             if entry.by == self.run_id and entry.action in _REPORTED
         ]
-        purged = (row for row in self.deleted.values() if row.kind in (Kind.FACT, Kind.EPISODE))
+        purged = (row for row in self.changes.deleted.values() if row.kind in (Kind.FACT, Kind.EPISODE))
         changes += [self._change(row, "purged", "its time in the archive is over") for row in purged]
         changes.sort(key=lambda change: (change.action in (Action.ARCHIVED, "purged"), change.action, change.memory_id))
         counts = Counter(change.action for change in changes) | Counter(decayed=self.decayed, scopes=1)

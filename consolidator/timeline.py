@@ -13,7 +13,6 @@ from datetime import datetime
 from nightfold.consolidator import statuses
 from nightfold.consolidator.sources import gather_sources
 from nightfold.consolidator.vetoes import is_repeat, wording_of
-from nightfold.language.priority import giving_way
 from nightfold.language.wording import spelling
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.memories import LinkType, Status
@@ -91,7 +90,7 @@ class _Replay:
                 if other := facts.get(judgement.other):
                     first, second = (fact, other) if fact.order < other.order else (other, fact)
                     earlier[second.id][first.id] = judgement.relation
-        for fact in giving_way(sorted(facts.values(), key=lambda fact: fact.order)):
+        for fact in sorted(facts.values(), key=lambda fact: fact.order):
             if not fact.dropped:
                 self._take(fact, sorted(earlier[fact.id].items(), key=lambda item: facts[item[0]].order))
 

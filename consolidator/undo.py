@@ -17,15 +17,15 @@ def plan_undo(plan: Plan, undone_run_id: str) -> Plan:
     for row in plan.of_kind(Kind.EPISODE, Kind.FACT):
         if _was_last_moved_by(row, undone_run_id):
             statuses.restore(row, plan.at, reason, plan.run_id)
-            plan.touch([row])
+            plan.save(row)
         if row.before_run and row.before_run.run_id == undone_run_id:
             row.strength, row.before_run = _as_it_was(row).strength, None
-            plan.touch([row])
+            plan.save(row)
     for derived in plan.of_kind(*DERIVED):
         if _was_last_moved_by(derived, undone_run_id):
             _undo_derived(plan, derived, reason)
     link_parts(plan)
-    plan.touch(gather_sources(plan.of_kind(Kind.FACT), plan.at, plan.run_id))
+    plan.save(*gather_sources(plan.of_kind(Kind.FACT), plan.at, plan.run_id))
     return plan
 
 
@@ -35,11 +35,10 @@ def _undo_derived(plan: Plan, derived: StoredMemory, reason: str) -> None:
     still_true = all(part and part.status == Status.ACTIVE and not _was_edited_since(part, old) for part in parts)
     if old is not derived and (still_true or old.status != Status.ACTIVE):
         old.held_at, old.access_count = plan.at, derived.access_count
-        plan.rows[old.id] = old
-        plan.reworded.add(old.id)
+        plan.save(old, reworded=True)
     else:
         statuses.archive_undone(derived, plan.at, reason, plan.run_id)
-    plan.touch([derived])
+        plan.save(derived)
 
 
 def _was_last_moved_by(row: StoredMemory, run_id: str) -> bool:

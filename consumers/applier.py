@@ -2,65 +2,37 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import nullcontext
-from functools import partial
 from itertools import groupby, zip_longest
-from typing import Any
 
-from nightfold.consumers.change_feed import fill_outboxes, name_actors
-from nightfold.consumers.commands import (
-    consolidate,
-    edits,
-    erase,
-    forget,
-    llm_extraction,
-    rebuild,
-    transcription,
-    working,
-)
-from nightfold.consumers.commands.load import load
+from nightfold.consumers.change_feed import name_actors
+from nightfold.consumers.commands.handlers import Batching, handler_of
+from nightfold.consumers.commands.rebuild import take_snapshots
+from nightfold.consumers.commands.transcription import queue_recordings
 from nightfold.consumers.decoding import Item, dead_letter
 from nightfold.consumers.dependencies import Dependencies
-from nightfold.consumers.draft import Draft
+from nightfold.consumers.draft import Draft, Step
 from nightfold.consumers.indexing import index_rows
 from nightfold.consumers.ingest.attachments import picture_vectors, stored_picture_vectors
-from nightfold.consumers.ingest.episodes import store_episodes, turns_in_context
+from nightfold.consumers.ingest.episodes import TurnInContext, store_episodes, turns_in_context
 from nightfold.consumers.ingest.extraction import extract
 from nightfold.consumers.ingest.judgements import judge_and_reconcile
 from nightfold.consumers.ingest.policy_never import withhold_from_turns
-from nightfold.schemas import commands, metrics
+from nightfold.consumers.writer import write
+from nightfold.schemas import metrics
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.errors import InvalidInputError, LimitError, NotFoundError
-from nightfold.schemas.events import Event
 from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.reports import DeadLetter
 from nightfold.schemas.stored import WORKING
 from nightfold.storage.shelves import ScopeState
-from nightfold.storage.store import Record, Store
+from nightfold.storage.store import Record
 
-_HANDLERS: Mapping[type, Callable[[Dependencies, Draft, Item, Any], None]] = {
-    commands.Remember: edits.remember,
-    commands.Update: edits.update,
-    commands.Restore: edits.restore,
-    commands.Recalled: edits.recalled,
-    commands.SetWorking: working.set_working,
-    commands.DeleteWorking: working.delete_working,
-    commands.Forget: forget.forget,
-    commands.Erase: erase.erase,
-    commands.ErasePart: erase.erase_part,
-    commands.Repair: erase.repair,
-    commands.Consolidate: consolidate.consolidate,
-    commands.Undo: consolidate.undo,
-    commands.Rebuild: rebuild.rebuild,
-    commands.Extracted: llm_extraction.store_llm_facts,
-    commands.Heard: transcription.add_transcript,
-    commands.Load: load,
-}
-# These only add, so a run of them can be written as one. Any other command is written before the next is read.
-_ADDING = (Event, DeadLetter, commands.Remember)
 _CONFIRMED_SECONDS = 0.1
-_WHOLE_SCOPE = (commands.Consolidate, commands.Undo, commands.Repair, commands.Load)
+
+_Slice = tuple[ScopeState, list[Item]]
+"""Records of one scope that may be written as one."""
 
 
 class Applier:
@@ -92,10 +64,10 @@ class Applier:
         with store.atomic(self.confirm) if self._begun else nullcontext():
             for state in (state for state in states if state.scope in self._begun):
                 store.mend(state.scope, state.version)
-        for steps in zip_longest(*(_steps(state, by_scope[state.scope]) for state in states)):
-            for group in _groups([step for step in steps if step]):
+        for slices in zip_longest(*(_slices(state, by_scope[state.scope]) for state in states)):
+            for group in _groups(list(filter(None, slices))):
                 try:
-                    self._apply_steps(store, group)
+                    self._apply_steps([Step(Draft(store, state, deps.caches.take(state)), own) for state, own in group])
                 finally:
                     deps.end_batch()
 
@@ -110,84 +82,59 @@ class Applier:
                 return [dead_letter(strays[0].delivery, str(error), self._deps.settings)]
             return [letter for item in strays for letter in self._forward([item])]
 
-    def _apply_steps(self, store: Store, steps: Sequence[tuple[ScopeState, list[Item]]]) -> None:
-        """One step for each of several scopes: all are planned, then encoded together, then written."""
+    def _apply_steps(self, steps: Sequence[Step]) -> None:
+        """One step for each of several scopes: all are drafted, go through the models together, and are written."""
         deps = self._deps
-        work = [(Draft(store, state, deps.caches.take(state)), items) for state, items in steps]
-        episodes = [store_episodes(deps, draft, self._dispatch(draft, items)) for draft, items in work]
-        turns = list(zip(work, episodes, strict=True))
-        for (draft, items), made in turns:
-            withhold_from_turns(deps, draft, made, items[-1].at, items[-1].name)
-        extract(deps, [(d, turns_in_context(d, made, fresh=True), items[-1].at) for (d, items), made in turns])
-        judge_and_reconcile(deps, [(draft, items[-1].at, draft.run_id or items[-1].name) for draft, items in work])
-        for draft, items in work:
-            name_actors(draft, items)
-            transcription.queue_recordings(deps, draft, items[-1].at)
-            if draft.run_id:
-                rebuild.take_snapshots(draft)
-        self._write(work, self._records([draft for draft, _ in work]))
-        for draft, items in work:
-            # Other commands change rows behind the draft's back, or remove them.
-            if not draft.new_epoch and not isinstance(items[0].body, _WHOLE_SCOPE):
-                deps.caches.keep(draft.state, draft.cache)
+        for step in steps:
+            self._dispatch(*step)
+        turns = [self._store_turns(step) for step in steps]
+        extract(deps, [(step.draft, own, step.at) for step, own in zip(steps, turns, strict=True)])
+        judge_and_reconcile(deps, [(step.draft, step.at, step.draft.run_id or step.by) for step in steps])
+        for step in steps:
+            name_actors(step)
+            queue_recordings(step.draft, step.at)
+            if step.draft.run_id:
+                take_snapshots(step.draft)
+        indexed = self._index([step.draft for step in steps])
+        self.confirm()
+        self.written.update(step.draft.scope for step in steps)
+        write(deps, steps, indexed, self.confirm)
+        for step in steps:
+            _count_outcomes(step)
+            if not step.draft.changes.new_epoch and not _goes_alone(step.items):
+                deps.caches.keep(step.draft.state, step.draft.cache)
 
-    def _dispatch(self, draft: Draft, items: Sequence[Item]) -> list[tuple[Item, Event]]:
-        """Carry out the commands and file the rejects. Return the events."""
+    def _store_turns(self, step: Step) -> list[TurnInContext]:
+        """Return the turns that are to be read for facts."""
+        episodes = store_episodes(self._deps, step.draft)
+        withhold_from_turns(self._deps, step.draft, episodes, step.at, step.by)
+        return turns_in_context(step.draft, episodes, fresh=True)
+
+    def _dispatch(self, draft: Draft, items: Sequence[Item]) -> None:
         forwarded = any(item.origin != item.position for item in items)
         erasure = self._deps.shelves.erasures.get(draft.scope.key) if forwarded else None
-        events = []
         for item in items:
             if erasure and item.origin != item.position and item.at <= erasure.at:
                 draft.set_outcome(item, OutcomeStatus.REJECTED, "It was published before its user was erased.")
-            elif isinstance(item.body, Event):
-                events.append((item, item.body))
-            elif isinstance(item.body, DeadLetter):
-                draft.send_to_dead_letters(self._deps.shelves, item, item.body, InvalidInputError.code)
             else:
-                if not isinstance(item.body, commands.Recalled):
+                handler = handler_of(item)
+                if handler.keeps_outcome:
                     draft.set_outcome(item, OutcomeStatus.STORED)
                 try:
-                    _HANDLERS[type(item.body)](self._deps, draft, item, item.body)
+                    handler.apply(self._deps, draft, item, item.body)
                 except (InvalidInputError, NotFoundError) as error:
                     draft.set_outcome(item, OutcomeStatus.REJECTED, str(error), error.code)
-        return events
 
-    def _records(self, drafts: Sequence[Draft]) -> dict[str, Record]:
-        rows = [draft.rows[row_id] for draft in drafts for row_id in draft.reworded - draft.deleted]
+    def _index(self, drafts: Sequence[Draft]) -> dict[str, Record]:
+        rows = [row for draft in drafts for row in draft.changes.reworded_rows()]
         records = {row.id: Record(row, (), {}) for row in rows if row.kind == WORKING}
         if searchable := [row for row in rows if row.kind != WORKING]:
-            same = {row_id for draft in drafts for row_id in draft.same_pictures}
+            same = {row_id for draft in drafts for row_id in draft.changes.same_pictures}
             pictures = picture_vectors(self._deps, [row for row in searchable if row.id not in same])
             for draft in drafts:
                 pictures |= stored_picture_vectors(draft)
             records |= {record.memory.id: record for record in index_rows(searchable, self._deps.encoder, pictures)}
         return records
-
-    def _write(self, work: Sequence[tuple[Draft, list[Item]]], indexed: Mapping[str, Record]) -> None:
-        self.confirm()
-        self.written.update(draft.scope for draft, _ in work)
-        shelves = self._deps.shelves
-        with work[0][0].store.atomic(self.confirm):
-            changes = fill_outboxes(shelves, work)
-            for draft, items in work:
-                for action in _writes(draft, indexed):
-                    self.confirm()
-                    action()
-                for item in items:
-                    draft.state.advance(item.delivery.position, item.delivery.appended_at)
-            self.confirm()
-            # Before the watermarks, which would have a redelivery skip it.
-            self._deps.feed.write(changes)
-            shelves.verdicts.put(*(verdict for draft, _ in work for verdict in draft.verdicts.values()))
-            shelves.scopes.put(*(draft.state.for_storing() for draft, _ in work))
-            for action in (action for draft, _ in work for action in draft.last):
-                action()
-        now = utc_now()
-        for draft, items in work:
-            for item in items:
-                verdict = draft.verdicts.get(item.position)
-                metrics.OUTCOMES.labels(verdict.status if verdict else OutcomeStatus.STORED).inc()
-                metrics.DELAY_SECONDS.observe(max((now - item.at).total_seconds(), 0))
 
     def confirm(self) -> None:
         """Asked again after any pause, so that a worker which has lost its partitions writes no more."""
@@ -198,35 +145,28 @@ class Applier:
             self._confirmed_at, trusted = now, self._deps.settings.kafka_session_timeout
 
 
-def _writes(draft: Draft, indexed: Mapping[str, Record]) -> Iterator[Callable[[], object]]:
-    state = draft.state
-    yield from draft.before
-    # Rises even when nothing changed now: a delivery that was cut off may have written rows of this version.
-    # And by the clock, so that a store which was put back from a copy repeats no version that a reader has cached.
-    state.version = max(state.version + 1, time.time_ns() // 10**6)
-    if changed := sorted(draft.changed - draft.deleted):
-        state.empty = False
-        records = [indexed[row_id] if row_id in draft.reworded else Record(draft.rows[row_id]) for row_id in changed]
-        yield partial(draft.store.put, draft.scope, records, state.version)
-    if draft.deleted:
-        yield partial(draft.store.delete, draft.scope, draft.deleted)
-    yield from draft.after
-    if draft.new_epoch or not state.epoch:
-        state.begin_epoch(draft.deleted if draft.deleted_is_all else ())
-
-
-def _steps(state: ScopeState, items: Sequence[Item]) -> Iterator[tuple[ScopeState, list[Item]]]:
+def _slices(state: ScopeState, items: Sequence[Item]) -> Iterator[_Slice]:
     unapplied = [item for item in items if not state.has_applied(item.delivery.position, item.delivery.appended_at)]
-    for adding, run in groupby(unapplied, key=lambda item: isinstance(item.body, _ADDING)):
-        if adding:
+    for batching, run in groupby(unapplied, key=lambda item: handler_of(item).batching):
+        if batching is Batching.TOGETHER:
             yield state, list(run)
         else:
             yield from ((state, [item]) for item in run)
 
 
-def _groups(steps: Sequence[tuple[ScopeState, list[Item]]]) -> Iterator[list[tuple[ScopeState, list[Item]]]]:
-    """A step that holds a whole scope in memory goes alone."""
-    whole = [isinstance(items[0].body, _WHOLE_SCOPE) for _, items in steps]
-    if small := [step for step, is_whole in zip(steps, whole, strict=True) if not is_whole]:
-        yield small
-    yield from ([step] for step, is_whole in zip(steps, whole, strict=True) if is_whole)
+def _groups(slices: Sequence[_Slice]) -> Iterator[list[_Slice]]:
+    if shared := [(state, items) for state, items in slices if not _goes_alone(items)]:
+        yield shared
+    yield from ([(state, items)] for state, items in slices if _goes_alone(items))
+
+
+def _goes_alone(items: Sequence[Item]) -> bool:
+    return handler_of(items[0]).batching is Batching.ALONE
+
+
+def _count_outcomes(step: Step) -> None:
+    now = utc_now()
+    for item in step.items:
+        verdict = step.draft.changes.verdicts.get(item.position)
+        metrics.OUTCOMES.labels(verdict.status if verdict else OutcomeStatus.STORED).inc()
+        metrics.DELAY_SECONDS.observe(max((now - item.at).total_seconds(), 0))

@@ -1,52 +1,40 @@
-"""The changes to one scope that are not yet written. Reads through it see them."""
+"""A scope as the worker sees it during a batch: the store, with the changes that are not yet written on top."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
+from typing import NamedTuple
 
 from nightfold.consolidator import statuses
-from nightfold.consolidator.plan import Plan
 from nightfold.consumers.cache import RowCache
 from nightfold.consumers.decoding import Item
+from nightfold.language.priority import give_way
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import no_such_memory
+from nightfold.schemas.events import Event
 from nightfold.schemas.memories import Kind, LinkType, Status
 from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.reports import DeadLetter
 from nightfold.schemas.stored import WORKING, StoredMemory, judged_tag
-from nightfold.storage.shelves import ScopeState, Shelves, Verdict
+from nightfold.storage.changeset import ChangeSet
+from nightfold.storage.shelves import ScopeState, Verdict
 from nightfold.storage.store import Selection, Store
 
 
 @dataclass
 class Draft:
-    """Written in this order: `before`, changed rows, deletions, `after`, verdicts, the scope's state, `last`.
-
-    Every step can be done twice, so a draft that was cut off is finished when its records are delivered again.
-    """
+    """Its reads and saves let searches go first, which spreads the worker's pauses over all of its loops."""
 
     store: Store
     state: ScopeState
     cache: RowCache = field(default_factory=RowCache)
-    changed: set[str] = field(default_factory=set)
-    reworded: set[str] = field(default_factory=set)
-    same_pictures: set[str] = field(default_factory=set)
-    """Reworded rows that keep their stored picture vectors, and so need no picture model."""
-    deleted: set[str] = field(default_factory=set)
+    changes: ChangeSet = field(default_factory=ChangeSet)
+    events: list[tuple[Item, Event]] = field(default_factory=list)
+    to_judge: set[str] = field(default_factory=set)
     to_reconcile: list[StoredMemory] = field(default_factory=list)
     """Facts that came, went or changed, as they were worded at the time."""
-    to_judge: set[str] = field(default_factory=set)
     run_id: str | None = None
     """Of the rebuild that it is a part of."""
-    before: list[Callable[[], object]] = field(default_factory=list)
-    after: list[Callable[[], object]] = field(default_factory=list)
-    last: list[Callable[[], object]] = field(default_factory=list)
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
-    new_epoch: bool = False
-    """Rows may be gone that readers have cached."""
-    deleted_is_all: bool = False
-    """No earlier delivery can have deleted rows that `deleted` does not name."""
 
     @property
     def scope(self) -> Scope:
@@ -57,10 +45,12 @@ class Draft:
         return self.cache.rows
 
     def get(self, ids: Collection[str]) -> dict[str, StoredMemory]:
+        give_way()
         if missing := [row_id for row_id in ids if row_id not in self.rows]:
             for row in self.store.get(self.scope, missing).values():
                 self.cache.add(row)
-        return {row_id: self.rows[row_id] for row_id in ids if row_id in self.rows and row_id not in self.deleted}
+        rows, deleted = self.rows, self.changes.deleted
+        return {row_id: rows[row_id] for row_id in ids if row_id in rows and row_id not in deleted}
 
     def require(self, memory_id: str) -> StoredMemory:
         row = self.get([memory_id]).get(memory_id)
@@ -70,12 +60,16 @@ class Draft:
 
     def stored(self, selection: Selection) -> list[StoredMemory]:
         found = (self.cache.add(row) for row in self.store.find(self.scope, selection))
-        return [row for row in found if row.id not in self.deleted]
+        return [row for row in found if row.id not in self.changes.deleted]
 
     def tagged(self, tags: Collection[str]) -> list[StoredMemory]:
         if tags:
             self.stored(Selection(tags=tags))
-        return [self.rows[row_id] for row_id in sorted(self.cache.tagged(tags) - self.deleted)]
+        return self.cached(tags)
+
+    def cached(self, tags: Collection[str]) -> list[StoredMemory]:
+        """Of the rows with any of these tags, those that were read or saved already."""
+        return [self.rows[row_id] for row_id in sorted(self.cache.tagged(tags).difference(self.changes.deleted))]
 
     def judges_of(self, ids: Collection[str]) -> list[StoredMemory]:
         """The facts that hold a judgement on any of these."""
@@ -84,7 +78,7 @@ class Draft:
             if not self.state.empty:
                 self.stored(Selection(tags=missing))
             self.cache.complete |= missing
-        return [self.rows[row_id] for row_id in sorted(self.cache.tagged(tags) - self.deleted)]
+        return self.cached(tags)
 
     def survivors(self, facts: Iterable[StoredMemory]) -> dict[str, StoredMemory]:
         """By id, what each was merged into in the end, or itself."""
@@ -99,17 +93,15 @@ class Draft:
         return found
 
     def save(self, *rows: StoredMemory, reworded: bool = False) -> None:
+        give_way()
         for row in rows:
             self.cache.replace(row)
-            self.changed.add(row.id)
-            if reworded:
-                self.reworded.add(row.id)
+            self.changes.save(row, reworded=reworded)
 
     def delete(self, rows: Iterable[StoredMemory]) -> None:
         for row in rows:
-            self.deleted.add(row.id)
+            self.changes.delete(row)
             self.reconcile_later(row)
-            self.new_epoch = True
 
     def reconcile_later(self, row: StoredMemory) -> None:
         self.state.due = 0
@@ -126,16 +118,8 @@ class Draft:
                 statuses.retire(derived, at, by)
                 self.save(derived)
 
-    def adopt(self, plan: Plan) -> None:
-        for row_id in plan.changed - plan.deleted.keys():
-            self.save(plan.rows[row_id], reworded=row_id in plan.reworded)
-        for row in plan.deleted.values():
-            self.cache.add(row)
-            self.deleted.add(row.id)
-        self.new_epoch |= bool(plan.deleted)
-
-    def send_to_dead_letters(self, shelves: Shelves, item: Item, letter: DeadLetter, code: str) -> None:
-        self.after.append(partial(shelves.dead_letters.put, letter))
+    def send_to_dead_letters(self, item: Item, letter: DeadLetter, code: str) -> None:
+        self.changes.dead_letters.append(letter)
         self.set_outcome(item, OutcomeStatus.REJECTED, letter.reason, code)
 
     def set_outcome(
@@ -146,7 +130,7 @@ class Draft:
         code: str | None = None,
         counts: Mapping[str, int] | None = None,
     ) -> None:
-        self.verdicts[item.position] = Verdict(
+        self.changes.verdicts[item.position] = Verdict(
             scope_key=self.scope.key,
             position=item.delivery.position,
             at=item.delivery.appended_at,
@@ -155,3 +139,19 @@ class Draft:
             code=code,
             counts=dict(counts or {}),
         )
+
+
+class Step(NamedTuple):
+    """Records of one scope that are written together, and the draft that they make."""
+
+    draft: Draft
+    items: Sequence[Item]
+
+    @property
+    def at(self) -> datetime:
+        return self.items[-1].at
+
+    @property
+    def by(self) -> str:
+        """The cause that the history gives for what is done once for all of its records."""
+        return self.items[-1].name

@@ -6,7 +6,6 @@ import numpy as np
 
 from nightfold.language.analyzer import analyze
 from nightfold.language.encoders.base import Encoder, Vectors
-from nightfold.language.priority import giving_way
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Kind
 from nightfold.schemas.stored import WORKING, StoredMemory
@@ -60,7 +59,7 @@ def index_rows(
     flat = [chunk for pieces in chunks for chunk in pieces]
     encoded = encoder.passages(flat) if flat else np.empty((0, 0), np.float32)
     records, start = [], 0
-    for row, pieces in giving_way(zip(rows, chunks, strict=True)):
+    for row, pieces in zip(rows, chunks, strict=True):
         vectors: dict[Space, Vectors] = {Space.TEXT: encoded[start : start + len(pieces)]} if pieces else {}
         start += len(pieces)
         if image_vectors and row.id in image_vectors:

@@ -10,6 +10,7 @@ from datetime import timedelta
 from functools import partial
 
 from nightfold.consumers.applier import Applier
+from nightfold.consumers.commands.handlers import handler_of
 from nightfold.consumers.commands.llm_extraction import ask_llm
 from nightfold.consumers.commands.transcription import transcribe_next
 from nightfold.consumers.decoding import Item, NewerCommandError, read_record, reject
@@ -20,7 +21,7 @@ from nightfold.language.priority import giving_way
 from nightfold.producers.wire import encode_command
 from nightfold.schemas import metrics
 from nightfold.schemas.base import Scope, utc_now
-from nightfold.schemas.commands import Erase, ErasePart, Forget, Rebuild, Repair
+from nightfold.schemas.commands import Repair
 from nightfold.schemas.errors import InvalidInputError, NightfoldError, UnavailableError
 from nightfold.schemas.reports import OWN_FAULT, DeadLetter
 from nightfold.storage.log import Delivery, OwnershipLostError, Subscription
@@ -123,7 +124,7 @@ class Worker:
         if letters := [item.body.id for item in items if isinstance(item.body, DeadLetter)]:
             # The reason can quote the record, so it stays in the dead letter.
             logger.info("Malformed records were set aside", extra={"count": len(letters), "first": letters[0]})
-        if any(isinstance(item.body, Forget | Erase | ErasePart | Rebuild) for item in items):
+        if any(handler_of(item).scrubs for item in items):
             self._deps.editions.for_reading().scrub()
             self._deps.log.scrub()
         self._on_progress()

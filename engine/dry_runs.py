@@ -56,7 +56,7 @@ def _differences(backends: Backends, draft: Draft) -> Iterator[Effect]:
         return row and (row.status, row.text, set(row.linked(LinkType.CONFLICTS_WITH)))
 
     judge_and_reconcile(backends.worker_dependencies(), [(draft, utc_now(), _BY)])
-    ids = draft.changed | draft.deleted
+    ids = draft.changes.saved.keys() | draft.changes.deleted.keys()
     stored, drafted = backends.store.get(draft.scope, ids), draft.get(ids)
     for row in sorted((stored | drafted).values(), key=lambda row: (row.kind == Kind.EPISODE, row.stated_at, row.id)):
         if look(old := stored.get(row.id)) != look(new := drafted.get(row.id)):
@@ -66,9 +66,9 @@ def _differences(backends: Backends, draft: Draft) -> Iterator[Effect]:
 def _effects(backends: Backends, draft: Draft, stone: Tombstone) -> Removal:
     deleted = [row.public() for row in draft.get(stone.memory_ids).values() if row.kind != WORKING][:MOST_CHANGES]
     deps = backends.worker_dependencies()
-    apply_tombstone(deps, draft, stone, _BY)
+    apply_tombstone(draft, stone, _BY)
     judge_and_reconcile(deps, [(draft, stone.at, _BY)])
-    changed = draft.get(draft.changed).values()
+    changed = draft.changes.rows()
     return Removal(
         dry_run=True,
         counts=stone.counts,

@@ -20,7 +20,6 @@ from nightfold.language.dates import find_dates, resolve_dates
 from nightfold.language.detect import detect
 from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.trunk import Trunk
-from nightfold.language.priority import giving_way
 from nightfold.language.redaction import REDACTED, asks_for_secret
 from nightfold.language.wording import wording
 from nightfold.schemas.claims import THE_USER, Attribute, Claim, DateRange, MemoryType, Request
@@ -61,9 +60,7 @@ class Reader:
         self.tagger = Tagger(trunk)
 
     def read(self, turns: Sequence[Turn]) -> list[Reading]:
-        return [
-            reading_of(turn, tagged) for turn, tagged in giving_way(zip(turns, self.tagger.tag(turns), strict=True))
-        ]
+        return [reading_of(turn, tagged) for turn, tagged in zip(turns, self.tagger.tag(turns), strict=True)]
 
     def might_state(self, turn: Turn, places: Sequence[Place]) -> list[bool]:
         """For each place, whether it may be more than a question, a quotation, a supposition or a one-off request."""

@@ -1,7 +1,6 @@
 """Applies a scope's share of a consolidation run, and its undoing."""
 
 from datetime import datetime
-from functools import partial
 
 from nightfold.consolidator.consolidate import plan_run
 from nightfold.consolidator.plan import Plan
@@ -10,6 +9,7 @@ from nightfold.consumers.commands.rebuild import undo_rebuild
 from nightfold.consumers.decoding import Item
 from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
+from nightfold.language.priority import giving_way
 from nightfold.schemas.base import digest
 from nightfold.schemas.commands import Consolidate, Undo
 from nightfold.schemas.memories import Action, Kind
@@ -22,21 +22,20 @@ from nightfold.storage.store import Selection
 def consolidate(deps: Dependencies, draft: Draft, item: Item, command: Consolidate) -> None:
     if deps.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id)):
         # A second scheduler's copy, or a delivery that was cut off before its last write.
-        draft.new_epoch = True
+        draft.changes.new_epoch = True
         return
-    plan = Plan(draft.scope, command.run_id, command.now or item.at, item.at)
-    plan_run(plan, draft.store.scan(draft.scope, vectors=True), deps.settings, lambda: (deps.encoder, deps.judge))
-    draft.adopt(plan)
-    if any(row.kind == Kind.EPISODE for row in plan.deleted.values()):
+    plan = Plan(draft.scope, command.run_id, command.now or item.at, item.at, changes=draft.changes)
+    records = giving_way(draft.store.scan(draft.scope, vectors=True))
+    plan_run(plan, records, deps.settings, lambda: (deps.encoder, deps.judge))
+    draft.save(*draft.changes.rows())  # So that reads through the draft see them.
+    if any(row.kind == Kind.EPISODE for row in draft.changes.deleted.values()):
         draft.state.purged_at = item.at
     draft.state.due = seconds(plan.due) if plan.due else NEVER
-    if gone := {attachment.digest for row in plan.deleted.values() for attachment in row.attachments}:
+    if gone := {attachment.digest for row in draft.changes.deleted.values() for attachment in row.attachments}:
         kept = {tag for row in plan.rows.values() for tag in row.tags()}
-        draft.after.append(
-            partial(deps.blobs().delete, draft.scope, [d for d in gone if attachment_tag(d) not in kept])
-        )
+        draft.changes.deleted_attachments += [d for d in gone if attachment_tag(d) not in kept]
     part = RunPart(tenant=command.tenant, user_id=command.user_id, report=plan.report())
-    draft.after.append(partial(deps.shelves.run_parts.put, part.anonymous() if draft.state.empty else part))
+    draft.changes.run_part = part.anonymous() if draft.state.empty else part
 
 
 def undo(deps: Dependencies, draft: Draft, item: Item, command: Undo) -> None:
@@ -51,11 +50,11 @@ def undo_run(deps: Dependencies, draft: Draft, command: Undo, at: datetime) -> i
         restored = undo_rebuild(draft, command.run_id, at, command.id)
     else:
         rows = {row.id: row for row in draft.stored(Selection())}
-        plan = plan_undo(Plan(draft.scope, command.id, at, at, rows), command.run_id)
-        draft.adopt(plan)
+        plan = plan_undo(Plan(draft.scope, command.id, at, at, rows, draft.changes), command.run_id)
+        draft.save(*draft.changes.rows())
         restored = plan.report().restored
     draft.state.due = 0
     if part:
         part.report.undone = True
-        draft.after.append(partial(deps.shelves.run_parts.put, part))
+        draft.changes.run_part = part
     return restored

@@ -198,7 +198,7 @@ def _reword(deps: Dependencies, draft: Draft, fact: StoredMemory, text: str, at:
         fact.type = kept_type
     fact.authored = True
     draft.retire_derived([fact], at, by)
-    draft.same_pictures.add(fact.id)
+    draft.changes.same_pictures.add(fact.id)
     draft.save(fact, reworded=True)
     if statuses.is_current(fact):
         draft.judge_later(fact)

@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from datetime import datetime
-from functools import partial
 
 from nightfold.consolidator.statuses import DERIVED
 from nightfold.consumers.commands.forget import apply_tombstone, unshared_attachments
@@ -16,7 +15,7 @@ from nightfold.schemas.edits import Part
 from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.reports import DeadLetter
 from nightfold.storage.shelves import NEVER, Erasure, Shelves, Tombstone, tenant_key
-from nightfold.storage.store import Selection
+from nightfold.storage.store import Selection, Store
 
 
 def erase(deps: Dependencies, draft: Draft, item: Item, command: Erase) -> None:
@@ -37,34 +36,36 @@ def erase(deps: Dependencies, draft: Draft, item: Item, command: Erase) -> None:
         erasure = Erasure(
             scope_key=scope.key, at=item.at, position=item.position, command_ids=command_ids, counts=counts
         )
-        draft.before.append(partial(shelves.erasures.put, erasure))
-
-    def remove_everything() -> None:
-        draft.store.drop(scope)
-        deps.blobs().erase(scope, item.at)
-        jobs = shelves.recordings, shelves.extractions, shelves.failed_extractions
-        for shelf in shelves.dead_letters, shelves.tombstones, *jobs:
-            shelf.remove_owned(scope.key)
-        runs = shelves.runs.find(owner=tenant_key(scope.tenant))
-        parts = shelves.run_parts.get_many([digest(scope.tenant, run.run_id, scope.user_id) for run in runs])
-        shelves.run_parts.put(*(part.anonymous() for part in parts.values()))
-
-    draft.after.append(remove_everything)
-    draft.new_epoch, draft.state.empty, draft.state.due = True, True, NEVER
+    draft.changes.erasure, draft.changes.new_epoch = erasure, True
+    draft.state.empty, draft.state.due = True, NEVER
     draft.state.purged_at = item.at
     draft.set_outcome(item, OutcomeStatus.STORED, counts=erasure.counts)
 
 
+def remove_user(deps: Dependencies, store: Store, scope: Scope, at: datetime) -> None:
+    """Once the erasure is written."""
+    shelves = deps.shelves
+    store.drop(scope)
+    deps.blobs().erase(scope, at)
+    jobs = shelves.recordings, shelves.extractions, shelves.failed_extractions
+    for shelf in shelves.dead_letters, shelves.tombstones, *jobs:
+        shelf.remove_owned(scope.key)
+    runs = shelves.runs.find(owner=tenant_key(scope.tenant))
+    parts = shelves.run_parts.get_many([digest(scope.tenant, run.run_id, scope.user_id) for run in runs])
+    shelves.run_parts.put(*(part.anonymous() for part in parts.values()))
+
+
 def erase_part(deps: Dependencies, draft: Draft, item: Item, command: ErasePart) -> None:
     name = digest(*draft.scope, "erase", command.id)
+    letters = letters_in(deps.shelves, draft.scope, command.part)
     if (tombstone := deps.shelves.tombstones.get(name)) is None:
         tombstone = tombstone_for_part(draft, command.part, name, item.at)
-        tombstone.counts |= +Counter(dead_letter=len(letters_in(deps.shelves, draft.scope, command.part)))
-        draft.before.append(partial(deps.shelves.tombstones.put, tombstone))
+        tombstone.counts |= +Counter(dead_letter=len(letters))
+        draft.changes.tombstone = tombstone
     elif tombstone.at != item.at:
         return draft.set_outcome(item, OutcomeStatus.DUPLICATE)
-    apply_tombstone(deps, draft, tombstone, command.id)
-    draft.after.append(partial(deps.shelves.dead_letters.remove, letters_in(deps.shelves, draft.scope, command.part)))
+    apply_tombstone(draft, tombstone, command.id)
+    draft.changes.deleted_letters += letters
     draft.state.purged_at = item.at
     return draft.set_outcome(item, OutcomeStatus.STORED, counts=tombstone.counts)
 
@@ -108,12 +109,12 @@ def _is_in(part: Part, project: str | None, session_id: str | None, said_at: dat
 
 def repair(deps: Dependencies, draft: Draft, item: Item, command: Repair) -> None:
     """Undo whatever a worker wrote after it had lost the partition: it may have brought back removed rows."""
-    enforce_removals(deps, draft, command.id)
+    enforce_removals(deps.shelves, draft, command.id)
 
 
-def enforce_removals(deps: Dependencies, draft: Draft, by: str) -> None:
+def enforce_removals(shelves: Shelves, draft: Draft, by: str) -> None:
     """Carry out the scope's erasure and all its tombstones once more."""
-    erasure = deps.shelves.erasures.get(draft.scope.key)
+    erasure = shelves.erasures.get(draft.scope.key)
     for row in draft.stored(Selection()):
         if erasure and row.created_at < erasure.at:
             draft.delete([row])
@@ -121,8 +122,8 @@ def enforce_removals(deps: Dependencies, draft: Draft, by: str) -> None:
             # The log may have lost the records whose redelivery would have finished the write.
             draft.state.empty = False
             draft.reconcile_later(row)
-    for tombstone in sorted(deps.shelves.tombstones.find(owner=draft.scope.key), key=lambda tombstone: tombstone.at):
+    for tombstone in sorted(shelves.tombstones.find(owner=draft.scope.key), key=lambda tombstone: tombstone.at):
         # A key that was written again since then, or a composite that was made again, is new.
         lasting = [row.id for row in draft.get(tombstone.memory_ids).values() if row.created_at <= tombstone.at]
-        apply_tombstone(deps, draft, tombstone.model_copy(update={"memory_ids": lasting, "attachments": []}), by)
-    draft.new_epoch = True
+        apply_tombstone(draft, tombstone.model_copy(update={"memory_ids": lasting, "attachments": []}), by)
+    draft.changes.new_epoch = True

@@ -7,7 +7,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from functools import partial
 from itertools import takewhile
 
 from nightfold.consolidator.statuses import DERIVED
@@ -39,25 +38,21 @@ def forget(deps: Dependencies, draft: Draft, item: Item, command: Forget) -> Non
     tombstone = deps.shelves.tombstones.get(command.memory_id)
     if tombstone is None or tombstone.at != item.at or tombstone.scope_key != draft.scope.key:
         tombstone = tombstone_for(draft, draft.require(command.memory_id), item.at)
-        markers = [
+        draft.changes.copy_tombstones = [
             Tombstone(scope_key=tombstone.scope_key, memory_id=row.id, at=item.at, memory_ids=[row.id])
             for row in draft.get(tombstone.memory_ids).values()
             if row.id != tombstone.memory_id and row.kind not in DERIVED
         ]
-        draft.before += [
-            partial(deps.shelves.tombstones.put, *markers),
-            partial(deps.shelves.tombstones.put, tombstone),
-        ]
-        draft.deleted_is_all = True
-    apply_tombstone(deps, draft, tombstone, command.id)
+        draft.changes.tombstone, draft.changes.lists_all_deletions = tombstone, True
+    apply_tombstone(draft, tombstone, command.id)
     draft.set_outcome(item, OutcomeStatus.STORED, counts=tombstone.counts)
 
 
-def apply_tombstone(deps: Dependencies, draft: Draft, tombstone: Tombstone, by: str) -> None:
+def apply_tombstone(draft: Draft, tombstone: Tombstone, by: str) -> None:
     for episode in draft.get(tombstone.spans).values():
         _cut_turn(episode, tombstone, by)
         draft.save(episode, reworded=True)
-        draft.same_pictures.add(episode.id)
+        draft.changes.same_pictures.add(episode.id)
         for fact in facts_in(draft, [episode]):
             if not tombstone.padded and tombstone.memory_id not in fact.cuts:
                 move_span(fact, tombstone.spans[episode.id], FORGOTTEN)
@@ -67,9 +62,8 @@ def apply_tombstone(deps: Dependencies, draft: Draft, tombstone: Tombstone, by: 
     doomed = list(draft.get(tombstone.memory_ids).values())
     remove_facts(draft, [row for row in doomed if row.kind == Kind.FACT], tombstone.at, by)
     draft.delete(doomed)
-    draft.new_epoch = True
-    if tombstone.attachments:
-        draft.after.append(partial(deps.blobs().delete, draft.scope, tombstone.attachments))
+    draft.changes.new_epoch = True
+    draft.changes.deleted_attachments += tombstone.attachments
 
 
 def _cut_turn(episode: StoredMemory, tombstone: Tombstone, by: str) -> None:

@@ -1,7 +1,5 @@
 """Asks the LLM for a turn's facts off the poll loop, and stores the answer when it comes back as a command."""
 
-from functools import partial
-
 from nightfold.consumers.decoding import Item
 from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
@@ -44,9 +42,9 @@ def store_llm_facts(deps: Dependencies, draft: Draft, item: Item, command: Extra
         and episode.request != Request.PRIVATE
     ):
         if command.error:
-            draft.after.append(partial(deps.shelves.failed_extractions.put, job))
+            draft.changes.failed_extractions.append(job)
         else:
             store_facts(deps, draft, [(episode, with_kept(deps, episode, command.claims))], item.at, command.run_id)
-            draft.after.append(partial(deps.shelves.failed_extractions.remove, [job]))
+            draft.changes.cleared_failures.append(job)
     if episode is None or episode.position == command.position:
-        draft.last.append(partial(deps.shelves.extractions.remove, [job]))
+        draft.changes.finished_extractions.append(job)

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from functools import partial
 
 from nightfold.consolidator.judge import VERSION
 from nightfold.consumers.decoding import Item
@@ -52,7 +51,7 @@ def load(deps: Dependencies, draft: Draft, item: Item, command: Load) -> None:
         rows.append(row)
     withhold_from_turns(deps, draft, [row for row in rows if row.kind == Kind.EPISODE], item.at, command.id)
     withhold_facts(deps, draft, [row for row in rows if row.kind != Kind.EPISODE], item.at, command.id)
-    _drop_attachments(deps, draft, skipped)
+    _drop_attachments(draft, skipped)
     draft.state.due = 0
     draft.set_outcome(
         item,
@@ -98,9 +97,8 @@ def _found(words: str, turn: str, span: tuple[int, int]) -> tuple[int, int]:
     return span if start < 0 or words in turn[slice(*span)] else (start, start + len(words))
 
 
-def _drop_attachments(deps: Dependencies, draft: Draft, skipped: Iterable[ExportedMemory]) -> None:
+def _drop_attachments(draft: Draft, skipped: Iterable[ExportedMemory]) -> None:
     """Those of a forgotten memory were uploaded again with the export."""
     digests = {item.digest for memory in skipped for item in memory.attachments}
     held = {item.digest for row in draft.tagged(list(map(attachment_tag, digests))) for item in row.attachments}
-    if unheld := sorted(digests - held):
-        draft.after.append(partial(deps.blobs().delete, draft.scope, unheld))
+    draft.changes.deleted_attachments += sorted(digests - held)

@@ -34,9 +34,8 @@ def rebuild(deps: Dependencies, draft: Draft, item: Item, command: Rebuild) -> N
     read_and_judge(deps, draft, command, item.at)
     if not deps.settings.llm_url:
         jobs = [Extraction(**draft.scope._asdict(), event_id=row.event_ids[0], at=item.at) for row in episodes]
-        draft.after += [
-            partial(shelf.remove, jobs) for shelf in (deps.shelves.extractions, deps.shelves.failed_extractions)
-        ]
+        draft.changes.cancelled_extractions += jobs
+        draft.changes.cleared_failures += jobs
 
 
 def read_and_judge(deps: Dependencies, draft: Draft, command: Rebuild, at: datetime) -> None:
@@ -72,8 +71,8 @@ def is_due(fact: StoredMemory) -> bool:
 def take_snapshots(draft: Draft) -> None:
     """Of each row that the draft of a rebuild changes."""
     assert draft.run_id
-    stored = draft.store.get(draft.scope, draft.changed)
-    for row in draft.get(draft.changed).values():
+    stored = draft.store.get(draft.scope, draft.changes.saved)
+    for row in draft.changes.rows():
         old = stored.get(row.id)
         if not (old and old.before_rebuild and old.before_rebuild.run_id == draft.run_id):
             # A turn's words stay out of it: one of them may yet be forgotten.

@@ -1,7 +1,6 @@
 """Recordings that are too long for the poll loop: their row is stored at once, and their words are added later."""
 
 from datetime import datetime
-from functools import partial
 
 from nightfold.consumers.decoding import Item
 from nightfold.consumers.dependencies import Dependencies
@@ -19,11 +18,11 @@ from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.shelves import Recording
 
 
-def queue_recordings(deps: Dependencies, draft: Draft, at: datetime) -> None:
-    for row in draft.get(draft.reworded).values():
+def queue_recordings(draft: Draft, at: datetime) -> None:
+    for row in draft.changes.reworded_rows():
         if _untranscribed(row):
             job = Recording(**draft.scope._asdict(), memory_id=row.id, at=at)
-            draft.after.append(partial(deps.shelves.recordings.put, job))
+            draft.changes.queued_recordings.append(job)
 
 
 def transcribe_next(deps: Dependencies, job: Recording) -> Heard:
@@ -60,7 +59,7 @@ def add_transcript(deps: Dependencies, draft: Draft, item: Item, command: Heard)
             withhold_facts(deps, draft, [row], item.at, command.id)
     if not _untranscribed(row):
         job = Recording(**draft.scope._asdict(), memory_id=command.memory_id, at=item.at)
-        draft.last.append(partial(deps.shelves.recordings.remove, [job]))
+        draft.changes.finished_recordings.append(job)
 
 
 def _untranscribed(row: StoredMemory | None) -> list[Attachment]:

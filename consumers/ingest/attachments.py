@@ -70,7 +70,7 @@ def picture_vectors(deps: Dependencies, rows: Sequence[StoredMemory]) -> dict[st
 
 
 def stored_picture_vectors(draft: Draft) -> dict[str, Vectors]:
-    wanted = {row_id for row_id in draft.same_pictures if any(map(_is_picture, draft.rows[row_id].attachments))}
+    wanted = {row_id for row_id in draft.changes.same_pictures if any(map(_is_picture, draft.rows[row_id].attachments))}
     records = draft.store.scan(draft.scope, vectors=True) if wanted else ()
     return {
         r.memory.id: r.vectors[Space.IMAGE]

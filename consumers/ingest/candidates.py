@@ -9,7 +9,6 @@ from nightfold.consolidator.kinship import are_kin, kin_of
 from nightfold.consolidator.vetoes import are_comparable
 from nightfold.consumers.draft import Draft
 from nightfold.language.encoders.base import Encoder, Vectors
-from nightfold.language.priority import giving_way
 from nightfold.schemas.memories import LinkType, Status
 from nightfold.schemas.stored import StoredMemory, attribute_tag
 from nightfold.storage.store import Selection
@@ -56,9 +55,9 @@ def find_candidates(
     places = {row.id: place for place, row in enumerate(pool)}
     own_tags = np.array([attribute_tag(row.subject, row.attribute or "") for row in pool])
     ends, is_new = np.array([_end(draft, row) for row in pool]), np.array([row.id in new for row in pool])
-    found = [_stored_cosines(draft, unwritten[fact.id], encoder) for fact in giving_way(facts)]
+    found = [_stored_cosines(draft, unwritten[fact.id], encoder) for fact in facts]
     draft.get({row_id for cosines in found for row_id in cosines})
-    for fact, stored in giving_way(zip(facts, found, strict=True)):
+    for fact, stored in zip(facts, found, strict=True):
         tags, place = (
             [attribute_tag(fact.subject, name) for name in kin_of(fact)],
             places[fact.id],

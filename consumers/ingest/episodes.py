@@ -15,7 +15,6 @@ from nightfold.extraction.turn import Turn
 from nightfold.language.cuts import same_words
 from nightfold.language.dates import resolve_dates
 from nightfold.language.detect import detect
-from nightfold.language.priority import giving_way
 from nightfold.producers.episode import episode_of
 from nightfold.schemas.errors import ConflictError
 from nightfold.schemas.events import Event, Role
@@ -42,17 +41,17 @@ class TurnInContext(NamedTuple):
         return _turn(self.row, next((_turn(row) for row in self.before[-1:] if row.role in SPEAKING_ROLES), None))
 
 
-def store_episodes(deps: Dependencies, draft: Draft, events: Sequence[tuple[Item, Event]]) -> list[StoredMemory]:
-    """Return the episodes that these records made, whether now or in a delivery that was cut off."""
-    ids = [episode_id(draft.scope, event.event_id or "") for _, event in events]
+def store_episodes(deps: Dependencies, draft: Draft) -> list[StoredMemory]:
+    """Return the episodes that the draft's events made, whether now or in a delivery that was cut off."""
+    ids = [episode_id(draft.scope, event.event_id or "") for _, event in draft.events]
     known, forgotten = draft.get(ids), deps.shelves.tombstones.get_many(ids)
     made = []
-    for (item, event), row_id in giving_way(zip(events, ids, strict=True)):
+    for (item, event), row_id in zip(draft.events, ids, strict=True):
         row = known.get(row_id)
         if row_id in forgotten or (row and row.position != item.position):
             if row and not _is_same_turn(row, event):
                 draft.send_to_dead_letters(
-                    deps.shelves, item, dead_letter(item.delivery, _CONFLICT, deps.settings), ConflictError.code
+                    item, dead_letter(item.delivery, _CONFLICT, deps.settings), ConflictError.code
                 )
             else:
                 draft.set_outcome(item, OutcomeStatus.DUPLICATE)

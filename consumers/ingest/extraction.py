@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import partial
 
 from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
@@ -36,7 +35,7 @@ def extract(
     for portion in _portions([(draft, placed) for draft, turns, _ in work for placed in turns]):
         readings += deps.reader.read([placed.turn for _, placed in portion])
         # While the trunk still has their states.
-        unwritten = (placed.row for draft, placed in portion if placed.row.id in draft.reworded)
+        unwritten = (placed.row for draft, placed in portion if placed.row.id in draft.changes.reworded)
         deps.encoder.passages([chunk for row in unwritten for chunk in chunks_of(row, deps.encoder)])
     remaining = iter(readings)
     for draft, turns, at in work:
@@ -48,7 +47,7 @@ def extract(
         if deps.settings.llm_url:
             for placed in filter(is_for_llm, turns):
                 job = Extraction(**draft.scope._asdict(), event_id=placed.row.event_ids[0], at=at, run_id=draft.run_id)
-                draft.after.append(partial(deps.shelves.extractions.put, job))
+                draft.changes.queued_extractions.append(job)
                 del claims[placed.row.id]
         store_facts(deps, draft, list(claims.values()), at, by)
 

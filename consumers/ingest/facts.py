@@ -13,7 +13,6 @@ from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.ingest.judgements import discard_judgements
 from nightfold.language.cuts import Span, moved
-from nightfold.language.priority import giving_way
 from nightfold.schemas.base import digest
 from nightfold.schemas.claims import Claim, Request
 from nightfold.schemas.memories import Action, Kind, LinkType, Source, Status
@@ -43,7 +42,7 @@ def store_facts(
     made = [(episode, facts_of(episode, claims)) for episode, claims in extracted]
     forgotten = deps.shelves.tombstones.get_many([fact.id for _, facts in made for fact in facts])
     stale = []
-    for episode, facts in giving_way(made):
+    for episode, facts in made:
         old, cause = earlier[episode.event_ids[0]], by or episode.event_ids[0]
         for fact in facts:
             if fact.id in forgotten:

@@ -68,7 +68,9 @@ def _embed(deps: Dependencies, every: Sequence[_Work]) -> None:
     rows = [
         (work, row)
         for work in every
-        for row in work.draft.get(work.draft.reworded.union(seed.id for seed in work.draft.to_reconcile)).values()
+        for row in work.draft.get(
+            work.draft.changes.reworded.union(seed.id for seed in work.draft.to_reconcile)
+        ).values()
         if row.kind == Kind.FACT and not row.key
     ]
     if rows:

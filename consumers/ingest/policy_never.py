@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import partial
 from itertools import compress
 
 from nightfold.consumers.dependencies import Dependencies
@@ -75,8 +74,7 @@ def withhold_from_turns(deps: Dependencies, draft: Draft, turns: Sequence[Stored
         # A recording holds the same words.
         recordings = [item for item in turn.attachments if not item.media_type.startswith("image/")]
         turn.attachments = [item for item in turn.attachments if item not in recordings]
-        if digests := [item.digest for item in recordings]:
-            draft.after.append(partial(deps.blobs().delete, draft.scope, digests))
+        draft.changes.deleted_attachments += [item.digest for item in recordings]
         turn.cuts.append(by)
         turn.note(at, Action.UPDATED, "the policy withholds some of its words", by)
         draft.delete(draft.tagged([evidence_tag(turn.id)]))

@@ -112,7 +112,7 @@ def _link_conflicts(
             one, two = (survivors[row_id] for row_id in pair)
             if one is not two and is_current(one) and is_current(two):
                 rivals[one.id][two.id], rivals[two.id][one.id] = two, one
-    decided = reconciled.keys() | draft.deleted
+    decided = reconciled.keys() | draft.changes.deleted.keys()
     for fact in draft.get({*rivals, *(row_id for pair in linked for row_id in pair)}).values():
         others = [] if fact.id in reconciled else [i for i in fact.linked(LinkType.CONFLICTS_WITH) if i not in decided]
         _relink(draft, fact, draft.get(others) | rivals[fact.id], at, by)

@@ -25,7 +25,7 @@ def withdraw_turns_of(draft: Draft, facts: Iterable[StoredMemory], at: datetime,
         if (
             fact.status == Status.WITHDRAWN
             and not fact.dropped
-            and (fact.id in draft.changed or fact.history[-1].at >= at)
+            and (fact.id in draft.changes.saved or fact.history[-1].at >= at)
         ):
             for turn in turns_of(draft, fact):
                 withdraw_turn(draft, turn, at, "its speaker asked to forget something that it states", by)
@@ -45,6 +45,6 @@ def turns_of(draft: Draft, fact: StoredMemory) -> list[StoredMemory]:
 def _reply(draft: Draft, turn: StoredMemory) -> list[StoredMemory]:
     tags, place = [session_tag(turn.session_id)], (turn.stated_at, turn.id)
     draft.stored(Selection(tags=tags, after=place, limit=1))
-    later = (row for row in draft.get(draft.cache.tagged(tags)).values() if (row.stated_at, row.id) > place)
+    later = (row for row in draft.cached(tags) if (row.stated_at, row.id) > place)
     following = min(later, key=lambda row: (row.stated_at, row.id), default=None)
     return [following] if following and following.role == Role.ASSISTANT and turn.role == Role.USER else []

@@ -21,16 +21,16 @@ _BY = "restore"
 def apply_removals(
     backends: Backends, draft: Draft, incoming: Mapping[str, Record], stones: Sequence[Tombstone]
 ) -> tuple[list[Record], set[str]]:
-    """The rows to write, and the attachments that must not come back. `draft.deleted` has the rows that must not.
+    """The rows to write, and the attachments that must not come back. The draft deletes the rows that must not.
 
     The target's own rows are judged too, since the backup may know of a removal that the target does not.
     """
     draft.save(*(record.memory for record in incoming.values()))
     draft.stored(Selection())
     before = {row.id: row.model_copy(deep=True) for row in draft.rows.values()}
-    enforce_removals(backends.worker_dependencies(), draft, _BY)
+    enforce_removals(backends.shelves, draft, _BY)
     _remove_dependants(draft, stones)
-    if draft.deleted:
+    if draft.changes.deleted:
         reconcile(draft, utc_now(), _BY)
     for stone in stones:
         for episode in draft.get(stone.spans).values():

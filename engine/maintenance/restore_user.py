@@ -78,9 +78,9 @@ class UserRestorer:
             records, unwanted = apply_removals(backends, draft, incoming, stones)
             backends.blobs.delete(scope, unwanted)
             self._store.put(scope, records, state.version)
-            self._store.delete(scope, draft.deleted)
-            self.summary.forgotten += len(draft.deleted)
-            written = incoming.keys() - draft.deleted
+            self._store.delete(scope, draft.changes.deleted)
+            self.summary.forgotten += len(draft.changes.deleted)
+            written = incoming.keys() - draft.changes.deleted
         else:
             for batch in batches:
                 self._store.put(scope, batch, state.version)

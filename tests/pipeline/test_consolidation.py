@@ -120,7 +120,8 @@ def test_the_archive_answers_for_ever_and_what_is_used_comes_back(any_memory):
     plan = Plan(scope, "run", now=in_days(5000), at=in_days(5000))
     models = engine.backends.encoder(), engine.backends.worker_dependencies().judge
     assert (
-        plan_run(plan, engine.backends.store.scan(scope, vectors=True), engine.settings, lambda: models).deleted == {}
+        plan_run(plan, engine.backends.store.scan(scope, vectors=True), engine.settings, lambda: models).changes.deleted
+        == {}
     )
 
     assert "Ines" in any_memory.context("When was my wedding?", user_id=USER, track=False).text
@@ -170,7 +171,7 @@ def test_the_purge_goes_by_the_real_clock_and_is_set_per_type(tmp_path):
             return texts(
                 plan_run(
                     plan, engine.backends.store.scan(scope, vectors=True), engine.settings, models
-                ).deleted.values()
+                ).changes.deleted.values()
             )
 
         assert purged(364) == []
