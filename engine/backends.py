@@ -16,9 +16,11 @@ if TYPE_CHECKING:
     from nightfold.consumers.dependencies import Dependencies
     from nightfold.language.encoders.base import Encoder, Reranker
     from nightfold.language.media.models import MediaModels
+    from nightfold.query.mirror import Mirror
     from nightfold.query.searcher import Searcher
     from nightfold.storage.blobs import Blobs
     from nightfold.storage.kafka.log import KafkaLog
+    from nightfold.storage.snapshots import SnapshotCache
 
 Made = TypeVar("Made")
 
@@ -56,13 +58,21 @@ class Backends:
     @_Once
     def base_store(self) -> Store:
         """Not checked against the store's model. For the ledger, and for maintenance."""
+        from nightfold.query.stored_traits import body_format
+
         if self.settings.weaviate_url:
             from nightfold.storage.weaviate.store import WeaviateStore
 
-            return WeaviateStore(self.settings)
+            return WeaviateStore(self.settings, body_format())
         from nightfold.storage.sqlite.store import SqliteStore
 
-        return SqliteStore(self.folder, self.settings)
+        return SqliteStore(self.folder, self.mirrors, body_format())
+
+    @_Once
+    def mirrors(self) -> "SnapshotCache[Mirror]":
+        from nightfold.query.mirror import new_cache
+
+        return new_cache(self.settings)
 
     @_Once
     def shelves(self) -> Shelves:
@@ -122,7 +132,10 @@ class Backends:
         if self._searching is None or self._searching[0] is not store:
             from nightfold.query.searcher import Searcher
 
-            self._searching = store, Searcher(store, self.shelves, self.settings, self.encoder, self.reranker)
+            self._searching = (
+                store,
+                Searcher(store, self.shelves, self.mirrors, self.settings, self.encoder, self.reranker),
+            )
         return self._searching[1]
 
     def worker_dependencies(self) -> "Dependencies":

@@ -6,13 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nightfold.schemas.memories import Kind, Status
+from nightfold.storage.arrays import NOWHERE as NOWHERE
+from nightfold.storage.arrays import Floats as Floats
+from nightfold.storage.arrays import Mask as Mask
+from nightfold.storage.arrays import Rows as Rows
 
-Rows = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-Floats = NDArray[np.float32]
-
-# Row 0 is no memory. Links that lead nowhere point to it, so following them needs no test.
-NOWHERE = 0
 MOST_DATES = 3
 
 # Code 0 is a row that is known only from a link to it, one with nothing left to find, or a newer release's.
@@ -29,7 +27,10 @@ STATUSES: dict[str, int] = {
 
 
 class Columns:
-    """Each annotation declares a column. Rows that were never written are zero."""
+    """Each annotation declares a column. Rows that were never written are zero.
+
+    The mirror works out `size` and the columns of type `Rows`. The others come from traits.py, and are stored.
+    """
 
     kind: NDArray[np.uint8]
     status: NDArray[np.uint8]
@@ -57,6 +58,7 @@ class Columns:
     following: Rows
     conversation: Rows
     author: Rows
+    field_set: Rows
     by_user: Mask
     by_assistant: Mask
     asks: Mask
@@ -82,17 +84,17 @@ class Columns:
         if rows > self.capacity:
             self._allocate(rows + rows // 4)
 
-    def write(self, row: int, values: dict[str, Any]) -> None:
+    def write(self, rows: int | list[int], values: dict[str, Any]) -> None:
+        places = np.array(rows)
         for name, value in values.items():
-            getattr(self, name)[row] = value
+            getattr(self, name)[places] = value
 
     def erase(self, row: int) -> None:
         self.write(row, dict.fromkeys(_LAYOUT, 0))
 
     def _allocate(self, capacity: int) -> None:
         for name, element in _LAYOUT.items():
-            shape = (capacity, MOST_DATES, 2) if name == "dates" else (capacity,)
-            column = np.zeros(shape, element)
+            column = np.zeros((capacity, *_SHAPES.get(name, ())), element)
             if self.capacity:
                 column[: self.capacity] = getattr(self, name)
             setattr(self, name, column)
@@ -101,3 +103,7 @@ class Columns:
 
 _ELEMENTS = {NDArray[element]: element for element in (np.uint8, np.int32, np.intp, np.float32, np.float64, np.bool_)}  # type: ignore[valid-type]
 _LAYOUT = {name: _ELEMENTS[array_type] for name, array_type in get_type_hints(Columns).items()}
+_SHAPES = {"dates": (MOST_DATES, 2)}
+STORED = np.dtype(
+    [(name, kind, _SHAPES.get(name, ())) for name, kind in _LAYOUT.items() if kind is not np.intp and name != "size"]
+)

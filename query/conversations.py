@@ -4,18 +4,23 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import compress, pairwise
 
-from nightfold.query.columns import NOWHERE, Columns
-from nightfold.schemas.stored import StoredMemory
+import numpy as np
+
+from nightfold.query.columns import NOWHERE, Columns, Rows
+
+Turn = tuple[float, str, int]
+"""Its time, id and row, which sort in the store's order."""
 
 _ASSISTANT = -1
 
 
 @dataclass(slots=True)
 class _Conversation:
-    turns: list[tuple[float, str, int]] = field(default_factory=list)
-    """Of what the user and the assistant said: each turn's time, id and row, in the store's order."""
-    voices: Counter[int] = field(default_factory=Counter)
+    turns: list[Turn] = field(default_factory=list)
+    """What the user and the assistant said, in order."""
+    voices: dict[int, int] = field(default_factory=dict)
 
 
 class Conversations:
@@ -34,42 +39,44 @@ class Conversations:
     def number_of(self, session_id: str | None) -> int:
         return self._numbers.get(session_id or "", 0)
 
-    def add(self, row: int, episode: StoredMemory) -> None:
-        # Turns without a session are taken for one conversation a day.
-        key = episode.session_id or episode.stated_at.toordinal()
-        number = self._numbers.setdefault(key, len(self._conversations))
-        if number == len(self._conversations):
+    def add(self, episodes: list[tuple[str | int, Turn]]) -> None:
+        """Each with the key of its conversation."""
+        columns, rows = self._columns, np.array([turn[2] for _, turn in episodes], np.intp)
+        numbers = [self._numbers.setdefault(key, len(self._numbers) + 1) for key, _ in episodes]
+        while len(self._conversations) <= len(self._numbers):
             self._conversations.append(_Conversation())
             self.dialogues.append(False)
-        self._columns.conversation[row] = number
+        columns.conversation[rows] = numbers
+        voices = np.where(columns.by_assistant[rows], _ASSISTANT, columns.author[rows]).tolist()
         # An answer follows its question, however many tool calls lie between them.
-        if not (self._columns.by_user[row] or self._columns.by_assistant[row]):
-            return
-        turns, turn = self._conversations[number].turns, (episode.stated_at.timestamp(), episode.id, row)
-        place = bisect_left(turns, turn)
-        self._link(turns[place - 1][2] if place else NOWHERE, row)
-        self._link(row, turns[place][2] if place < len(turns) else NOWHERE)
-        turns.insert(place, turn)
-        self._count_voice(row, 1)
+        spoken = (columns.by_user[rows] | columns.by_assistant[rows]).tolist()
+        first_moved: dict[int, int] = {}
+        for number, (_, turn) in compress(zip(numbers, episodes, strict=True), spoken):
+            turns = self._conversations[number].turns
+            turns.insert(place := bisect_left(turns, turn), turn)
+            first_moved[number] = min(place, first_moved.get(number, place))
+        for (number, voice), count in Counter(compress(zip(numbers, voices, strict=True), spoken)).items():
+            self._count_voice(number, voice, count)
+        moved = (self._conversations[number].turns[max(place - 1, 0) :] for number, place in first_moved.items())
+        if pairs := [(earlier[2], later[2]) for turns in moved for earlier, later in pairwise(turns)]:
+            self._link(*np.array(pairs).T)
 
     def remove(self, row: int) -> None:
-        conversation = self._conversations[self._columns.conversation[row]]
-        conversation.turns = [turn for turn in conversation.turns if turn[2] != row]
-        self._link(self._columns.previous[row], self._columns.following[row])
-        self._count_voice(row, -1)
-
-    def _link(self, earlier: int, later: int) -> None:
-        if earlier:
-            self._columns.following[earlier] = later
-        if later:
-            self._columns.previous[later] = earlier
-
-    def _count_voice(self, row: int, turns: int) -> None:
         columns, number = self._columns, self._columns.conversation.item(row)
         if columns.by_user[row] or columns.by_assistant[row]:
-            voices = self._conversations[number].voices
-            voice = _ASSISTANT if columns.by_assistant[row] else columns.author.item(row)
-            voices[voice] += turns
-            if not voices[voice]:
-                del voices[voice]
-            self.dialogues[number] = len(voices) > 1
+            conversation = self._conversations[number]
+            conversation.turns = [turn for turn in conversation.turns if turn[2] != row]
+            self._link(columns.previous[[row]], columns.following[[row]])
+            self._count_voice(number, _ASSISTANT if columns.by_assistant[row] else columns.author.item(row), -1)
+
+    def _link(self, earlier: Rows, later: Rows) -> None:
+        columns = self._columns
+        columns.following[earlier], columns.previous[later] = later, earlier
+        columns.following[NOWHERE] = columns.previous[NOWHERE] = NOWHERE
+
+    def _count_voice(self, number: int, voice: int, turns: int) -> None:
+        voices = self._conversations[number].voices
+        voices[voice] = voices.get(voice, 0) + turns
+        if not voices[voice]:
+            del voices[voice]
+        self.dialogues[number] = len(voices) > 1

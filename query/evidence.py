@@ -14,6 +14,7 @@ from nightfold.query.labels import attribute_label, subject_label
 from nightfold.query.mirror import Mirror
 from nightfold.query.nomination import Nominees
 from nightfold.query.question import Question
+from nightfold.query.variants import variants_of
 from nightfold.query.weights import Weights
 
 # The cosine of unrelated texts, on the default model's scale.
@@ -142,7 +143,7 @@ class Evidence:
             rarities.append(rarity := self._rarity(holders := self._holders(exact)))
             self.rarities[term] = rarity
             with_exact = self._wording[exact] + rarity
-            if variants := vocabulary.variants(term):
+            if variants := variants_of(term, vocabulary):
                 related = vocabulary.rows(*variants)
                 worth = self._weights.variants * self._rarity(holders + self._holders(related))
                 self.rarities = dict.fromkeys(variants, worth) | self.rarities

@@ -19,11 +19,11 @@ from nightfold.query.visibility import allowed_rows, cold_rows, moment_of
 from nightfold.query.weights import Weights
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.search import SearchRequest
-from nightfold.storage.store import Space, Store
+from nightfold.storage.snapshot import NO_ROWS
+from nightfold.storage.store import Space
 
 _DEEPER, _DEEPEST = 8, 10_000
 _SHALLOW = 40
-_NO_ROWS = Scored(np.empty(0, np.intp), np.empty(0, np.float32))
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,8 +41,8 @@ class Search:
 class Finder:
     """Safe across threads."""
 
-    def __init__(self, store: Store, encoder: Callable[[], Encoder], reranker: Callable[[], Reranker]) -> None:
-        self._store, self._encoder, self._reranker = store, encoder, reranker
+    def __init__(self, encoder: Callable[[], Encoder], reranker: Callable[[], Reranker]) -> None:
+        self._encoder, self._reranker = encoder, reranker
         self.weights = Weights()
 
     def prepare(
@@ -73,7 +73,7 @@ class Finder:
         self, mirror: Mirror, allowed: Mask, terms: Sequence[str], vector: Vectors, depth: int = _SHALLOW
     ) -> Nominees:
         """With cosines on the default model's scale. The mirror's lock is free, since this may take a network."""
-        nominees = nominate(self._store, mirror, allowed, telling(terms, mirror), vector, Space.TEXT, depth)
+        nominees = nominate(mirror, allowed, telling(terms, mirror), vector, Space.TEXT, depth)
         cosines = self._encoder().calibrated(nominees.vector.scores, query=True)
         return nominees._replace(vector=Scored(nominees.vector.rows, cosines))
 
@@ -92,11 +92,11 @@ class Finder:
             allowed, revision, capacity = _allowed(mirror, search), mirror.revision, mirror.columns.capacity
         if not allowed.any():
             return [], True
-        nominees, pictures = Nominees(_NO_ROWS, _NO_ROWS, exhaustive=True), None
+        nominees, pictures = Nominees(NO_ROWS, NO_ROWS, exhaustive=True), None
         if search.text_vector is not None:
             nominees = self.nominate(mirror, allowed, question.terms, search.text_vector, depth)
         if search.image_vector is not None:
-            pictures = nominate(self._store, mirror, allowed, (), search.image_vector, Space.IMAGE, depth).vector
+            pictures = nominate(mirror, allowed, (), search.image_vector, Space.IMAGE, depth).vector
         with mirror.lock:
             if (mirror.revision, mirror.columns.capacity) != (revision, capacity):
                 allowed = _allowed(mirror, search)

@@ -1,4 +1,4 @@
-"""Asks the store for the rows that are worth scoring."""
+"""Fetches the rows that are worth scoring: from the mirror itself, or from a store that searches on its server."""
 
 from collections.abc import Sequence
 from itertools import repeat
@@ -6,18 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nightfold.query.columns import NOWHERE, SUPERSEDED, Floats, Mask, Rows
+from nightfold.query.columns import NOWHERE, SUPERSEDED, Floats, Mask
 from nightfold.query.mirror import Mirror
-from nightfold.storage.store import Candidates, Space, Store
+from nightfold.storage.snapshot import Scored as Scored
+from nightfold.storage.store import Space
 
-# Naming rows costs for each one named, so beyond this many it is first tried to fetch more and drop the rest.
+# A server takes time for each row that is named. Beyond this many, it is first tried to fetch more and drop the rest.
 _FEW_ROWS = 1000
 _MOST_OVERFETCH = 8
-
-
-class Scored(NamedTuple):
-    rows: Rows
-    scores: Floats
 
 
 class Nominees(NamedTuple):
@@ -27,16 +23,16 @@ class Nominees(NamedTuple):
     """The store has no more to offer."""
 
 
-def nominate(
-    store: Store, mirror: Mirror, allowed: Mask, terms: Sequence[str], vector: Floats, space: Space, depth: int
-) -> Nominees:
+def nominate(mirror: Mirror, allowed: Mask, terms: Sequence[str], vector: Floats, space: Space, depth: int) -> Nominees:
     """About `depth` allowed rows by keyword and by vector, and those better than them that are not allowed."""
 
-    def fetch(limit: int, among: list[str] | None = None) -> Nominees:
-        found = store.candidates(
-            mirror.scope, mirror.revision, terms=terms, vector=vector, space=space, limit=limit, among=among
-        )
-        return _located(found, mirror, len(allowed), limit)
+    def fetch(limit: int, among: Mask | None = None) -> Nominees:
+        search = _in_memory if mirror.store.searched_in_memory else _on_server
+        found = search(mirror, terms, vector, space, limit, among)
+        for rows, _ in found:
+            # Rows may have come since `allowed` was made.
+            rows[rows >= len(allowed)] = NOWHERE
+        return Nominees(*found, exhaustive=all(len(rows) < limit for rows, _ in found))
 
     count, total = int(np.count_nonzero(allowed)), len(mirror.rows)
     if total <= depth or count > min(_FEW_ROWS, total // 2):
@@ -46,18 +42,29 @@ def nominate(
         if all(len(rows) <= limit or np.count_nonzero(allowed[rows]) >= wanted for rows, _ in nominees[:2]):
             return nominees
     # The words of a replaced fact may be the way to the one that replaced it.
-    named = allowed | (mirror.columns.status[: len(allowed)] == SUPERSEDED)
-    nominees = fetch(depth, [mirror.ids[row] for row in np.flatnonzero(named).tolist()])
+    nominees = fetch(depth, allowed | (mirror.columns.status[: len(allowed)] == SUPERSEDED))
     if nominees.exhaustive or np.count_nonzero(allowed[nominees.vector.rows]) >= min(depth // 2, count):
         return nominees
-    return fetch(depth, [mirror.ids[row] for row in np.flatnonzero(allowed).tolist()])
+    return fetch(depth, allowed)
 
 
-def _located(found: Candidates, mirror: Mirror, capacity: int, limit: int) -> Nominees:
+def _in_memory(
+    mirror: Mirror, terms: Sequence[str], vector: Floats, space: Space, limit: int, among: Mask | None
+) -> tuple[Scored, Scored]:
+    with mirror.lock:
+        return mirror.best_by_keyword(terms, limit, among), mirror.best_by_vector(vector, space, limit, among)
+
+
+def _on_server(
+    mirror: Mirror, terms: Sequence[str], vector: Floats, space: Space, limit: int, among: Mask | None
+) -> tuple[Scored, Scored]:
     def scored(scores: dict[str, float]) -> Scored:
-        rows = np.fromiter(map(mirror.rows.get, scores, repeat(NOWHERE)), np.intp, len(scores))
         # The store may be ahead of the mirror.
-        rows[rows >= capacity] = NOWHERE
+        rows = np.fromiter(map(mirror.rows.get, scores, repeat(NOWHERE)), np.intp, len(scores))
         return Scored(rows, np.fromiter(scores.values(), np.float32, len(scores)))
 
-    return Nominees(scored(found.keyword), scored(found.vector), max(map(len, found)) < limit)
+    ids = None if among is None else [mirror.ids[row] for row in np.flatnonzero(among).tolist()]
+    found = mirror.store.candidates(
+        mirror.scope, mirror.revision, terms=terms, vector=vector, space=space, limit=limit, among=ids
+    )
+    return scored(found.keyword), scored(found.vector)

@@ -7,7 +7,6 @@ from nightfold.query.filters import conditions
 from nightfold.query.finder import Finder
 from nightfold.query.hits import hit_of
 from nightfold.query.mirror import Mirror
-from nightfold.query.mirrors import Mirrors
 from nightfold.query.parts import Gatherer
 from nightfold.query.topics import Topics
 from nightfold.schemas.base import Scope
@@ -16,6 +15,7 @@ from nightfold.schemas.memories import Memory
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.shelves import Shelves
+from nightfold.storage.snapshots import SnapshotCache
 from nightfold.storage.store import Store
 
 
@@ -26,13 +26,18 @@ class Searcher:
         self,
         store: Store,
         shelves: Shelves,
+        mirrors: SnapshotCache[Mirror],
         settings: Settings,
         encoder: Callable[[], Encoder],
         reranker: Callable[[], Reranker],
     ) -> None:
         self._settings, self._topics = settings, Topics(encoder)
-        self.mirrors = Mirrors(store, shelves, settings)
-        self.finder = Finder(store, encoder, reranker)
+        self._store, self._shelves, self._mirrors = store, shelves, mirrors
+        self.finder = Finder(encoder, reranker)
+
+    def mirror(self, scope: Scope) -> Mirror:
+        """Checked against the ledger, so it has every write that was confirmed."""
+        return self._mirrors.current(self._store, scope, lambda: self._shelves.state(scope).revision)
 
     def search(self, tenant: str, request: SearchRequest, image_vector: Vectors | None = None) -> list[Hit]:
         if not request.query.strip() and image_vector is None:
@@ -48,4 +53,4 @@ class Searcher:
     def _current(self, tenant: str, request: SearchRequest | ContextRequest) -> list[Mirror]:
         # A filter that cannot work is refused even where there is nothing to filter.
         conditions(request.where)
-        return [self.mirrors.current(Scope(tenant, user_id)) for user_id in request.user_ids]
+        return [self.mirror(Scope(tenant, user_id)) for user_id in request.user_ids]

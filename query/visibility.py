@@ -84,7 +84,7 @@ def _matching(mirror: Mirror, wanted: list[Condition]) -> Mask:
     if not wanted:
         return matching
     for condition in wanted:
-        matching &= mirror.fields.meeting(condition, columns.capacity)
+        matching &= mirror.fields.meeting(condition)
     # A fact that was said again in another conversation, or to another agent, belongs to that one too.
     copies = np.flatnonzero(matching & (columns.status == MERGED))
     while len(copies):

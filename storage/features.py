@@ -1,11 +1,13 @@
 """What a row is searched by: its terms and its vectors."""
 
 import json
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from nightfold.schemas.errors import IncompatibleError
 from nightfold.storage.store import Space
@@ -35,6 +37,25 @@ class Features(NamedTuple):
             vectors[space] = np.ndarray(shape, _FLOAT, content, offset)
             offset += vectors[space].nbytes
         return cls(terms.split(), vectors)
+
+
+def load_many(
+    rows: Sequence[int], contents: Sequence[bytes]
+) -> tuple[list[str], list[tuple[Space, list[int], NDArray[np.float32]]]]:
+    """Each row's terms, joined by spaces. And for each space, the row of each chunk and a matrix of them all."""
+    lines = [content[: content.index(b"\n")] for content in contents]
+    heads = from_json(b"[" + b",".join(lines) + b"]")
+    found: defaultdict[tuple[str, int], tuple[list[int], list[bytes]]] = defaultdict(lambda: ([], []))
+    for row, content, line, (_, shapes) in zip(rows, contents, lines, heads, strict=True):
+        start = len(line) + 1
+        for space, (chunks, width) in shapes.items():
+            owners, pieces = found[space, width]
+            owners += [row] * chunks
+            pieces.append(content[start : (start := start + chunks * width * _FLOAT.itemsize)])
+    return [terms for terms, _ in heads], [
+        (Space(space), owners, np.frombuffer(b"".join(pieces), _FLOAT).reshape(-1, width))
+        for (space, width), (owners, pieces) in found.items()
+    ]
 
 
 def other_width() -> IncompatibleError:

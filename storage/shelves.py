@@ -13,7 +13,7 @@ from nightfold.schemas.receipts import Position
 from nightfold.schemas.reports import DeadLetter, Incident, Report
 from nightfold.schemas.stored import episode_id
 from nightfold.storage.checkpoints import Checkpoint
-from nightfold.storage.store import Document, Ledger, Revision
+from nightfold.storage.store import Deletion, Document, Ledger, Revision
 
 NEVER = 2**53
 # Every search reads the scope's state, so it names few deleted rows.
@@ -31,14 +31,6 @@ class Header(Output):
     edition: int = 1
     image_model: str | None = None
     reindexing_to: str | None = None
-
-
-class Deletion(Output):
-    """All that went between two epochs, so that a reader need not start over."""
-
-    before: str
-    after: str
-    ids: list[str]
 
 
 class ScopeState(Output):
@@ -67,7 +59,7 @@ class ScopeState(Output):
 
     @property
     def revision(self) -> Revision:
-        return Revision(self.epoch, self.version)
+        return Revision(self.epoch, self.version, tuple(self.deletions))
 
     @property
     def key(self) -> str:
@@ -93,14 +85,6 @@ class ScopeState(Output):
         while sum(len(deletion.ids) for deletion in latest) > _MOST_DELETED_IDS:
             del latest[0]
         self.deletions = latest
-
-    def deleted_since(self, epoch: str) -> list[str] | None:
-        """None if that is not known."""
-        ids: list[str] = []
-        for deletion in self.deletions:
-            if deletion.before == epoch:
-                epoch, ids = deletion.after, ids + deletion.ids
-        return ids if epoch == self.epoch else None
 
 
 class Erasure(Output):

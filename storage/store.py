@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from nightfold.schemas.base import Scope
+from nightfold.schemas.base import Output, Scope
 from nightfold.schemas.stored import StoredMemory
 
 if TYPE_CHECKING:
@@ -45,6 +45,25 @@ class Selection:
     limit: int | None = None
 
 
+class EncodedRow(NamedTuple):
+    """A row as a snapshot takes it in, with nothing parsed."""
+
+    id: str
+    kind: str
+    body: bytes
+    """See bodies.py. Its traits are current."""
+    features: bytes
+    """See features.py. With vectors only where the store is searched in memory."""
+
+
+class Deletion(Output):
+    """All that went between two epochs, so that a reader need not start over."""
+
+    before: str
+    after: str
+    ids: list[str]
+
+
 class Revision(NamedTuple):
     """How far a scope's rows have come. Readers compare it before they trust a cache."""
 
@@ -52,6 +71,16 @@ class Revision(NamedTuple):
     """Changes whenever rows are deleted."""
     version: int
     """Rises with each write: read the rows of a higher version than the cache's."""
+    deletions: tuple[Deletion, ...] = ()
+    """The latest few, oldest first."""
+
+    def deleted_since(self, epoch: str) -> list[str] | None:
+        """None if that is not known."""
+        ids: list[str] = []
+        for deletion in self.deletions:
+            if deletion.before == epoch:
+                epoch, ids = deletion.after, ids + deletion.ids
+        return ids if epoch == self.epoch else None
 
 
 class Candidates(NamedTuple):
@@ -106,6 +135,9 @@ class Store(Protocol):
     A scope that was never written reads as empty. No call has a limit on the number of rows.
     """
 
+    searched_in_memory: bool
+    """Its candidates come from a snapshot, and not from a server."""
+
     @property
     def ledger(self) -> Ledger: ...
 
@@ -127,6 +159,9 @@ class Store(Protocol):
 
     def scan(self, scope: Scope, *, after_version: int = 0, vectors: bool = False) -> Iterator[Record]:
         """Rows written with a higher version, with their terms, in any order."""
+
+    def encoded_rows(self, scope: Scope, after_version: int) -> Iterator[EncodedRow]:
+        """The same rows as `scan`."""
 
     def put(self, scope: Scope, records: Sequence[Record], version: int) -> None:
         """Insert or replace. Returns only when every row is confirmed; after an error, some may be written."""

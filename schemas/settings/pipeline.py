@@ -74,4 +74,7 @@ class PipelineSettings(Group):
         return read_policies(self.policy) if self.policy else no_policies()
 
     def retention_of(self, memory: Memory) -> Retention:
-        return self.retention.get(memory.type or Kind.EPISODE) or self.retention[MemoryType.DOMAIN_KNOWLEDGE]
+        return self.retention_of_type(memory.type)
+
+    def retention_of_type(self, memory_type: str | None) -> Retention:
+        return self.retention.get(memory_type or Kind.EPISODE) or self.retention[MemoryType.DOMAIN_KNOWLEDGE]

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from nightfold.schemas.errors import IncompatibleError, NightfoldError, SetupError, UnavailableError
@@ -58,13 +58,16 @@ class Database:
         return self._connection()
 
     @contextmanager
-    def write(self) -> Iterator[sqlite3.Connection]:
-        """A transaction that is durable when the block ends. An inner block joins the outer one."""
+    def write(self, *, wait: bool = True) -> Iterator[sqlite3.Connection]:
+        """A transaction that is durable when the block ends. An inner block joins the outer one.
+
+        Unless it is to `wait`, it raises UnavailableError at once while another writes.
+        """
         with self._connection() as connection:
             if self.writing:
                 yield connection
                 return
-            with _transaction(connection):
+            with nullcontext() if wait else self._impatient(connection), _transaction(connection):
                 self._thread.transaction = connection
                 try:
                     yield connection
@@ -101,6 +104,14 @@ class Database:
                 self._give_back(connection)
         except sqlite3.Error as error:
             raise self._translated(error) from error
+
+    @contextmanager
+    def _impatient(self, connection: sqlite3.Connection) -> Iterator[None]:
+        connection.execute("PRAGMA busy_timeout = 0")
+        try:
+            yield
+        finally:
+            connection.execute(f"PRAGMA busy_timeout = {int(1000 * self._busy_timeout)}")
 
     @contextmanager
     def _empty(self) -> Iterator[sqlite3.Connection]:

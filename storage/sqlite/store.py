@@ -2,26 +2,31 @@
 
 import copy
 import hashlib
+import logging
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 from nightfold.schemas.base import Scope
-from nightfold.schemas.memories import Kind
-from nightfold.schemas.settings.search import SearchSettings
+from nightfold.schemas.errors import SetupError, UnavailableError
 from nightfold.schemas.stored import StoredMemory
+from nightfold.storage.arrays import Floats
+from nightfold.storage.bodies import BodyFormat
 from nightfold.storage.features import Features
 from nightfold.storage.paging import batched, microseconds
+from nightfold.storage.snapshot import Snapshot
+from nightfold.storage.snapshots import SnapshotCache
 from nightfold.storage.sqlite import cells
 from nightfold.storage.sqlite.conditions import Conditions
 from nightfold.storage.sqlite.database import Database
-from nightfold.storage.sqlite.index import IndexCache, ScopeIndex
 from nightfold.storage.sqlite.ledger import SqliteLedger
 from nightfold.storage.sqlite.migrations import MIGRATIONS
-from nightfold.storage.sqlite.vectors import Floats
-from nightfold.storage.store import Candidates, Record, Revision, Selection, Space
+from nightfold.storage.store import Candidates, EncodedRow, Record, Revision, Selection, Space
+
+logger = logging.getLogger(__name__)
 
 _BODY = "(SELECT content FROM cells WHERE cells.id = m.body)"
 _FEATURES = "(SELECT content FROM cells WHERE cells.id = m.features)"
@@ -31,9 +36,11 @@ _Place = tuple[int, bytes]
 
 
 class SqliteStore:
-    def __init__(self, folder: Path, settings: SearchSettings) -> None:
+    searched_in_memory = True
+
+    def __init__(self, folder: Path, snapshots: SnapshotCache[Any], bodies: BodyFormat) -> None:
         self._database = Database(folder / "store.db", MIGRATIONS, lazy=True)
-        self._indexes = IndexCache(settings.cache_memories)
+        self._snapshots, self._format = snapshots, bodies
         self._edition = 1
         self.ledger = SqliteLedger(self._database)
 
@@ -60,24 +67,34 @@ class SqliteStore:
             yield from (found[memory_id] for memory_id in ids if memory_id in found)
 
     def scan(self, scope: Scope, *, after_version: int = 0, vectors: bool = False) -> Iterator[Record]:
-        place = self._place(scope)
-        for ids in batched(self._fingerprints(place, after_version)):
-            for body, content in self._rows(f"{_BODY}, {_FEATURES}", _within(place).any_of("id", ids)):
-                features = Features.load(content)
-                yield Record(_memory(body), features.terms, features.vectors if vectors else None)
+        for _, _, body, content in chain.from_iterable(self._pages(scope, after_version)):
+            features = Features.load(content)
+            yield Record(_memory(body), features.terms, features.vectors if vectors else None)
+
+    def encoded_rows(self, scope: Scope, after_version: int) -> Iterator[EncodedRow]:
+        for page in self._pages(scope, after_version):
+            rows, renewed = [], []
+            for memory_id, kind, cell, features in page:
+                body = self._format.current(stored := cells.unpadded(cell))
+                rows.append(EncodedRow(memory_id, kind, body, features))
+                if body is not stored:
+                    renewed.append((memory_id, cell, body))
+            if renewed:
+                self._store_traits(self._place(scope), renewed)
+            yield from rows
 
     def put(self, scope: Scope, records: Sequence[Record], version: int) -> None:
         place = self._place(scope)
         with self._database.write() as connection:
             for record in records:
-                _write(connection, place, record, version)
+                _write(connection, place, record, self._format.dump(record.memory), version)
 
     def delete(self, scope: Scope, ids: Collection[str]) -> None:
         self._delete(_within(self._place(scope)).any_of("id", ids))
 
     def drop(self, scope: Scope) -> None:
         self._delete(_within(self._place(scope)))
-        self._indexes.evict(self._place(scope))
+        self._snapshots.evict(scope)
 
     def candidates(
         self,
@@ -93,17 +110,14 @@ class SqliteStore:
     ) -> Candidates:
         if limit < 1:
             return Candidates({}, {})
-        place = self._place(scope)
         # What a transaction sees may yet be rolled back, so it stays out of the cache.
-        cached = not self._database.writing
-        index = self._indexes.get(place) if cached else ScopeIndex()
-        with index.lock:
-            known = index.revision
-            if known is None or known.epoch != revision.epoch or known.version < revision.version:
-                self._refresh(place, index, revision)
-                if cached:
-                    self._indexes.weigh(place, index)
-            return index.candidates(terms, vector, space, limit, among, facts_only)
+        snapshots = SnapshotCache(Snapshot, 1) if self._database.writing else self._snapshots
+        snapshot = snapshots.current(self, scope, lambda: revision)
+        with snapshot.lock:
+            allowed = snapshot.mask_of(among, facts_only=facts_only)
+            keyword = snapshot.best_by_keyword(terms, limit, allowed)
+            nearest = snapshot.best_by_vector(vector, space, limit, allowed)
+        return Candidates(snapshot.by_id(keyword), snapshot.by_id(nearest))
 
     def edition(self, number: int) -> Self:
         other = copy.copy(self)
@@ -112,43 +126,43 @@ class SqliteStore:
 
     def discard(self) -> None:
         self._delete(Conditions().add("edition = ?", self._edition))
-        self._indexes.clear()
+        self._snapshots.clear()
 
     def scrub(self) -> None:
         """Cells are blanked as they are given up, so only the WAL still holds old text. Not inside `atomic`."""
         self._database.checkpoint()
 
     def close(self) -> None:
-        self._indexes.clear()
+        self._snapshots.clear()
         self._database.close()
 
     def _place(self, scope: Scope) -> _Place:
         return self._edition, bytes.fromhex(scope.key)
 
-    def _refresh(self, place: _Place, index: ScopeIndex, revision: Revision) -> None:
-        """Loads only rows whose terms or vectors changed, so a recall count or a deletion rebuilds nothing."""
-        known, index.revision = index.revision, None
-        if known and known.epoch == revision.epoch:
-            current = self._fingerprints(place, known.version)
-        else:
-            current = self._fingerprints(place)
-            for memory_id in index.fingerprints.keys() - current.keys():
-                index.remove(memory_id)
-        changed = [memory_id for memory_id, mark in current.items() if index.fingerprints.get(memory_id) != mark]
-        for memory_id in changed:
-            index.remove(memory_id)
-        if index.mostly_dead:
-            index.clear()
-            changed = list(self._fingerprints(place))
-        for ids in batched(changed):
-            where = _within(place).any_of("id", ids)
-            for memory_id, kind, mark, content in self._rows(f"id, kind, fingerprint, {_FEATURES}", where):
-                index.add(memory_id, kind == Kind.FACT, mark, Features.load(content))
-        index.revision = revision
+    def _pages(self, scope: Scope, after_version: int) -> Iterator[list[tuple[str, str, bytes, bytes]]]:
+        """Each row's id, kind, body and features, in the order of the file."""
+        place = self._place(scope)
+        listed = self._rows(
+            "number", _within(place).add("version > ?", after_version), "INDEXED BY memories_by_version"
+        )
+        for numbers in batched(sorted(number for (number,) in listed)):
+            yield self._rows(f"id, kind, {_BODY}, {_FEATURES}", _within(place).any_of("number", numbers), "NOT INDEXED")
 
-    def _fingerprints(self, place: _Place, after_version: int | None = None) -> dict[str, bytes]:
-        where = _within(place).add("version > ?", after_version)
-        return dict(self._rows("id, fingerprint", where, "memories_by_version"))
+    def _store_traits(self, place: _Place, renewed: list[tuple[str, bytes, bytes]]) -> None:
+        """Spare the next process the work of deriving them. Each is an id, the cell as it was read, and the new body.
+
+        The memory stays the same, and so does its version. A row that was written or deleted meanwhile is left alone.
+        """
+        unchanged = f"SELECT number, body FROM memories AS m WHERE edition = ? AND scope = ? AND id = ? AND {_BODY} = ?"
+        try:
+            with self._database.write(wait=False) as connection:
+                for memory_id, read, body in renewed:
+                    for number, cell in connection.execute(unchanged, (*place, memory_id, read)).fetchall():
+                        moved = cells.write(connection, body, cell), number
+                        connection.execute("UPDATE memories SET body = ? WHERE number = ?", moved)
+        except (UnavailableError, SetupError) as error:
+            # A search neither waits for a writer nor fails on a folder that is full or read-only.
+            logger.debug("Derived traits were not stored", extra={"reason": str(error)})
 
     def _selected(self, place: _Place, selection: Selection) -> list[str]:
         if selection.tags is not None:
@@ -173,8 +187,8 @@ class SqliteStore:
     def _bodies(self, where: Conditions) -> dict[str, StoredMemory]:
         return {memory_id: _memory(body) for memory_id, body in self._rows(f"id, {_BODY}", where)}
 
-    def _rows(self, columns: str, where: Conditions, index: str = "memories_by_id") -> list[Any]:
-        query = f"SELECT {columns} FROM memories AS m INDEXED BY {index} WHERE {where}"
+    def _rows(self, columns: str, where: Conditions, index: str = "INDEXED BY memories_by_id") -> list[Any]:
+        query = f"SELECT {columns} FROM memories AS m {index} WHERE {where}"
         with self._database.read() as connection:
             return connection.execute(query, where.values).fetchall()
 
@@ -191,13 +205,13 @@ def _memory(body: bytes) -> StoredMemory:
     return StoredMemory.model_validate_json(cells.unpadded(body))
 
 
-def _write(connection: sqlite3.Connection, place: _Place, record: Record, version: int) -> None:
+def _write(connection: sqlite3.Connection, place: _Place, record: Record, dumped: bytes, version: int) -> None:
     memory, stated_at = record.memory, microseconds(record.memory.stated_at)
     number, body, features, fingerprint = connection.execute(
         "SELECT number, body, features, fingerprint FROM memories WHERE edition = ? AND scope = ? AND id = ?",
         (*place, memory.id),
     ).fetchone() or (None, None, None, None)
-    body = cells.write(connection, memory.dump().encode(), body)
+    body = cells.write(connection, dumped, body)
     if number is None or record.vectors is not None:
         content = Features(record.terms, record.vectors or {}).dump()
         features = cells.write(connection, content, features)

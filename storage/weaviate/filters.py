@@ -1,6 +1,6 @@
 """Conditions on objects, as Weaviate's filters and as the same test on this side."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,10 @@ _Filters = base_pb2.Filters
 def facet(name: str, value: str) -> str:
     """Weaviate trims a value's white space, so the value is closed off."""
     return f"{name}={value};"
+
+
+def facet_value(name: str, facets: Iterable[str]) -> str:
+    return next(each[len(name) + 1 : -1] for each in facets if each.startswith(f"{name}="))
 
 
 def order_key(rank: int, name: str = "") -> str:

@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 import numpy as np
 
 from nightfold.schemas.stored import StoredMemory
+from nightfold.storage.bodies import BodyFormat
 from nightfold.storage.features import SPACES, Features
 from nightfold.storage.paging import microseconds
-from nightfold.storage.store import Selection, Space
-from nightfold.storage.weaviate.filters import Match, facet, order_key
+from nightfold.storage.store import EncodedRow, Selection, Space
+from nightfold.storage.weaviate.filters import Match, facet, facet_value, order_key
 from nightfold.storage.weaviate.ids import part_id
 from nightfold.storage.weaviate.table import Found, Outgoing, Table, fields
 
@@ -23,6 +24,10 @@ def all_parts(after_version: int) -> Match:
     return Match([{_FIRST_PART, facet("part", "further")}], after_version=after_version)
 
 
+def first_parts(after_version: int) -> Match:
+    return Match([{_FIRST_PART}], after_version=after_version)
+
+
 def matching(selection: Selection) -> Match:
     conditions: dict[str, Collection[str] | None] = {
         "kind": selection.kinds,
@@ -34,7 +39,9 @@ def matching(selection: Selection) -> Match:
     return Match(groups or [{_FIRST_PART}], above, below)
 
 
-def to_objects(table: Table, memory: StoredMemory, features: Features, version: int) -> Iterator[Outgoing]:
+def to_objects(
+    table: Table, memory: StoredMemory, bodies: BodyFormat, features: Features, version: int
+) -> Iterator[Outgoing]:
     """All parts share one `order`, so that a sorted read meets them together."""
     matrices = {space: np.atleast_2d(rows).astype("<f4") for space, rows in features.vectors.items() if len(rows)}
     order = order_key(microseconds(memory.stated_at), memory.id)
@@ -42,7 +49,7 @@ def to_objects(table: Table, memory: StoredMemory, features: Features, version: 
         values: dict[str, str | int] = {"memory": memory.id, "part": part, "order": order, "version": version}
         facets = [facet("memory", memory.id), facet("part", "further") if part else _FIRST_PART]
         if part == 0:
-            values["body"] = memory.dump()
+            values["body"] = bodies.dump(memory).decode()
             # An empty text would count towards the mean length in BM25.
             if features.terms:
                 values["terms"] = " ".join(features.terms)
@@ -58,6 +65,13 @@ def memory_id(found: Found) -> str:
 
 def to_memory(found: Found) -> StoredMemory:
     return StoredMemory.model_validate_json(fields(found)["body"].text_value)
+
+
+def to_encoded(first: Found, bodies: BodyFormat) -> EncodedRow:
+    values = fields(first)
+    kind = facet_value("kind", values["facets"].list_value.text_values.values)
+    features = Features([values["terms"].text_value], {}).dump()
+    return EncodedRow(memory_id(first), kind, bodies.current(values["body"].text_value.encode()), features)
 
 
 def in_order(parts: Iterable[Found]) -> list[Found]:

@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from nightfold.schemas.base import Scope
 from nightfold.schemas.settings.weaviate import WeaviateSettings
 from nightfold.schemas.stored import StoredMemory
+from nightfold.storage.bodies import BodyFormat
 from nightfold.storage.features import SPACES, Features
 from nightfold.storage.paging import batched
-from nightfold.storage.store import Candidates, Record, Revision, Selection, Space
+from nightfold.storage.store import Candidates, EncodedRow, Record, Revision, Selection, Space
 from nightfold.storage.weaviate import rows
 from nightfold.storage.weaviate.candidates import find_candidates
 from nightfold.storage.weaviate.connection import Connection
@@ -29,8 +30,10 @@ from nightfold.storage.weaviate.tenants import ActiveTenants
 
 
 class WeaviateStore:
-    def __init__(self, settings: WeaviateSettings) -> None:
-        self._connection = Connection(settings)
+    searched_in_memory = False
+
+    def __init__(self, settings: WeaviateSettings, bodies: BodyFormat) -> None:
+        self._connection, self._format = Connection(settings), bodies
         self._editions: dict[int, tuple[Schema, ActiveTenants]] = {}
         self._schema, self._tenants = self._open_edition(1)
         self.ledger = WeaviateLedger(self._connection)
@@ -68,10 +71,14 @@ class WeaviateStore:
                 features = rows.to_features(parts)
                 yield Record(rows.to_memory(parts[0]), features.terms, features.vectors if vectors else None)
 
+    def encoded_rows(self, scope: Scope, after_version: int) -> Iterator[EncodedRow]:
+        for found in self._table(scope).select(rows.first_parts(after_version), ["memory", "facets", "body", "terms"]):
+            yield rows.to_encoded(found, self._format)
+
     def put(self, scope: Scope, records: Sequence[Record], version: int) -> None:
         table = self._table(scope, write=True)
         for batch in batched(_last_of_each(records)):
-            self._connection.indexing.add(partial(table.await_indexing, _put(table, batch, version)))
+            self._connection.indexing.add(partial(table.await_indexing, _put(table, batch, self._format, version)))
 
     def delete(self, scope: Scope, ids: Collection[str]) -> None:
         self._table(scope, write=True).delete("facets", rows.parts_of(ids))
@@ -133,7 +140,7 @@ def _last_of_each(records: Sequence[Record]) -> list[Record]:
     return list(last.values())
 
 
-def _put(table: Table, records: Sequence[Record], version: int) -> list[Outgoing]:
+def _put(table: Table, records: Sequence[Record], bodies: BodyFormat, version: int) -> list[Outgoing]:
     """A first part is written last: a row that can be read has all of its chunks, and none of an earlier text."""
     keeping = any(record.vectors is None for record in records)
     match = Match([rows.parts_of(record.memory.id for record in records)])
@@ -144,7 +151,7 @@ def _put(table: Table, records: Sequence[Record], version: int) -> list[Outgoing
     for record in records:
         kept = rows.in_order(stored[record.memory.id]) if record.vectors is None else []
         features = rows.to_features(kept) if kept else Features(record.terms, record.vectors or {})
-        first, *rest = rows.to_objects(table, record.memory, features, version)
+        first, *rest = rows.to_objects(table, record.memory, bodies, features, version)
         firsts.append(first)
         further += rest
     stale = {found.metadata.id for parts in stored.values() for found in parts} - {o.uuid for o in firsts + further}

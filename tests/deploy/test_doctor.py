@@ -6,10 +6,10 @@ import pytest
 import nightfold
 from nightfold.engine.doctor import examine, examine_service
 from nightfold.schemas.settings.combined import load_settings
-from nightfold.storage.sqlite.store import SqliteStore
 from nightfold.storage.store import Document
 from tests.faults.workload import MODEL
 from tests.servers.runners import free_port
+from tests.stores.opening import open_sqlite
 
 
 def findings(**overrides):
@@ -31,7 +31,7 @@ def test_a_mistyped_folder_is_named_and_not_made(tmp_path):
 
 
 def test_a_folder_is_in_order(tmp_path):
-    with closing(SqliteStore(tmp_path, load_settings())) as store:
+    with closing(open_sqlite(tmp_path)) as store:
         store.ledger.put("filler", [Document("1", "{}")])
     found = findings(data=tmp_path)
     assert [finding.subject for finding in found] == ["folder", "model", "log", "store", "attachments"]
@@ -48,7 +48,7 @@ def test_every_fault_is_told_and_not_only_the_first(tmp_path):
 
 
 def test_zeros_in_the_middle_of_the_store_fail_and_name_restore(tmp_path):
-    with closing(SqliteStore(tmp_path, load_settings())) as store:
+    with closing(open_sqlite(tmp_path)) as store:
         store.ledger.put("filler", [Document(str(number), json.dumps("x" * 2000)) for number in range(1000)])
     with (tmp_path / "store.db").open("r+b") as file:
         file.seek(file.seek(0, 2) // 2)

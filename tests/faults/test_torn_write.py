@@ -9,12 +9,11 @@ import pytest
 
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.errors import UnavailableError
-from nightfold.schemas.settings.combined import load_settings
 from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.store import Document, Record, Revision, Selection
-from nightfold.storage.weaviate.store import WeaviateStore
 from tests.faults.rig import until
 from tests.servers.runners import docker_runs
+from tests.stores.opening import open_weaviate
 
 pytestmark = pytest.mark.servers
 watches_files = pytest.mark.skipif(docker_runs(), reason="NOT RUN: watches Weaviate's files, which a container hides")
@@ -75,7 +74,7 @@ def indexed(store, batch):
 @pytest.fixture
 def new_store(weaviate_settings):
     with ExitStack() as stack:
-        yield lambda: stack.enter_context(closing(WeaviateStore(load_settings(**weaviate_settings))))
+        yield lambda: stack.enter_context(closing(open_weaviate(**weaviate_settings)))
 
 
 @watches_files
@@ -122,7 +121,7 @@ def test_documents_that_a_kill_of_weaviate_tore_are_made_whole_by_another_writer
 def test_the_vectors_of_a_confirmed_write_outlive_a_kill_of_weaviate(weaviate, weaviate_settings):
     batch, scopes = records("active")[:21], [Scope("default", f"user-{number}") for number in range(4)]
     vector = batch[0].vectors["text"][0]
-    with closing(WeaviateStore(load_settings(**weaviate_settings))) as store:
+    with closing(open_weaviate(**weaviate_settings)) as store:
         for scope in scopes:
             store.put(scope, batch, 1)
         weaviate.kill()

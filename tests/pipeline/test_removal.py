@@ -3,6 +3,7 @@ import pytest
 import nightfold
 from nightfold.engine.rebuild import rebuild
 from nightfold.producers import wire
+from nightfold.query.mirror import new_cache
 from nightfold.query.searcher import Searcher
 from nightfold.schemas.base import Scope
 from nightfold.schemas.commands import Erase, Repair
@@ -104,7 +105,7 @@ def test_forgetting_reloads_no_reader_and_leaves_it_like_a_fresh_one(any_memory)
     any_memory.wait(any_memory.publish(events))
     any_memory.remember("The shed has a red door.", user_id=USER, key="shed")
     engine, scope = any_memory.service, Scope("default", USER)
-    mirror = engine.backends.searcher.mirrors.current(scope)
+    mirror = engine.backends.searcher.mirror(scope)
 
     def answers(searcher):
         requests = (SearchRequest(query=text, user_id=USER, now=START) for text in [*turns, "kayaks", "shed door"])
@@ -118,12 +119,13 @@ def test_forgetting_reloads_no_reader_and_leaves_it_like_a_fresh_one(any_memory)
         fresh = Searcher(
             engine.backends.store,
             engine.backends.shelves,
+            new_cache(engine.settings),
             engine.settings,
             engine.backends.encoder,
             engine.backends.reranker,
         )
         assert answers(engine.backends.searcher) == answers(fresh)
-        assert engine.backends.searcher.mirrors.current(scope) is mirror
+        assert engine.backends.searcher.mirror(scope) is mirror
 
 
 def chat(memory, *turns):

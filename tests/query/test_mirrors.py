@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from nightfold.language.analyzer import analyze
 from nightfold.language.encoders.load import load_encoder
+from nightfold.query.mirror import Mirror, new_cache
 from nightfold.query.searcher import Searcher
+from nightfold.query.stored_traits import body_format
 from nightfold.schemas.base import Scope
 from nightfold.schemas.search import SearchRequest
 from nightfold.schemas.settings.combined import load_settings
@@ -26,14 +28,16 @@ TEXTS = ["Which tea do you like?", "Green, mostly.", "I like coffee.", "The boil
 class Bench:
     def __init__(self, folder, **overrides):
         self.settings = load_settings(**overrides)
-        self.store = SqliteStore(folder, self.settings)
+        self.mirrors = new_cache(self.settings)
+        self.store = SqliteStore(folder, self.mirrors, body_format())
         self.shelves = Shelves(self.store.ledger)
         self.encoder = load_encoder(self.settings)
-        self.searcher = self.new_searcher()
+        self.searcher = self.new_searcher(self.mirrors)
         self.vectors = dict(zip(TEXTS, self.encoder.passages(TEXTS), strict=True))
 
-    def new_searcher(self):
-        return Searcher(self.store, self.shelves, self.settings, lambda: self.encoder, None)
+    def new_searcher(self, mirrors=None):
+        mirrors = mirrors or new_cache(self.settings)
+        return Searcher(self.store, self.shelves, mirrors, self.settings, lambda: self.encoder, None)
 
     def put(self, number, text, user="u", picture=None, **fields):
         at = START + timedelta(minutes=number)
@@ -65,8 +69,8 @@ def test_a_refresh_reads_only_the_newer_rows(bench, monkeypatch):
     for number, text in enumerate(TEXTS):
         bench.put(number, text)
     cold = bench.search()["m4"]
-    read, scan = [], bench.store.scan
-    monkeypatch.setattr(bench.store, "scan", lambda *a, **k: (read.append(r.memory.id) or r for r in scan(*a, **k)))
+    read, scan = [], bench.store.encoded_rows
+    monkeypatch.setattr(bench.store, "encoded_rows", lambda *a: (read.append(row.id) or row for row in scan(*a)))
     bench.put(4, TEXTS[4], access_count=1_000_000)
     hot = bench.search()["m4"]
     bench.search()
@@ -90,22 +94,42 @@ def test_a_new_epoch_or_a_restored_backup_reloads(bench, change):
 def test_a_mirror_is_kept_only_while_the_ledger_names_every_deletion(bench, deletions, kept):
     bench.put(0, TEXTS[0])
     bench.put(1, TEXTS[1])
-    mirror = bench.searcher.mirrors.current(Scope("t", "u"))
+    mirror = bench.searcher.mirror(Scope("t", "u"))
     bench.store.delete(Scope("t", "u"), ["m1"])
     state = bench.shelves.state(Scope("t", "u"))
     for ids in deletions:
         state.begin_epoch(ids)
     bench.shelves.scopes.put(state)
     assert list(bench.search()) == ["m0"]
-    assert (bench.searcher.mirrors.current(Scope("t", "u")) is mirror) == kept
+    assert (bench.searcher.mirror(Scope("t", "u")) is mirror) == kept
 
 
 def test_rows_that_the_ledger_does_not_yet_announce_break_nothing(bench):
     bench.put(0, TEXTS[0])
-    bench.searcher.mirrors.current(Scope("t", "u"))
+    bench.searcher.mirror(Scope("t", "u"))
     bench.put(1, TEXTS[4])
     bench.announce("u", version=1)
     assert list(bench.search()) == ["m0"]
+
+
+def test_the_worker_and_the_searcher_share_one_snapshot(bench, monkeypatch):
+    bench.put(0, TEXTS[0])
+    bench.search()
+    monkeypatch.delattr(SqliteStore, "encoded_rows")
+    revision = bench.shelves.state(Scope("t", "u")).revision
+    assert list(bench.store.candidates(Scope("t", "u"), revision, terms=["tea"], limit=1).keyword) == ["m0"]
+
+
+def test_a_refresh_that_was_cut_off_is_not_trusted(bench, monkeypatch):
+    bench.put(0, TEXTS[0])
+    bench.search()
+    bench.put(1, TEXTS[4])
+    with monkeypatch.context() as patch:
+        patch.setattr(Mirror, "_write_columns", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            bench.search()
+    assert bench.search() == bench.search(searcher=bench.new_searcher())
+    assert len(bench.search()) == 2
 
 
 def test_the_cache_is_bounded_also_by_users_without_memories(bench):
@@ -113,7 +137,7 @@ def test_the_cache_is_bounded_also_by_users_without_memories(bench):
         bench.put(0, TEXTS[0], user=f"u{user}")
         assert bench.search(user=f"u{user}")
         assert not bench.search(user=f"nobody{user}")
-        assert 0 < bench.searcher.mirrors.weight <= 40
+        assert 0 < bench.mirrors.weight <= 40
 
 
 @settings(max_examples=25)
@@ -122,7 +146,7 @@ def test_a_mirror_kept_up_to_date_ranks_like_a_fresh_one(tmp_path_factory, write
     bench = Bench(tmp_path_factory.mktemp("store"))
     for number, text in writes:
         bench.put(number, text)
-        bench.searcher.mirrors.current(Scope("t", "u"))
+        bench.searcher.mirror(Scope("t", "u"))
     kept, fresh = (bench.search("green tea", searcher=s).values() for s in (None, bench.new_searcher()))
     assert [hit.score for hit in kept] == pytest.approx([hit.score for hit in fresh])
     bench.store.close()

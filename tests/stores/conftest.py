@@ -1,21 +1,18 @@
 import pytest
 
-from nightfold.schemas.settings.combined import load_settings
-from nightfold.storage.sqlite.store import SqliteStore
+from tests.stores.opening import open_sqlite, open_weaviate
 
 
 @pytest.fixture
 def sqlite_store(tmp_path):
-    store = SqliteStore(tmp_path, load_settings())
+    store = open_sqlite(tmp_path)
     yield store
     store.close()
 
 
 @pytest.fixture
 def weaviate_store(weaviate_settings):
-    from nightfold.storage.weaviate.store import WeaviateStore
-
-    store = WeaviateStore(load_settings(**weaviate_settings))
+    store = open_weaviate(**weaviate_settings)
     yield store
     store.close()
 

@@ -11,10 +11,9 @@ from contextlib import closing
 import pytest
 
 from nightfold.schemas.errors import IncompatibleError, SetupError, UnavailableError
-from nightfold.schemas.settings.combined import load_settings
 from nightfold.storage.sqlite.database import Database
-from nightfold.storage.sqlite.store import SqliteStore
 from nightfold.storage.store import Document, Revision, Selection
+from tests.stores.opening import open_sqlite
 from tests.stores.rows import EMMA, LIAM, ids, row
 
 TABLE = [["CREATE TABLE t (a)"]]
@@ -89,10 +88,9 @@ def test_an_unfinished_read_blocks_no_scrub(sqlite_store, tmp_path):
 def test_processes_create_and_write_one_file_at_once(sqlite_store, tmp_path):
     script = """
 import pathlib, sys
-from nightfold.schemas.settings.search import SearchSettings
-from nightfold.storage.sqlite.store import SqliteStore
+from tests.stores.opening import open_sqlite
 from tests.stores.rows import EMMA, row
-store = SqliteStore(pathlib.Path(sys.argv[1]), SearchSettings())
+store = open_sqlite(pathlib.Path(sys.argv[1]))
 print(flush=True), input()
 for n in range(20):
     store.put(EMMA, [row(f"{sys.argv[2]}-{n}", "tea")], 1)
@@ -134,7 +132,7 @@ def test_an_unusable_folder_is_a_setup_error(tmp_path, obstacle, message):
     (tmp_path / obstacle).parent.mkdir(exist_ok=True)
     (tmp_path / obstacle).write_text("something else " * 100)
     with pytest.raises(SetupError, match=message):
-        SqliteStore(tmp_path / "data", load_settings()).get(EMMA, ["a"])
+        open_sqlite(tmp_path / "data").get(EMMA, ["a"])
 
 
 def test_a_full_disk_and_a_held_lock_are_outages(tmp_path):

@@ -19,10 +19,10 @@ from nightfold.schemas.errors import IncompatibleError, SetupError, UnavailableE
 from nightfold.schemas.settings.combined import load_settings
 from nightfold.storage.store import Document, Record, Revision, Selection
 from nightfold.storage.weaviate import connection, tenants
-from nightfold.storage.weaviate.store import WeaviateStore
 from tests.servers.fixtures import running
 from tests.servers.runners import docker_runs
 from tests.servers.weaviate import Weaviate
+from tests.stores.opening import open_weaviate
 from tests.stores.rows import EMMA, ids, row, unit
 
 pytestmark = pytest.mark.servers
@@ -31,7 +31,7 @@ pytestmark = pytest.mark.servers
 @pytest.fixture
 def open_store():
     with ExitStack() as stack:
-        yield lambda settings, **more: stack.enter_context(closing(WeaviateStore(load_settings(**settings | more))))
+        yield lambda settings, **more: stack.enter_context(closing(open_weaviate(**settings | more)))
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.combined import load_settings
 from nightfold.storage.store import Document, Revision
 from nightfold.storage.weaviate.connection import _endpoints
-from nightfold.storage.weaviate.store import WeaviateStore
 from tests.servers.fixtures import running
 from tests.servers.weaviate import Weaviate
+from tests.stores.opening import open_weaviate
 from tests.stores.rows import EMMA, row, unit
 
 
@@ -36,7 +36,7 @@ def cloud():
 
 @pytest.fixture
 def store(cloud):
-    with closing(WeaviateStore(load_settings(**cloud.settings))) as store:
+    with closing(open_weaviate(**cloud.settings)) as store:
         yield store
 
 
