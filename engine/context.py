@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
-from nightfold.query.context import pack
+from nightfold.query.block.packing import pack
 from nightfold.schemas.base import Scope
 from nightfold.schemas.search import Context, ContextParts, ContextRequest
 

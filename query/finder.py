@@ -10,9 +10,9 @@ from nightfold.query.columns import Mask
 from nightfold.query.evidence import telling
 from nightfold.query.mirror import Mirror
 from nightfold.query.nomination import Nominees, Scored, nominate
+from nightfold.query.period import rows_of_period
 from nightfold.query.question import Question, read_question, terms_of_name
 from nightfold.query.ranking import rank
-from nightfold.query.recap import recapped
 from nightfold.query.rerank import RERANKED, rerank
 from nightfold.query.selection import Result, Selector, ordered
 from nightfold.query.visibility import allowed_rows, cold_rows, moment_of
@@ -109,7 +109,7 @@ class Finder:
 
 def _allowed(mirror: Mirror, search: Search) -> Mask:
     allowed = allowed_rows(mirror, search.request)
-    return recapped(mirror, allowed, search.question, search.session_id) if search.question.recap else allowed
+    return rows_of_period(mirror, allowed, search.question, search.session_id) if search.question.recap else allowed
 
 
 def _own_names(mirror: Mirror) -> set[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from nightfold.language.blocks import CLOSING, OPENING
-from nightfold.query.template import last_said, memory_line, one_line
+from nightfold.query.block.template import last_said, memory_line, one_line
 from nightfold.schemas.claims import THE_USER, Attribute, Kept, MemoryType
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import LinkType

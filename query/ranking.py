@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from nightfold.query.boosts import dated, fit
 from nightfold.query.columns import FACT, Floats, Mask, Rows
 from nightfold.query.evidence import Evidence
-from nightfold.query.fit import dated, fit
 from nightfold.query.mirror import Mirror
 from nightfold.query.nomination import Nominees, Scored
 from nightfold.query.question import Question

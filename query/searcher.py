@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from nightfold.language.encoders.base import Encoder, Reranker, Vectors
+from nightfold.query.block.gather import Gatherer
+from nightfold.query.block.topics import Topics
 from nightfold.query.filters import conditions
 from nightfold.query.finder import Finder
 from nightfold.query.hits import hit_of
 from nightfold.query.mirror import Mirror
-from nightfold.query.parts import Gatherer
-from nightfold.query.topics import Topics
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.memories import Memory

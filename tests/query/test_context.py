@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nightfold.language.blocks import CLOSING, OPENING, strip_recalled
-from nightfold.query.context import pack
+from nightfold.query.block.packing import pack
+from nightfold.query.block.tokens import estimate_tokens
 from nightfold.query.excerpts import excerpt
-from nightfold.query.tokens import estimate_tokens
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.search import ContextParts, Hit
@@ -161,7 +161,7 @@ def test_an_excerpt_is_the_part_that_was_asked_about():
 
 
 def test_packing_loads_no_numpy():
-    code = "import sys, nightfold.query.context; sys.exit('numpy' in sys.modules)"
+    code = "import sys, nightfold.query.block.packing; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
 
 

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from nightfold.language.cues import is_small_talk
 from nightfold.language.encoders.base import Vectors
-from nightfold.query import layers, standing
+from nightfold.query.block import preferences, session
+from nightfold.query.block.constraints import CLEARLY, Bearing
+from nightfold.query.block.lines import LEADING, Lines, View, as_hit
+from nightfold.query.block.topics import Topic, Topics
 from nightfold.query.columns import NOWHERE
-from nightfold.query.constraints import CLEARLY, Bearing
 from nightfold.query.finder import Finder, Search
 from nightfold.query.hits import hit_of
-from nightfold.query.lineup import LEADING, Lineup, View, as_hit
 from nightfold.query.mirror import Mirror
 from nightfold.query.question import Question
 from nightfold.query.selection import Result
-from nightfold.query.topics import Topic, Topics
 from nightfold.query.visibility import allowed_rows
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.memories import Kind, LinkType, Memory
@@ -57,8 +57,8 @@ class Gatherer:
             self._add_memories(views, search, results)
         if request.session_id is not None:
             # A time to live runs on the real clock, whatever the request's `now`.
-            parts.working = layers.working_values(self._mirrors[0], self._filters, request.session_id, utc_now())
-            parts.turns = layers.last_turns(self._mirrors[0], self._filters, request.session_id, pending)
+            parts.working = session.working_values(self._mirrors[0], self._filters, request.session_id, utc_now())
+            parts.turns = session.last_turns(self._mirrors[0], self._filters, request.session_id, pending)
         parts.dropped = self._dropped if request.explain else None
         return parts
 
@@ -94,7 +94,7 @@ class Gatherer:
     def _add_memories(self, views: dict[Mirror, View], search: Search, results: list[Result]) -> None:
         """Warnings, the best answers, the preferences, and then the other hits."""
         length = min(max(round(_LINE_SHARE * self._request.max_tokens), _SHORTEST_LINE), _LONGEST_LINE)
-        lineup, telling = Lineup(search.question, length), []
+        lines, telling = Lines(search.question, length), []
         # One that is presumed comes with the line that it disputes, and takes no place from the next match.
         for result in sorted(results, key=lambda result: result.presumed):
             hit = hit_of(result)
@@ -102,40 +102,40 @@ class Gatherer:
             if hit.score >= (least := self._least * (2 if hit.kind == Kind.EPISODE else 1)):
                 telling.append((result, hit))
             else:
-                lineup.drop(hit, f"Its score is below {least:g}.")
+                lines.drop(hit, f"Its score is below {least:g}.")
         if self._likeness(search, Topic.FOOD) >= CLEARLY:
-            self._add_reactions(lineup, views)
+            self._add_reactions(lines, views)
         is_lookup = search.question.is_lookup
         answers = [(result, hit) for result, hit in telling if is_lookup or _answers_request(result, hit)]
         for result, hit in answers[:LEADING]:
-            lineup.add_found(views[result.mirror], result, hit)
+            lines.add_found(views[result.mirror], result, hit)
         if is_lookup and not search.question.looks_back:
             for result, _ in answers[:LEADING]:
-                lineup.add_last_word(views[result.mirror], result.unit)
+                lines.add_last_word(views[result.mirror], result.unit)
         if search.text_vector is not None:
-            self._add_preferences(lineup, views, search.question, search.text_vector, answered=bool(answers))
+            self._add_preferences(lines, views, search.question, search.text_vector, answered=bool(answers))
         for result, hit in telling:
-            lineup.add_found(views[result.mirror], result, hit)
-        self._parts.hits, rivals = lineup.finish()
+            lines.add_found(views[result.mirror], result, hit)
+        self._parts.hits, rivals = lines.finish()
         self._parts.rivals += rivals
-        self._dropped += lineup.dropped
+        self._dropped += lines.dropped
 
-    def _add_reactions(self, lineup: Lineup, views: dict[Mirror, View]) -> None:
+    def _add_reactions(self, lines: Lines, views: dict[Mirror, View]) -> None:
         sample = self._topics.centre(Topic.REACTION)
         for view in views.values():
-            for found in standing.reactions(view, sample, self._finder.nominate):
-                _add_standing(lineup, view, found, "The request is about food, and it may tell of a need.", warns=True)
+            for found in preferences.reactions(view, sample, self._finder.nominate):
+                _add_standing(lines, view, found, "The request is about food, and it may tell of a need.", warns=True)
 
     def _add_preferences(
-        self, lineup: Lineup, views: dict[Mirror, View], question: Question, vector: Vectors, *, answered: bool
+        self, lines: Lines, views: dict[Mirror, View], question: Question, vector: Vectors, *, answered: bool
     ) -> None:
         least = _NEAR if question.is_lookup or answered else _REMOTE
         advice = None if question.is_lookup else self._topics.centre(Topic.ADVICE)
         for view in views.values():
-            nearest = standing.preferences(view, question.terms, vector, advice, self._finder.nominate, least)
+            nearest = preferences.nearest(view, question.terms, vector, advice, self._finder.nominate, least)
             # What a lookup is after is among its hits.
             for found in nearest[:1] if question.is_lookup else nearest:
-                _add_standing(lineup, view, found, "It is among the standing facts nearest to the request.")
+                _add_standing(lines, view, found, "It is among the standing facts nearest to the request.")
 
 
 def _answers_request(result: Result, hit: Hit) -> bool:
@@ -143,8 +143,8 @@ def _answers_request(result: Result, hit: Hit) -> bool:
     return hit.score >= _ANSWER and not result.asks and hit.kind != Kind.PATTERN
 
 
-def _add_standing(lineup: Lineup, view: View, found: standing.Standing, reason: str, *, warns: bool = False) -> None:
+def _add_standing(lines: Lines, view: View, found: preferences.Standing, reason: str, *, warns: bool = False) -> None:
     with view.mirror.lock:
         memory = view.mirror.memory(found.row) if view.allows(found.row) else None
     if memory:
-        lineup.add_standing(view, found.row, as_hit(memory, min(found.likeness, 1), reason), warns=warns)
+        lines.add_standing(view, found.row, as_hit(memory, min(found.likeness, 1), reason), warns=warns)

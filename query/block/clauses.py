@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from nightfold.language.cues import Cue, count_cues, opens_with
 from nightfold.language.cuts import FORGOTTEN
-from nightfold.query.lineup import View
-from nightfold.query.passages import Span, sentences_around, span_of
-from nightfold.query.template import own_words
-from nightfold.query.urgency import Urgency, urgency_of
+from nightfold.query.block.lines import View
+from nightfold.query.block.passages import Span, sentences_around, span_of
+from nightfold.query.block.severity import Severity, severity_of
+from nightfold.query.block.template import own_words
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.memories import Memory
 
@@ -36,7 +36,7 @@ def statements(view: View, constraints: Mapping[int, Memory]) -> dict[int, Memor
         verbatim = [one for one in clauses if view.allows(one.row) and said[slice(*one.span)] == own_words(one.fact)]
         for run in _runs(said, verbatim):
             if stated := [clause for clause in run if clause.row in constraints]:
-                lead = max(stated, key=lambda clause: urgency_of(clause.fact))
+                lead = max(stated, key=lambda clause: severity_of(clause.fact))
                 others = [clause.span for clause in clauses if clause not in run]
                 start, end = _widened(said, (run[0].span[0], run[-1].span[1]), others, lead.fact)
                 for clause in stated:
@@ -73,7 +73,7 @@ def _continues(said: str, earlier: _Clause, later: _Clause) -> bool:
 
 def _widened(said: str, span: Span, others: list[Span], constraint: Memory) -> Span:
     """A need gets the rest of its sentence, which may name the food. A rule does not: the rest is that day's task."""
-    if (urgency := urgency_of(constraint)) == Urgency.RULE:
+    if (severity := severity_of(constraint)) == Severity.RULE:
         return span
 
     def is_spare(start: int, end: int) -> bool:
@@ -83,5 +83,5 @@ def _widened(said: str, span: Span, others: list[Span], constraint: Memory) -> S
         return not (_ASKING.search(words) or count_cues(Cue.ASKS_ADVICE, words, constraint.language))
 
     (start, end), (first, last) = span, sentences_around(said, span)
-    stands_alone = urgency != Urgency.ALLERGY and opens_with(Cue.FIRST_PERSON, said[start:end], constraint.language)
+    stands_alone = severity != Severity.ALLERGY and opens_with(Cue.FIRST_PERSON, said[start:end], constraint.language)
     return first if is_spare(first, start) and not stands_alone else start, last if is_spare(end, last) else end

@@ -4,13 +4,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nightfold.language.analyzer import analyze
-from nightfold.query.clauses import statements
+from nightfold.query.block.clauses import statements
+from nightfold.query.block.lines import View
+from nightfold.query.block.severity import Severity, severity_of
+from nightfold.query.block.topics import IN_PERSON, WORK, Topic, Topics
 from nightfold.query.finder import Search
 from nightfold.query.labels import type_label
-from nightfold.query.lineup import View
 from nightfold.query.mirror import Mirror
-from nightfold.query.topics import IN_PERSON, WORK, Topic, Topics
-from nightfold.query.urgency import Urgency, urgency_of
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.memories import Kind, Memory
 
@@ -50,11 +50,11 @@ class Bearing:
             found = statements(view, clauses)
             scores = {row: scores.get(row) or scores.get(mirror.columns.turn.item(row), 0) for row in found}
 
-        def order(row: int) -> tuple[Urgency, float, float, int]:
-            urgency, sources = urgency_of(found[row]), found[row].sources
+        def order(row: int) -> tuple[Severity, float, float, int]:
+            severity, sources = severity_of(found[row]), found[row].sources
             start, _ = next((source.span for source in sources if source.span), (0, 0))
-            score = scores[row] if urgency <= Urgency.OTHERS_NEED else 0
-            return urgency, score, found[row].valid_from.timestamp(), -start
+            score = scores[row] if severity <= Severity.OTHERS_NEED else 0
+            return severity, score, found[row].valid_from.timestamp(), -start
 
         return [
             Constraint(row, found[row], None if scores[row] >= _MATCHES else self._objection(mirror, row, found[row]))
@@ -62,12 +62,12 @@ class Bearing:
         ] + [Constraint(row, clause, _JOINED) for row, clause in clauses.items() if row not in found]
 
     def _objection(self, mirror: Mirror, row: int, constraint: Memory) -> str | None:
-        urgency = urgency_of(constraint)
-        if self._vector is None or urgency not in (Urgency.RULE, Urgency.OTHERS_NEED):
+        severity = severity_of(constraint)
+        if self._vector is None or severity not in (Severity.RULE, Severity.OTHERS_NEED):
             return None
         if self._terms.intersection(analyze(constraint.text)):
             return None
-        if urgency == Urgency.OTHERS_NEED:
+        if severity == Severity.OTHERS_NEED:
             bears = max(self._request[topic] for topic in IN_PERSON) >= _BODILY
             return None if bears else "It is someone else's need, and the request does not bear on it."
         if max(self._request.values()) < CLEARLY or (work := self._work_of(mirror, row, constraint)) is None:

@@ -7,7 +7,7 @@ from nightfold.query.mirror import Mirror
 from nightfold.query.question import Question, Recap
 
 
-def recapped(mirror: Mirror, allowed: Mask, question: Question, session_id: str | None) -> Mask:
+def rows_of_period(mirror: Mirror, allowed: Mask, question: Question, session_id: str | None) -> Mask:
     columns = mirror.columns
     if question.recap == Recap.LAST_TIME:
         number = _last_conversation(mirror, allowed, question, session_id)

@@ -9,9 +9,9 @@ from itertools import pairwise
 from nightfold.language.analyzer import analyze
 from nightfold.language.cues import is_small_talk, names_allergy
 from nightfold.language.cuts import FORGOTTEN
+from nightfold.query.block.template import own_words
 from nightfold.query.excerpts import GAP, excerpt
 from nightfold.query.mirror import Mirror
-from nightfold.query.template import own_words
 from nightfold.schemas.memories import Memory, Status
 
 Span = tuple[int, int]

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
-from nightfold.query import template as wording
-from nightfold.query.tokens import estimate_tokens
-from nightfold.query.urgency import Urgency, urgency_of
+from nightfold.query.block import template as wording
+from nightfold.query.block.severity import Severity, severity_of
+from nightfold.query.block.tokens import estimate_tokens
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Role
@@ -23,11 +23,11 @@ _SHORTEST_CUT = 20
 _MOST_RIVALS = 2
 # No tokenizer packs more characters into a token than this, on average.
 _MOST_CHARACTERS_PER_TOKEN = 16
-_WHY_SHOWN = dict.fromkeys(Urgency, "A person's own needs enter every block.") | {
-    Urgency.PINNED: "A pinned constraint enters every block.",
-    Urgency.OTHERS_NEED: "It is someone else's need, and the request may bear on it.",
-    Urgency.TASTE: "It is a firm like or dislike.",
-    Urgency.RULE: "It is a rule that may bear on the request.",
+_WHY_SHOWN = dict.fromkeys(Severity, "A person's own needs enter every block.") | {
+    Severity.PINNED: "A pinned constraint enters every block.",
+    Severity.OTHERS_NEED: "It is someone else's need, and the request may bear on it.",
+    Severity.TASTE: "It is a firm like or dislike.",
+    Severity.RULE: "It is a rule that may bear on the request.",
 }
 _SAID_ALREADY = "Another line says it already."
 
@@ -140,8 +140,8 @@ def pack(
     block = _Block(layout, max_tokens, count_tokens or estimate_tokens)
     rivals = {memory.id: memory for memory in parts.rivals}
     constraints = _distinct(block, parts.constraints) if block.shows("constraints") else []
-    needs = [memory for memory in constraints if urgency_of(memory) > Urgency.RULE]
-    rules, tastes = ([m for m in constraints if urgency_of(m) == kind] for kind in (Urgency.RULE, Urgency.TASTE))
+    needs = [memory for memory in constraints if severity_of(memory) > Severity.RULE]
+    rules, tastes = ([m for m in constraints if severity_of(m) == kind] for kind in (Severity.RULE, Severity.TASTE))
     hits = parts.hits if block.shows("memories") else []
     working = [_Entry("working", wording.working_line(*item)) for item in parts.working.items()]
     working = working if block.shows("working") else []
@@ -189,7 +189,7 @@ def _candidates(block: _Block, parts: ContextParts) -> Iterator[Candidate]:
 
     recalled = {memory.id for memory in block.memories("constraints", "memories")}
     for memory in parts.constraints:
-        yield candidate("constraints", memory, memory.text, memory.id in recalled, _WHY_SHOWN[urgency_of(memory)])
+        yield candidate("constraints", memory, memory.text, memory.id in recalled, _WHY_SHOWN[severity_of(memory)])
     for hit in parts.hits:
         if hit.type != MemoryType.USER_CONSTRAINT:
             yield candidate("memories", hit, hit.text, hit.id in recalled, hit.reason)
@@ -227,8 +227,8 @@ def _distinct(block: _Block, constraints: list[Memory]) -> list[Memory]:
 
 def _add_needs(block: _Block, needs: list[Memory], rivals: Mapping[str, Memory]) -> list[Memory]:
     """A block without a person's allergy, or without any of their needs, would pass for all that there is to heed."""
-    own = [memory for memory in needs if urgency_of(memory) > Urgency.OTHERS_NEED]
-    vital = [memory for memory in own if urgency_of(memory) == Urgency.ALLERGY] or own[:1]
+    own = [memory for memory in needs if severity_of(memory) > Severity.OTHERS_NEED]
+    vital = [memory for memory in own if severity_of(memory) == Severity.ALLERGY] or own[:1]
     bare = [_Entry("constraints", wording.constraint_line(memory), memory) for memory in vital]
     if (needed := block.size_of(bare)) > block.max_tokens:
         raise InvalidInputError(

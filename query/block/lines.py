@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nightfold.language.analyzer import analyze
+from nightfold.query.block.later_turns import last_word, things_named
+from nightfold.query.block.passages import Passage
 from nightfold.query.columns import EPISODE, NOWHERE, Mask
 from nightfold.query.mirror import Mirror
-from nightfold.query.passages import Passage
 from nightfold.query.question import Question
 from nightfold.query.selection import Result
-from nightfold.query.sequels import last_word, things_named
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Kind, Link, LinkType, Memory
 from nightfold.schemas.search import Candidate, Hit
@@ -52,7 +52,7 @@ class _Line:
     rivals: list["_Line"] = field(default_factory=list)
 
 
-class Lineup:
+class Lines:
     def __init__(self, question: Question, length: int) -> None:
         self._question, self._length = question, length
         self._lines: dict[tuple[str, int], _Line] = {}

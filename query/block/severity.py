@@ -13,7 +13,7 @@ _RULES = (Attribute.INSTRUCTION, Attribute.STACK, Attribute.PROJECT)
 TASTES = (Attribute.LIKE, Attribute.DISLIKE)
 
 
-class Urgency(IntEnum):
+class Severity(IntEnum):
     TASTE = 0
     RULE = 1
     OTHERS_NEED = 2
@@ -23,16 +23,16 @@ class Urgency(IntEnum):
     ALLERGY = 6
 
 
-def urgency_of(constraint: Memory) -> Urgency:
+def severity_of(constraint: Memory) -> Severity:
     is_allergy = constraint.attribute == Attribute.ALLERGY or names_allergy(constraint.text)
     if is_allergy and is_own(constraint):
-        return Urgency.ALLERGY
+        return Severity.ALLERGY
     if constraint.pinned:
-        return Urgency.PINNED
+        return Severity.PINNED
     if constraint.attribute in _RULES and not is_allergy:
-        return Urgency.RULE
+        return Severity.RULE
     if not is_own(constraint):
-        return Urgency.OTHERS_NEED
+        return Severity.OTHERS_NEED
     if constraint.attribute in TASTES:
-        return Urgency.TASTE
-    return Urgency.HEALTH if constraint.attribute in _HEALTH else Urgency.NEED
+        return Severity.TASTE
+    return Severity.HEALTH if constraint.attribute in _HEALTH else Severity.NEED

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from nightfold.language.encoders.base import Vectors
+from nightfold.query.block.lines import View
+from nightfold.query.block.severity import TASTES
 from nightfold.query.columns import EPISODE, Floats, Mask
 from nightfold.query.labels import NAMES_ALLERGY, attribute_label, type_label
-from nightfold.query.lineup import View
 from nightfold.query.mirror import Mirror
 from nightfold.query.nomination import Nominees
-from nightfold.query.urgency import TASTES
 from nightfold.schemas.claims import Attribute, MemoryType
 
 Nominate = Callable[[Mirror, Mask, Sequence[str], Vectors], Nominees]
@@ -42,7 +42,7 @@ class Standing(NamedTuple):
     row: int
 
 
-def preferences(
+def nearest(
     view: View, terms: Sequence[str], vector: Vectors, advice: Vectors | None, nominate: Nominate, least: float
 ) -> list[Standing]:
     """The preferences and profile facts that are nearest to a request. Among them alone, the cosine is a fair guide.

@@ -9,7 +9,7 @@ from string import Formatter
 from pydantic import JsonValue
 
 from nightfold.language.blocks import CLOSING, OPENING
-from nightfold.query.urgency import Urgency, urgency_of
+from nightfold.query.block.severity import Severity, severity_of
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Memory
@@ -78,7 +78,7 @@ def own_words(memory: Memory) -> str:
 
 def constraint_line(memory: Memory) -> str:
     """A rule is dated, since later words may have lifted it."""
-    if urgency_of(memory) == Urgency.RULE:
+    if severity_of(memory) == Severity.RULE:
         return memory_line(memory)
     return _line(memory.speaker, own_words(memory))
 

@@ -1,0 +1,1 @@
+"""The context block: what to show an agent's model, and in which words."""
