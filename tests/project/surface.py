@@ -14,18 +14,29 @@ import nightfold
 from nightfold.client import Working
 from nightfold.http.application import create_app
 from nightfold.integrations.mcp import create_server
-from nightfold.schemas import explanations, feed, metrics, profile, reports
-from nightfold.schemas.memories import HistoryEntry
-from nightfold.schemas.search import Candidate
+from nightfold.schemas import claims, events, explanations, feed, memories, metrics, profile, receipts, reports, search
 from nightfold.schemas.settings.combined import Settings
 from tests.project.generated import ROOT, commands, flags
 
 PINS = Path(__file__).with_name("surface.txt")
 RETURNED = (
-    *(Working, HistoryEntry, Candidate),
-    *(reports.Change, reports.Removal, reports.Export, reports.DeadLetter, reports.PipelineStatus),
+    *(Working, memories.HistoryEntry, memories.Link, memories.Source, receipts.Ticket, search.Candidate),
+    *(reports.Change, reports.Removal, reports.Export, reports.ExportedMemory, reports.DeadLetter),
+    *(reports.PipelineStatus, reports.Incident),
     *(profile.Profile, feed.ChangePage, feed.ChangeItem, explanations.Explanation, explanations.Clause),
 )
+VALUES = {
+    "kind": memories.Kind,
+    "status": memories.Status,
+    "link": memories.LinkType,
+    "action": memories.Action,
+    "type": claims.MemoryType,
+    "topic": claims.Topic,
+    "role": events.Role,
+    "outcome": receipts.OutcomeStatus,
+    "incident": reports.IncidentKind,
+}
+PAGES = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
 
 
 def parameters(name, function):
@@ -44,23 +55,24 @@ def is_required(parameter):
 
 
 def members(name, thing):
+    """What a class inherits or overrides is its parent's to promise."""
     if inspect.isfunction(thing):
         yield from parameters(name, thing)
         return
-    yield name + (f" code={thing.code}" if issubclass(thing, nightfold.NightfoldError) else "")
-    if issubclass(thing, BaseModel):
-        yield from (f"{name}.{field}" for field in thing.model_fields)
+    if thing not in RETURNED:
+        yield name + (f" code={thing.code}" if issubclass(thing, nightfold.NightfoldError) else "")
+    if is_model := issubclass(thing, BaseModel):
+        yield from (f"{name}.{field}" for field in thing.model_fields if field not in thing.__base__.model_fields)
     for member, value in vars(thing).items():
-        if inspect.isfunction(value) and (
-            not member.startswith("_") or (member == "__init__" and "integrations" in name)
-        ):
+        is_own = not member.startswith("_") and not hasattr(thing.__base__, member)
+        is_shown = is_own and (not is_model or f".{member}(" in PAGES)
+        if inspect.isfunction(value) and (is_shown or (member == "__init__" and "integrations" in name)):
             yield from parameters(f"{name}.{member}", value)
 
 
 def shown_in_docs():
     """Each name that a page imports from below `nightfold`."""
-    pages = "".join(page.read_text(encoding="utf-8") for page in ROOT.glob("docs/*.md"))
-    for module, name in re.findall(r"^from (nightfold\.[\w.]+) import (\w+)$", pages, re.MULTILINE):
+    for module, name in re.findall(r"^from (nightfold\.[\w.]+) import (\w+)$", PAGES, re.MULTILINE):
         yield f"{module}.{name}", getattr(import_module(module), name)
 
 
@@ -104,6 +116,7 @@ def surface():
     with tempfile.TemporaryDirectory() as folder, nightfold.connect(folder) as memory:
         parts = {"http": list(routes(memory.service)), "mcp": list(mcp_tools(memory))}
     parts["python"] = python_names()
+    parts["value"] = (f"{name} {value}" for name, values in VALUES.items() for value in values)
     parts["cli"] = (f"{name} {flag}".strip() for name, command in commands() for flag in ("", *flags(command)))
     parts["setting"] = (f"NIGHTFOLD_{name.upper()}" for name in Settings.model_fields)
     parts["metric"] = (family.name for family in metrics.REGISTRY.collect() if family.name.startswith("nightfold"))
