@@ -74,7 +74,7 @@ class Health:
         status.oldest_pending_seconds = round(age, 3)
         if backlog.pending and backlog.workers == 0:
             status.problems.append(
-                f"{backlog.pending:,} records are pending and no worker self._runs. Start `nightfold worker`."
+                f"{backlog.pending:,} records are pending and no worker runs. Start `nightfold worker`."
             )
         elif age > self._backends.settings.stuck_after:
             remedy = "Read the workers' logs." if backlog.workers else "Run `nightfold worker` on this folder."

@@ -3,7 +3,6 @@
 import base64
 import json
 import threading
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -107,6 +106,11 @@ def test_a_request_stays_within_openais_limits(server, remote):
     assert [len(request["input"]) for request in server.requests] == [3, 1]
 
 
+def test_a_long_text_is_cut_to_the_tokens_that_are_set(remote):
+    text = "We talked about the weather. " * 30
+    assert len(remote().chunks(text)) == 1 < len(remote(embedding_max_tokens=64).chunks(text))
+
+
 def test_what_the_server_finds_too_large_goes_in_halves(server, remote):
     server.most_texts, server.most_characters = 2, 200
     long = "We talked about the weather. " * 6 + "The spare key is under the blue flowerpot. " * 4
@@ -202,8 +206,7 @@ def test_no_text_is_blamed_while_all_fail(server, remote, status, kind):
 @pytest.mark.parametrize("replicas", [2, 3, 4])
 def test_no_text_is_blamed_for_one_bad_replica(server, endpoint, replicas):
     server.fails = lambda texts: len(server.requests) % replicas == 1 and 500
-    with suppress(UnavailableError):
-        assert endpoint.post("embeddings", BODY, BODY | {"input": ["probe"]})["data"]
+    assert endpoint.post("embeddings", BODY, BODY | {"input": ["probe"]})["data"]
 
 
 def test_no_text_is_blamed_for_the_size_of_its_batch(server, remote):

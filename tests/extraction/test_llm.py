@@ -1,6 +1,7 @@
 """The protocol and the gates, against a scripted server. These tests say nothing about any model's quality."""
 
 import json
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -37,10 +38,10 @@ def server():
         server.shutdown()
 
 
-def extract(server, text, *answers):
+def extract(server, text, *answers, **settings):
     server.answers = list(answers)
-    settings = LlmSettings(llm_url=f"http://127.0.0.1:{server.server_port}/v1")
-    return LlmExtractor(settings, reader()).extract(turn(text))
+    url = f"http://127.0.0.1:{server.server_port}/v1"
+    return LlmExtractor(LlmSettings(llm_url=url, **settings), reader()).extract(turn(text))
 
 
 def stating(quote, text):
@@ -110,3 +111,30 @@ def test_a_very_long_turn_costs_few_requests_and_its_end_is_read(server):
     (claim,) = extract(server, "The bridge carries its load. " * 3000 + "I live in Ghent.", *answers)
     assert claim.text == "I live in Ghent."
     assert "Ghent" in server.requests[7]
+
+
+@pytest.mark.parametrize(
+    ("layout", "asked"), [("json_schema", "json_schema"), ("json_object", "json_object"), ("text", None)]
+)
+def test_the_request_has_the_model_the_format_and_the_cap_that_are_set(server, layout, asked):
+    extract(server, "hello there", '{"facts": []}', llm_model="tiny", llm_format=layout, llm_max_tokens=99)
+    request = json.loads(server.requests[0])
+    assert (request["model"], request["max_tokens"]) == ("tiny", 99)
+    assert request.get("response_format", {}).get("type") == asked
+
+
+@pytest.mark.parametrize("retries", [0, 2])
+def test_an_outage_is_tried_as_often_as_is_set(server, retries):
+    server.refuses = lambda request: (503, "busy")
+    with pytest.raises(UnavailableError):
+        extract(server, "hello there", llm_retries=retries)
+    assert len(server.requests) == 1 + retries
+
+
+def test_a_server_that_never_answers_is_given_up_on():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}/v1"
+        with pytest.raises(UnavailableError, match="Timeout"):
+            LlmExtractor(LlmSettings(llm_url=url, llm_timeout=0.05, llm_retries=0), reader()).extract(
+                turn("hello there")
+            )

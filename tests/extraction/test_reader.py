@@ -199,7 +199,17 @@ def test_the_examples_are_well_formed_and_fit_the_readers_columns():
     assert len(training) > 20_000
     assert {example.text for example in training if len(example.text) > 40}.isdisjoint(e.text for e in held_out)
     assert all(corpus.pairs())
-    assert (len(markup.TYPES), len(markup.ATTRIBUTES) + 1) == (len(labels.TYPES), len(labels.ATTRIBUTES))
+    columns = zip([*markup.TYPES, None, *markup.ATTRIBUTES], [*labels.TYPES, *labels.ATTRIBUTES], strict=True)
+    assert {tag: label for tag, label in columns if tag != label} == {
+        "profile": "user_profile",
+        "pref": "user_preference",
+        "must": "user_constraint",
+        "event": "user_event",
+        "know": "domain_knowledge",
+        "task": "task_result",
+        "home": "residence",
+        "rule": "instruction",
+    }
     assert markup.REQUESTS == labels.REQUESTS
 
 

@@ -84,6 +84,11 @@ def test_an_unsuitable_topic_is_refused_with_the_remedy(suffix, configs, remedy,
         open_kafka().append(records(b"1"))
 
 
+def test_more_replicas_than_brokers_is_a_setup_error(open_kafka):
+    with pytest.raises(SetupError, match=r"(?i)replica"):
+        open_kafka(kafka_replicas=3).layout()
+
+
 def test_topics_are_not_created_against_the_setting(open_kafka, admin, topic):
     with pytest.raises(SetupError, match="does not exist"):
         open_kafka(kafka_create_topics=False).append(records(b"1"))

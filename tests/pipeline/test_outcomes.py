@@ -150,6 +150,7 @@ def test_a_turn_from_the_future_hides_no_later_update(memory):
 def test_an_undated_turn_replaces_nothing_dated(memory):
     say(memory, "I moved to Lisbon.")
     memory.wait(memory.publish({"user_id": USER, "content": "I live in Berlin.", "undated": True}))
+    assert fact_with(memory, "Berlin", None)
     assert not fact_with(memory, "Lisbon").links
 
 

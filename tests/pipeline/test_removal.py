@@ -199,6 +199,7 @@ def test_only_a_hash_of_an_erased_user_stays(memory, tmp_path):
     say(memory, "I like tea.", "I play the oboe.", "I live in Graz.", user=user)
     run = memory.consolidate()
     memory.search("tea", user_id=user)
+    assert b"quorra" in on_disk(tmp_path)
     memory.erase(user_id=user)
     memory.consolidate(user)
     assert memory.run(run.run_id).pending == 0

@@ -38,7 +38,8 @@ def test_a_listing_takes_filters(memory):
     two_projects(memory)
     assert listed(memory, where={"stars": {"$gte": 3}}) == ["Our database is MySQL 8."]
     assert listed(memory, since=START.date(), until=START.date()) == ["Our database is Postgres."]
-    assert listed(memory, types=["user_constraint"]) == []
+    memory.remember("No nuts.", user_id=USER, type="user_constraint")
+    assert listed(memory, types=["user_constraint"]) == ["No nuts."]
     with pytest.raises(nightfold.InvalidInputError, match="operator"):
         listed(memory, where={"stars": {"gte": 3}})
 
@@ -155,6 +156,7 @@ def test_the_feed_tells_every_change_in_order_and_no_text(any_memory):
 
 def test_a_tenant_sees_only_its_own_changes(memory, tmp_path):
     say(memory, "Hello")
+    assert memory.changes().items
     with nightfold.connect(tmp_path / "data", tenant="acme") as other:
         assert other.changes().items == []
 

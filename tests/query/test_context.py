@@ -76,7 +76,7 @@ def test_forgotten_words_leave_no_empty_turn_and_no_padding(memory):
     say(memory, "I live in Bad Reichenhall.", "I have a cat called Miso. I play the oboe, how nice!", session_id="s")
     for word in ("Reichenhall", "Miso"):
         memory.forget(fact_with(memory, word).id, user_id=USER)
-    assert all("oboe" in hit.text for hit in memory.search("forgotten", user_id=USER))
+    assert {"oboe" in hit.text for hit in memory.search("forgotten", user_id=USER)} == {True}
     context = memory.context("Where do I live?", user_id=USER, session_id="s")
     assert "forgotten" not in context.text
     assert ["oboe" in turn["content"] and "  " not in turn["content"] for turn in context.messages] == [True]

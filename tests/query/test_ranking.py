@@ -50,6 +50,7 @@ def test_each_question_finds_its_statement_and_an_off_topic_one_finds_nothing(an
 def test_the_score_is_the_product_that_explain_shows(memory):
     say(memory, *EVERYDAY)
     hits = search(memory, "oboe")
+    assert len(hits) > 1
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
     for hit in hits:
         assert 0 < hit.score < 1

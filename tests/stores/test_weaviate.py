@@ -98,6 +98,20 @@ def test_a_server_that_never_answers_fails_the_read_at_its_deadline(open_store, 
             search(store)
 
 
+def test_a_write_has_a_deadline_of_its_own(open_store, weaviate_settings):
+    open_store(weaviate_settings).put(EMMA, [row("a")], 1)
+    with socket.create_server(("127.0.0.1", 0)) as rpc:
+        silent = {"weaviate_grpc": f"127.0.0.1:{rpc.getsockname()[1]}"}
+        with pytest.raises(UnavailableError, match="no answer within 2 s"):
+            open_store(weaviate_settings | silent, weaviate_write_timeout=2).delete(EMMA, ["a"])
+
+
+def test_a_write_that_a_quorum_confirms_is_read(open_store, weaviate_settings):
+    store = open_store(weaviate_settings, weaviate_consistency="quorum")
+    store.put(EMMA, [row("a", "tea", chunks=[(1, 0)])], 1)
+    assert [list(side) for side in search(store)] == [["a"], ["a"]]
+
+
 def test_a_read_only_shard_is_an_outage(weaviate_store, rest, rows_name):
     weaviate_store.put(EMMA, [row("a", "tea", chunks=[(1, 0)])], 1)
     rest.put(f"/{rows_name}/shards/{EMMA.key}", json={"status": "READONLY"}).raise_for_status()
