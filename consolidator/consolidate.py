@@ -16,7 +16,7 @@ from nightfold.language.encoders.base import Encoder, Vectors
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Kind, LinkType, Status
 from nightfold.schemas.settings.pipeline import PipelineSettings
-from nightfold.schemas.stored import Snapshot, StoredMemory
+from nightfold.schemas.stored import SavedFields, StoredMemory
 from nightfold.storage.store import Record, Space
 
 
@@ -90,7 +90,7 @@ def _decay_and_prune(plan: Plan, settings: PipelineSettings) -> None:
         strength = decay.strength(row, rule, plan.now)
         if abs(strength - row.strength) >= decay.STRENGTH_STEP:
             plan.decayed += strength < row.strength
-            row.before_run = Snapshot(run_id=plan.run_id, fields={"strength": row.strength})
+            row.before_run = SavedFields(run_id=plan.run_id, fields={"strength": row.strength})
             row.strength = strength
             plan.save(row)
         if (idle_at := decay.archive_time(row, rule)) and idle_at < plan.now:

@@ -11,7 +11,7 @@ from nightfold.consolidator.statuses import DERIVED
 from nightfold.schemas.base import digest
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.memories import Action, Kind, LinkType, Status
-from nightfold.schemas.stored import Snapshot, StoredMemory
+from nightfold.schemas.stored import SavedFields, StoredMemory
 
 _KEPT_FOR_AN_UNDO = timedelta(days=30)
 
@@ -39,11 +39,11 @@ def derive(plan: Plan, wanted: Sequence[Derived]) -> None:
         if not (old and old.status == Status.ACTIVE and (old.text, old.evidence) == (row.text, row.evidence)):
             if old:
                 row.created_at, row.access_count = old.created_at, old.access_count
-            row.before_run = _snapshot(plan, old)
+            row.before_run = _saved_fields(plan, old)
             plan.save(row, reworded=True)
     for row in stale.values():
         if row.status == Status.ACTIVE:
-            row.before_run = _snapshot(plan, row)
+            row.before_run = _saved_fields(plan, row)
             statuses.retire(row, plan.at, plan.run_id)
             plan.save(row)
         elif not (row.before_run and row.valid_until and plan.at < row.valid_until + _KEPT_FOR_AN_UNDO):
@@ -69,9 +69,9 @@ def link_parts(plan: Plan) -> None:
             plan.save(row)
 
 
-def _snapshot(plan: Plan, old: StoredMemory | None) -> Snapshot:
+def _saved_fields(plan: Plan, old: StoredMemory | None) -> SavedFields:
     fields = old.model_dump(mode="json", exclude={"before_run"}, exclude_defaults=True) if old else None
-    return Snapshot(run_id=plan.run_id, fields=fields)
+    return SavedFields(run_id=plan.run_id, fields=fields)
 
 
 def _derived_row(plan: Plan, derived: Derived) -> StoredMemory:

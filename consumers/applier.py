@@ -8,7 +8,7 @@ from itertools import groupby, zip_longest
 
 from nightfold.consumers.change_feed import name_actors
 from nightfold.consumers.commands.handlers import Batching, handler_of
-from nightfold.consumers.commands.rebuild import take_snapshots
+from nightfold.consumers.commands.rebuild import save_fields
 from nightfold.consumers.commands.transcription import queue_recordings
 from nightfold.consumers.decoding import Item, dead_letter
 from nightfold.consumers.dependencies import Dependencies
@@ -94,7 +94,7 @@ class Applier:
             name_actors(step)
             queue_recordings(step.draft, step.at)
             if step.draft.run_id:
-                take_snapshots(step.draft)
+                save_fields(step.draft)
         indexed = self._index([step.draft for step in steps])
         self.confirm()
         self.written.update(step.draft.scope for step in steps)

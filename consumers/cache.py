@@ -1,7 +1,9 @@
 """Caches the rows that a worker has read. As the only writer, it can keep a scope's facts from batch to batch."""
 
-from collections import OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable
+
+from cachetools import LRUCache
 
 from nightfold.schemas.base import Scope
 from nightfold.schemas.memories import Kind
@@ -50,27 +52,20 @@ class ScopeCaches:
     """An entry is taken out for a batch, and comes back only once the batch is written whole."""
 
     def __init__(self) -> None:
-        self._scopes: OrderedDict[Scope, tuple[Revision, RowCache]] = OrderedDict()
-        self._size = 0
+        self._scopes = LRUCache[Scope, tuple[Revision, RowCache]](_MOST_ROWS_KEPT, lambda entry: _size(entry[1]))
 
     def take(self, state: ScopeState) -> RowCache:
-        if state.scope in self._scopes:
-            revision, cache = self._pop(state.scope)
-            if revision == state.revision:
-                return cache
-        return RowCache()
+        entry = self._scopes.pop(state.scope, None)
+        return entry[1] if entry and entry[0] == state.revision else RowCache()
 
     def keep(self, state: ScopeState, cache: RowCache) -> None:
         # Only facts have the tags that are ever complete.
         cache.remove([row.id for row in cache.rows.values() if row.kind != Kind.FACT])
-        self._scopes[state.scope] = state.revision, cache
         if len(cache.complete) > _MOST_ROWS_KEPT * 5:
             cache.complete.clear()
-        self._size += len(cache.rows) + _OVERHEAD
-        while self._size > _MOST_ROWS_KEPT:
-            self._pop(next(iter(self._scopes)))
+        if _size(cache) <= _MOST_ROWS_KEPT:
+            self._scopes[state.scope] = state.revision, cache
 
-    def _pop(self, scope: Scope) -> tuple[Revision, RowCache]:
-        revision, cache = self._scopes.pop(scope)
-        self._size -= len(cache.rows) + _OVERHEAD
-        return revision, cache
+
+def _size(cache: RowCache) -> int:
+    return len(cache.rows) + _OVERHEAD

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from uuid import uuid4
 
-from nightfold.consumers.commands.rebuild import change_of, is_due, read_and_judge, take_snapshots
+from nightfold.consumers.commands.rebuild import change_of, is_due, read_and_judge, save_fields
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.ingest.episodes import SPEAKING_ROLES
 from nightfold.consumers.ingest.judgements import judge_and_reconcile
@@ -157,7 +157,7 @@ class _Preview(_Rebuild):
 
     def _rows(self) -> Iterable[StoredMemory]:
         if self._draft.run_id:
-            take_snapshots(self._draft)
+            save_fields(self._draft)
         self._draft.stored(Selection(kinds=[Kind.EPISODE, Kind.FACT]))
         return self._draft.get(self._draft.rows).values()
 

@@ -15,6 +15,8 @@ def sentences(text: str) -> list[tuple[int, int]]:
 
 
 class Subject:
+    """What a statement is about, as the stems of its words and names."""
+
     def __init__(self, statement: str) -> None:
         words = wording(statement, detect(statement)).words
         self.stems = {word.stem for word in words}
@@ -30,7 +32,7 @@ class Subject:
         return not terms.isdisjoint(self._sure) or 2 * len(terms & self.stems) > len(self.stems)
 
     def echoes_in(self, reply: str) -> list[tuple[int, int]]:
-        """The sentences that take it up. In a reply, any one word of it is enough."""
+        """The spans of the reply's sentences that repeat it. There, any one of its longer words is enough."""
         return [
             span
             for span in sentences(reply)

@@ -114,13 +114,13 @@ class Extracted(BaseCommand):
     """Of the rebuild that asked for it."""
 
 
-class Heard(BaseCommand):
-    """What is said in a long recording of this memory."""
+class Transcribed(BaseCommand):
+    """The transcript of a long recording that is attached to this memory."""
 
     command: Literal["heard"] = "heard"
     memory_id: Id
     digest: str | None = None
-    """None if no recording was left to hear."""
+    """None if no recording was left to transcribe."""
     text: str = ""
     error: str | None = None
 
@@ -152,7 +152,7 @@ Command = Annotated[
     | Undo
     | Rebuild
     | Extracted
-    | Heard
+    | Transcribed
     | Load
     | Repair,
     Field(discriminator="command"),

@@ -90,7 +90,7 @@ class ContextParts(Output):
     constraints: list[Memory] = Field(default_factory=list)
     """The most urgent first."""
     hits: list[Hit] = Field(default_factory=list)
-    """In the order in which they deserve room, each with the words that the block is to show as its text."""
+    """The most useful first, each with the words that the block is to show as its text."""
     rivals: list[Memory] = Field(default_factory=list)
     """The facts that those conflict with."""
     working: dict[str, JsonValue] = Field(default_factory=dict)

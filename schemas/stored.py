@@ -34,7 +34,7 @@ class Judgement(Output):
     judge: int
 
 
-class Snapshot(Output):
+class SavedFields(Output):
     """Some fields of a row as they were before a run changed them, so that it can be undone."""
 
     run_id: str
@@ -65,8 +65,8 @@ class StoredMemory(Memory):
     judge: int = 0
     """The version of the judge that compared it with other facts. 0 is the rules, which left no judgements."""
     judgements: list[Judgement] = Field(default_factory=list)
-    before_rebuild: Snapshot | None = None
-    before_run: Snapshot | None = None
+    before_rebuild: SavedFields | None = None
+    before_run: SavedFields | None = None
     held_at: datetime | None = None
     """Restored at this time: only evidence stored later may merge, supersede or archive it."""
     archived_at: datetime | None = None

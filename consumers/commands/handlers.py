@@ -64,7 +64,7 @@ _HANDLERS: Mapping[type, Handler] = {
     commands.SetWorking: Handler(working.set_working),
     commands.DeleteWorking: Handler(working.delete_working),
     commands.Extracted: Handler(llm_extraction.store_llm_facts),
-    commands.Heard: Handler(transcription.add_transcript),
+    commands.Transcribed: Handler(transcription.add_transcript),
     commands.Forget: Handler(forget.forget, scrubs=True, deletions_as=Action.FORGOTTEN),
     commands.Erase: Handler(erase.erase, scrubs=True),
     commands.ErasePart: Handler(erase.erase_part, scrubs=True, deletions_as=Action.ERASED),

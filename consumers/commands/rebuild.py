@@ -17,7 +17,7 @@ from nightfold.consumers.ingest.policy_never import withhold_facts, withhold_fro
 from nightfold.schemas.commands import Rebuild
 from nightfold.schemas.memories import Action, Kind, LinkType, Status
 from nightfold.schemas.reports import Change
-from nightfold.schemas.stored import Snapshot, StoredMemory
+from nightfold.schemas.stored import SavedFields, StoredMemory
 from nightfold.storage.shelves import Extraction
 from nightfold.storage.store import Selection
 
@@ -68,7 +68,7 @@ def is_due(fact: StoredMemory) -> bool:
     return fact.judge != VERSION and not fact.key and fact.status != Status.WITHDRAWN
 
 
-def take_snapshots(draft: Draft) -> None:
+def save_fields(draft: Draft) -> None:
     """Of each row that the draft of a rebuild changes."""
     assert draft.run_id
     stored = draft.store.get(draft.scope, draft.changes.saved)
@@ -77,7 +77,7 @@ def take_snapshots(draft: Draft) -> None:
         if not (old and old.before_rebuild and old.before_rebuild.run_id == draft.run_id):
             # A turn's words stay out of it: one of them may yet be forgotten.
             names = _STATE | _JUDGED | (_READ if row.kind == Kind.FACT else set())
-            row.before_rebuild = Snapshot(
+            row.before_rebuild = SavedFields(
                 run_id=draft.run_id, fields=old and old.model_dump(mode="json", include=names)
             )
 

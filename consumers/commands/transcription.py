@@ -11,7 +11,7 @@ from nightfold.consumers.ingest.extraction import extract
 from nightfold.consumers.ingest.facts import judge_again
 from nightfold.consumers.ingest.policy_never import withhold_facts, withhold_from_turns
 from nightfold.producers.prepare import clean_text
-from nightfold.schemas.commands import Heard
+from nightfold.schemas.commands import Transcribed
 from nightfold.schemas.events import Attachment
 from nightfold.schemas.memories import Action, Kind
 from nightfold.schemas.stored import StoredMemory
@@ -25,9 +25,9 @@ def queue_recordings(draft: Draft, at: datetime) -> None:
             draft.changes.queued_recordings.append(job)
 
 
-def transcribe_next(deps: Dependencies, job: Recording) -> Heard:
+def transcribe_next(deps: Dependencies, job: Recording) -> Transcribed:
     """One recording of the row. Applying the result queues the one after it."""
-    result = Heard(**job.scope._asdict(), memory_id=job.memory_id)
+    result = Transcribed(**job.scope._asdict(), memory_id=job.memory_id)
     for item in _untranscribed(deps.editions.for_reading().get(job.scope, [job.memory_id]).get(job.memory_id))[:1]:
         result.digest = item.digest
         try:
@@ -39,7 +39,7 @@ def transcribe_next(deps: Dependencies, job: Recording) -> Heard:
     return result
 
 
-def add_transcript(deps: Dependencies, draft: Draft, item: Item, command: Heard) -> None:
+def add_transcript(deps: Dependencies, draft: Draft, item: Item, command: Transcribed) -> None:
     row = draft.get([command.memory_id]).get(command.memory_id)
     if recordings := [each for each in _untranscribed(row) if each.digest == command.digest]:
         assert row

@@ -31,10 +31,10 @@ class Transcriber:
             raise SetupError(
                 f"The audio model does not know the language {language!r}. Change NIGHTFOLD_AUDIO_LANGUAGE."
             )
-        texts = (self._hear(stretch, language) for stretch in stretches(samples))
+        texts = (self._transcribe_stretch(stretch, language) for stretch in stretches(samples))
         return " ".join(text for text in texts if text)
 
-    def _hear(self, stretch: Samples, language: str | None) -> str:
+    def _transcribe_stretch(self, stretch: Samples, language: str | None) -> str:
         with self._lock, self._torch.inference_mode():
             features = self._processor(stretch, sampling_rate=RATE, return_tensors="pt").input_features
             heard = self._model.get_encoder()(features.to(self._model.device, self._model.dtype))

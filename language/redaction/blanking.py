@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable, Iterable
 
-from nightfold.language.redaction.answers import by_question, requests
+from nightfold.language.cuts import Span
+from nightfold.language.redaction.answers import asked_secrets, by_question
 from nightfold.language.redaction.labels import by_label
 from nightfold.language.redaction.shapes import by_shape
-from nightfold.language.redaction.values import REDACTED, Span
-from nightfold.language.redaction.words import fold
+from nightfold.language.redaction.values import REDACTED
+from nightfold.language.redaction.words import LabelKind, fold
 
 LEFT_OUT = "[private]"
 
@@ -23,7 +24,7 @@ def redact(text: str) -> str:
 
 def redact_answer(question: str, answer: str) -> str:
     """The answer without the secret that the turn before asked for. A second pass changes nothing."""
-    asked = requests(question)
+    asked = asked_secrets(question)
     if not asked:
         return answer
     return _settled(answer, lambda text, folded: (*_stated(text, folded), *by_question(asked, text, folded)))
@@ -31,7 +32,10 @@ def redact_answer(question: str, answer: str) -> str:
 
 def asks_for_secret(question: str) -> bool:
     """Whether a bare answer to it could be a credential."""
-    return any(request.is_direct and request.label.kind not in ("keys", "cards") for request in requests(question))
+    return any(
+        secret.is_direct and secret.label.kind not in (LabelKind.KEYS, LabelKind.CARDS)
+        for secret in asked_secrets(question)
+    )
 
 
 def _stated(text: str, folded: str) -> Iterable[Span]:

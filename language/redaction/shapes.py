@@ -6,8 +6,9 @@ Every repetition is bounded or cannot restart, so the time is linear.
 import re
 from collections.abc import Iterator
 
-from nightfold.language.redaction.values import REDACTED, Span, is_random
-from nightfold.language.redaction.words import listed
+from nightfold.language.cuts import Span
+from nightfold.language.redaction.values import REDACTED, is_random
+from nightfold.language.redaction.words import Words, listed
 
 _VENDOR_TOKEN = re.compile(
     r"""(?<![\w-])(?:
@@ -103,7 +104,7 @@ def _cards(folded: str) -> Iterator[Span]:
         start, groups = match.start(), re.split("[ .-]", match[0])
         counts = range(len(groups), max(len(groups) - 3, 0), -1)
         count = next((count for count in counts if _is_card("".join(groups[:count]))), 0)
-        if count and not listed("innocent").search(folded[max(start - 16, 0) : start]):
+        if count and not listed(Words.INNOCENT).search(folded[max(start - 16, 0) : start]):
             yield start, match.end() if len(groups[-1]) > 2 else start + len(" ".join(groups[:count]))
             if code := _CODE_AFTER_DATE.match(folded, match.end()):
                 yield code.span(1)

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from enum import StrEnum
 from itertools import pairwise, takewhile
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from nightfold.language.redaction.words import UNSPACED, Kind, is_inflected, is_label, labels, listed, role
+from nightfold.language.cuts import Span
+from nightfold.language.redaction.words import UNSPACED, LabelKind, Words, is_inflected, is_label, labels, listed, role
 
 REDACTED = "[REDACTED]"
-Span = tuple[int, int]
 
 # A word ends where the next parameter or a closing tag begins.
 _IN_WORD = rf"""(?:(?![&;][\w ]{{1,30}}=|</|\\[n"]|["'][,;)}}\]])[^\s{UNSPACED}"`“”„«»「」『』，。；！？、（）—])"""
@@ -43,10 +44,20 @@ _PLAIN = re.compile(r"[^\W\d_]+(?:[-_.'][^\W\d_]+)*")
 _CHANGE_OF_CLASS = re.compile(r"[a-zA-Z](?=\d)|\d(?=[a-zA-Z])|[a-z](?=[A-Z][a-z]?[A-Z\d])")
 
 
+class Form(StrEnum):
+    """A run is of a script without spaces. A sign is such as ":" or "="."""
+
+    QUOTED = "quoted"
+    SIGN = "sign"
+    WORD = "word"
+    RUN = "run"
+    OTHER = "other"
+
+
 class Piece(NamedTuple):
     """A word is without the punctuation after it, and a quotation without its marks."""
 
-    form: Literal["quoted", "sign", "word", "run", "other"]
+    form: Form
     start: int
     end: int
     text: str
@@ -70,25 +81,25 @@ def pieces(text: str, folded: str, position: int) -> Iterator[Piece]:
             inner = match["quoted"].removeprefix("\\")[1:-1]
             start = position - 1 - len(inner.lstrip())
             end = start + len(inner.strip().removesuffix("\\"))
-            yield Piece("quoted", start, end, text[start:end], folded[start:end])
+            yield Piece(Form.QUOTED, start, end, text[start:end], folded[start:end])
         elif word := match["word"] or match["number"]:
             end = start + len(word.rstrip(".,;:?)}") if word != "e'" else word)
-            yield Piece("word", start, end, text[start:end], folded[start:end], folded[end:position][-1:])
+            yield Piece(Form.WORD, start, end, text[start:end], folded[start:end], folded[end:position][-1:])
         else:
-            form: Literal["sign", "run", "other"] = "sign" if match["sign"] else "run" if match["run"] else "other"
+            form = Form.SIGN if match["sign"] else Form.RUN if match["run"] else Form.OTHER
             yield Piece(form, start, position, text[start:position], folded[start:position].strip())
 
 
 def whole(piece: Piece, folded: str) -> Span:
     """Only the start of a very long word is looked at, but all of it is cut."""
     rest = _REST_OF_WORD.match(folded, piece.end) if len(piece.text) >= _LONGEST_WORD - 8 else None
-    return piece.start, rest.end() if rest and piece.form == "word" else piece.end
+    return piece.start, rest.end() if rest and piece.form == Form.WORD else piece.end
 
 
 def is_reference(word: str) -> bool:
-    name = listed("technical").match(word)
+    name = listed(Words.TECHNICAL).match(word)
     # A name listed with `*` or a digit may have a version: "windows11" is no password, while "password123" is one.
-    has_versions = name and (not name[0].isalpha() or listed("technical").fullmatch(name[0] + "x"))
+    has_versions = name and (not name[0].isalpha() or listed(Words.TECHNICAL).fullmatch(name[0] + "x"))
     is_name = name and re.fullmatch(r"[\d.-]{0,5}" if has_versions else "", word[name.end() :])
     return bool(is_name or _REFERENCE.match(word))
 
@@ -105,49 +116,53 @@ def is_random(word: str) -> bool:
     return len(_CHANGE_OF_CLASS.findall(word)) >= 3
 
 
-def fits(piece: Piece, kind: Kind, *, is_stated: bool) -> bool:
+def fits(piece: Piece, kind: LabelKind, *, is_stated: bool) -> bool:
     """Whether it looks like a secret of that kind. Less is asked of one that is stated, as after "is"."""
     word = piece.folded.rstrip("!")
-    if piece.form not in ("word", "quoted") or piece.is_blanked or is_reference(word):
+    if piece.form not in (Form.WORD, Form.QUOTED) or piece.is_blanked or is_reference(word):
         return False
     digits, letters = sum(map(str.isdigit, word)), sum(map(str.isalpha, word))
     is_mixed = bool(digits and letters) and " " not in word
     match kind:
-        case "cards":
+        case LabelKind.CARDS:
             return is_number(piece) and 15 <= digits <= 16 and word[0] in "23456"
-        case "codes":
+        case LabelKind.CODES:
             return (
                 3 <= digits <= (12 if is_stated else 9)
                 if is_number(piece)
                 else is_stated and is_mixed and len(word) >= 4
             )
-        case "pins" | "vague_codes":
+        case LabelKind.PINS | LabelKind.VAGUE_CODES:
             return is_number(piece) and 4 <= digits <= 8
-        case "keys":
+        case LabelKind.KEYS:
             return len(word) >= 16 and is_mixed and is_random(piece.text) and not _ID.search(word)
-        case "tokens":
+        case LabelKind.TOKENS:
             is_long = len(word) >= 20 and " " not in word and is_random(piece.text)
             is_long |= is_stated and len(word) >= 16 and word.isalpha() and piece.text.isupper()
             return is_long or (is_stated and len(word) >= 8 and (is_mixed or digits >= 12))
     if is_number(piece):
-        return kind != "vague_passwords" and digits >= (4 if is_stated else 6)
+        return kind != LabelKind.VAGUE_PASSWORDS and digits >= (4 if is_stated else 6)
     has_symbol = bool(letters and " " not in word and re.search(r"[!#$%&*+@^~]", word.strip("*")))
-    return len(word) >= (4 if is_stated and kind != "vague_passwords" else 6) and (is_mixed or has_symbol)
+    return len(word) >= (4 if is_stated and kind != LabelKind.VAGUE_PASSWORDS else 6) and (is_mixed or has_symbol)
 
 
 def names_a_secret(piece: Piece) -> bool:
     """As the variable `db_password` does."""
     found = list(labels(piece.text, piece.folded)) if _PLAIN.fullmatch(piece.folded) else []
-    return any(label.kind in ("passwords", "tokens", "keys") for label in found)
+    return any(label.kind in (LabelKind.PASSWORDS, LabelKind.TOKENS, LabelKind.KEYS) for label in found)
 
 
-def plain_secret(following: Sequence[Piece], kind: Kind, language: str, link: str) -> Span | None:
+def plain_secret(following: Sequence[Piece], kind: LabelKind, language: str, link: str) -> Span | None:
     """In "my password is sunshine" ordinary words are the secret; in "my password is too short" they are not."""
     clause = _clause(following)
     if not clause or clause[0].mark in (":", "?") or is_reference(clause[0].folded) or names_a_secret(clause[0]):
         return None
     first = clause[0]
-    if kind == "phrases" and len(clause) >= 3 and sum(map(is_grammar, clause)) * 4 <= len(clause) - is_grammar(first):
+    if (
+        kind == LabelKind.PHRASES
+        and len(clause) >= 3
+        and sum(map(is_grammar, clause)) * 4 <= len(clause) - is_grammar(first)
+    ):
         return first.start, clause[-1].end
     words = list(takewhile(lambda piece: not is_grammar(piece), clause))
     if not words or not _PLAIN.fullmatch(first.folded.rstrip("!")):
@@ -155,8 +170,8 @@ def plain_secret(following: Sequence[Piece], kind: Kind, language: str, link: st
     # A capital after the link marks a name, and so does the colon of a setting.
     is_name = (link == ":" and first.text.isascii()) or (bool(link) and first.text.istitle())
     is_predicate = not is_name and is_inflected(first.text.rstrip("!"), language, link)
-    states = [bool(listed("states").fullmatch(word.folded.rstrip("!"))) for word in words]
-    if any(is_number(word) and listed("units").fullmatch(after.folded) for word, after in pairwise(words)):
+    states = [bool(listed(Words.STATES).fullmatch(word.folded.rstrip("!"))) for word in words]
+    if any(is_number(word) and listed(Words.UNITS).fullmatch(after.folded) for word, after in pairwise(words)):
         return None
     if len(words) == 1:
         return first.span if len(first.text) >= 4 and not states[0] and not is_predicate else None
@@ -170,7 +185,7 @@ def plain_secret(following: Sequence[Piece], kind: Kind, language: str, link: st
 
 def _clause(following: Sequence[Piece]) -> list[Piece]:
     clause = []
-    for piece in takewhile(lambda piece: piece.form == "word" and not piece.is_blanked, following):
+    for piece in takewhile(lambda piece: piece.form == Form.WORD and not piece.is_blanked, following):
         clause.append(piece)
         if piece.mark:
             break
@@ -179,4 +194,4 @@ def _clause(following: Sequence[Piece]) -> list[Piece]:
 
 def is_grammar(piece: Piece) -> bool:
     word = piece.folded.rstrip("!")
-    return bool(role(word, "en") or listed("grammar", "fillers").fullmatch(word) or is_label(word))
+    return bool(role(word, "en") or listed(Words.GRAMMAR, Words.FILLERS).fullmatch(word) or is_label(word))

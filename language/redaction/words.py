@@ -4,20 +4,11 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterable, Iterator
+from enum import StrEnum
 from functools import cache
 from importlib.resources import files
 from itertools import groupby
-from typing import Literal, NamedTuple, get_args
-
-Kind = Literal[
-    "phrases", "stating", "passwords", "codes", "pins", "tokens", "keys", "cards", "logins",
-    "vague_passwords", "vague_codes",
-]  # fmt: skip
-Role = Literal["links", "sources", "targets", "places", "fillers"]
-List = Role | Literal[
-    "guarded", "innocent", "named_after", "changes", "units", "qualifiers", "topics", "grammar", "states", "technical",
-    "troubles", "articles", "conjunctions", "fields", "introducers", "spelling", "asks", "about", "warnings",
-]  # fmt: skip
+from typing import NamedTuple
 
 # Scripts in which a word need not end at a space.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
@@ -32,10 +23,58 @@ _FOLDS: dict[int, str | int] = {
 }
 
 
+class LabelKind(StrEnum):
+    """What follows a label. Of two lists that hold a word, the earlier counts."""
+
+    PHRASES = "phrases"
+    STATING = "stating"
+    PASSWORDS = "passwords"
+    CODES = "codes"
+    PINS = "pins"
+    TOKENS = "tokens"
+    KEYS = "keys"
+    CARDS = "cards"
+    LOGINS = "logins"
+    VAGUE_PASSWORDS = "vague_passwords"
+    VAGUE_CODES = "vague_codes"
+
+
+class Words(StrEnum):
+    """The lists of words around a label. The top of `words.toml` explains each."""
+
+    LINKS = "links"
+    SOURCES = "sources"
+    TARGETS = "targets"
+    PLACES = "places"
+    FILLERS = "fillers"
+    GUARDED = "guarded"
+    INNOCENT = "innocent"
+    NAMED_AFTER = "named_after"
+    CHANGES = "changes"
+    UNITS = "units"
+    QUALIFIERS = "qualifiers"
+    TOPICS = "topics"
+    GRAMMAR = "grammar"
+    STATES = "states"
+    TECHNICAL = "technical"
+    TROUBLES = "troubles"
+    ARTICLES = "articles"
+    CONJUNCTIONS = "conjunctions"
+    FIELDS = "fields"
+    INTRODUCERS = "introducers"
+    SPELLING = "spelling"
+    ASKS = "asks"
+    ABOUT = "about"
+    WARNINGS = "warnings"
+
+
+_ROLES = Words.LINKS, Words.SOURCES, Words.TARGETS, Words.PLACES, Words.FILLERS
+
+
 class Label(NamedTuple):
     start: int
     end: int
-    kind: Kind
+    kind: LabelKind
     language: str
 
 
@@ -45,6 +84,7 @@ def fold(text: str) -> str:
 
 
 def labels(text: str, folded: str) -> Iterator[Label]:
+    """The words that may name a secret, such as "password"."""
     pattern, meanings = _labels()
     for match in pattern.finditer(folded):
         start = match.start()
@@ -60,7 +100,7 @@ def is_label(word: str) -> bool:
 
 
 @cache
-def listed(*names: List) -> re.Pattern[str]:
+def listed(*names: Words) -> re.Pattern[str]:
     """Matches a whole word or phrase of these lists, in any language."""
     words = {word for language in _tables() for name in names for word in _entries(language, name)}
     spaced = {word for word in words if not _UNSPACED.match(word)}
@@ -68,8 +108,8 @@ def listed(*names: List) -> re.Pattern[str]:
     return re.compile(f"(?<!{_LETTER})(?:{_any_of(spaced)})|(?=[{UNSPACED}])(?:{_any_of(words - spaced)})")
 
 
-def role(word: str, language: str) -> Role | None:
-    """The label's own language decides first: "to" is "is" in Polish."""
+def role(word: str, language: str) -> Words | None:
+    """What a word does between a label and its value. The label's language decides first: Polish "to" is "is"."""
     roles = _roles()
     # A run of Chinese, Japanese or Korean bears on the next word by its end.
     forms = [word[-2:], word[-1:]] if _UNSPACED.match(word) else [word]
@@ -80,7 +120,7 @@ def role(word: str, language: str) -> Role | None:
 
 def is_inflected(word: str, language: str, link: str = "") -> bool:
     """Whether it ends like a participle or an adverb, in the language of the label or of the link."""
-    languages = {language, *(code for code, found in _roles().get(link, {}).items() if found == "links")}
+    languages = {language, *(code for code, found in _roles().get(link, {}).items() if found == Words.LINKS)}
     return any(re.search(_tables()[code].get("endings", "(?!)"), word.lower()) for code in languages)
 
 
@@ -94,16 +134,16 @@ def _entries(language: str, name: str) -> list[str]:
 
 
 @cache
-def _labels() -> tuple[re.Pattern[str], dict[str, tuple[Kind, str]]]:
-    found = [(word, kind, code) for code in _tables() for kind in get_args(Kind) for word in _entries(code, kind)]
+def _labels() -> tuple[re.Pattern[str], dict[str, tuple[LabelKind, str]]]:
+    found = [(word, kind, code) for code in _tables() for kind in LabelKind for word in _entries(code, kind)]
     meanings = {_joined(word): (kind, code) for word, kind, code in reversed(found)}
     return re.compile(_any_of({word for word, _, _ in found})), meanings
 
 
 @cache
-def _roles() -> dict[str, dict[str, Role]]:
-    roles: dict[str, dict[str, Role]] = {}
-    for name in get_args(Role):
+def _roles() -> dict[str, dict[str, Words]]:
+    roles: dict[str, dict[str, Words]] = {}
+    for name in _ROLES:
         for language in _tables():
             for word in _entries(language, name):
                 roles.setdefault(word, {}).setdefault(language, name)

@@ -76,11 +76,13 @@ def read_settings(overrides: Mapping[str, Any], *, wary: bool = False, hosted: b
 def _from_variables(overrides: Mapping[str, Any], wary: bool) -> dict[str, Any]:
     environment = EnvSettingsSource(Settings)
     file = DotEnvSettingsSource(Settings, env_file=variables.ENV_FILE, env_file_encoding="utf-8-sig")
-    exported, filed = (variables.ours(source.env_vars, Settings.model_fields) for source in (environment, file))
+    exported, filed = (
+        variables.given_settings(source.env_vars, Settings.model_fields) for source in (environment, file)
+    )
     filed = {name: value for name, value in filed.items() if name not in exported and name not in overrides}
     if wary:
         filed = variables.without_addresses(filed)
-    variables.keep_secrets_home(filed, [name for name, value in (exported | dict(overrides)).items() if value])
+    variables.refuse_leaks(filed, [name for name, value in (exported | dict(overrides)).items() if value])
     environment.env_vars = {variables.PREFIX + name: value for name, value in (filed | exported).items()}
     return environment()
 

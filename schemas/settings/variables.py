@@ -31,8 +31,8 @@ _NEVER_SENT = re.compile(r"data|policy|command_key|\w+_(file|cache)")
 _SERVICE_LINK = re.compile(r"(\w+_)?(service_(host|port\w*)|port_\d+_\w+)=.*|(\w+_)?port=(tcp|udp|sctp)://.*")
 
 
-def ours(variables: Mapping[str, str | None], settings: Collection[str]) -> Variables:
-    """Those that set something. One that nearly does is refused, since passing over it would pick another store."""
+def given_settings(variables: Mapping[str, str | None], settings: Collection[str]) -> Variables:
+    """The variables that name a setting. A misspelt one is refused, since ignoring it could pick another store."""
     given = {
         name.removeprefix(PREFIX): value
         for name, value in variables.items()
@@ -53,7 +53,7 @@ def without_addresses(filed: Variables) -> Variables:
     return {name: value for name, value in filed.items() if name not in _ADDRESSES}
 
 
-def keep_secrets_home(filed: Variables, given: Collection[str]) -> None:
+def refuse_leaks(filed: Variables, given: Collection[str]) -> None:
     """Refuse an address from the file that would be sent a secret from elsewhere, even by way of `${NAME}`."""
     for address in (name for name in filed if name in _ADDRESSES):
         secret = _ADDRESSES[address]
