@@ -46,5 +46,5 @@ def _load(contender: Contender, events: list[dict[str, Any]], questions: list[An
         shares.append(len(set(evidence).intersection(found)) / len(evidence))
 
     p50 = median(milliseconds_each(ask, questions))
-    figures = {"ingest_seconds": ingest, "rate": len(events) / ingest, "p50": p50, "recall": mean(shares)}
+    figures = {"rate": len(events) / ingest, "p50": p50, "recall": mean(shares)}
     return figures | {"peak": megabytes()} | contender.notes()
