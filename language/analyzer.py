@@ -47,11 +47,8 @@ class _Language:
         self._stemmer = Stemmer.Stemmer(table["stemmer"], 0)
         parts = frozenset(table.get("compound_parts", "").casefold().translate(_UMLAUTS).split())
         endings: list[str] = table.get("compound_endings", [""])
-        # Each way to write a known part within a compound, and that part.
-        self._parts = {
-            form: next((bare for ending in endings if (bare := form.removesuffix(ending)) in parts), "")
-            for form in {part + ending for part in parts for ending in ("", *endings)}
-        }
+        # Each way to write a known part within a compound, and that part. The earlier ending wins.
+        self._parts = {part + ending: part for ending in reversed(endings) for part in parts}
 
     def stem(self, word: str) -> str:
         with self._lock:

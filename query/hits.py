@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import chain
 
 from nightfold.language.analyzer import analyze
 from nightfold.language.detect import HAN, KANA_AND_HANGUL
@@ -11,7 +12,10 @@ from nightfold.query.selection import Result
 from nightfold.schemas.search import Hit
 
 _UNSPACED = f"{HAN}{KANA_AND_HANGUL}"
-_WORD = re.compile(rf"([{_UNSPACED}]+)|[^\W{_UNSPACED}]+(?:[-./@:+'’][^\W{_UNSPACED}]+)*")
+_RUN = re.compile(f"[{_UNSPACED}]+")
+_WORD = re.compile(rf"{_RUN.pattern}|[^\W{_UNSPACED}]+(?:[-./@:+'’][^\W{_UNSPACED}]+)*")
+# The same for plain English, at a third of the cost.
+_ASCII_WORD = re.compile(r"\w+(?:[-./@:+']\w+)*", re.ASCII)
 _MARKED_CHARACTERS, _LONGEST_WORD, _MOST_QUOTED = 10_000, 200, 3
 # In `meaning`, which is the cosine less what unrelated texts have.
 _CLOSE, _RELATED = 0.35, 0.15
@@ -43,13 +47,14 @@ def hit_of(result: Result) -> Hit:
 
 
 def matched_words(text: str, terms: Collection[str]) -> list[str]:
-    found: dict[str, None] = {}
-    for word in _WORD.finditer(text, 0, _MARKED_CHARACTERS) if terms else ():
-        if word[1]:
-            found |= dict.fromkeys(_matched_runs(word[1], terms))
-        elif any(term in terms for term in _terms_of(word[0][:_LONGEST_WORD])):
-            found[word[0]] = None
-    return list(found)
+    if not terms:
+        return []
+    text, wanted = text[:_MARKED_CHARACTERS], set(terms)
+    words = dict.fromkeys((_ASCII_WORD if text.isascii() else _WORD).findall(text))
+    if text.isascii() or not _RUN.search(text):
+        return [word for word in words if not wanted.isdisjoint(_terms_of(word[:_LONGEST_WORD]))]
+    found = (_matched_runs(word, terms) if _RUN.match(word) else matched_words(word, terms) for word in words)
+    return list(dict.fromkeys(chain.from_iterable(found)))
 
 
 @lru_cache(maxsize=2**15)

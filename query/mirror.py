@@ -4,7 +4,9 @@ import math
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
-from nightfold.query.columns import MERGED, NOWHERE, Columns, Floats
+import numpy as np
+
+from nightfold.query.columns import MERGED, NOWHERE, Columns, Floats, Rows
 from nightfold.query.conversations import Conversations
 from nightfold.query.fields import FieldIndex
 from nightfold.query.stored_traits import Traits, columns_of, read_traits
@@ -40,6 +42,7 @@ class Mirror(Snapshot):
         """By episode."""
         self.parts_of: dict[int, list[int]] = {}
         """By composite or pattern: its evidence."""
+        self._evidence_links: Rows | None = None
         self.edited_at: dict[int, float] = {}
         """When a caller changed a fact's text. Its episode states the old one."""
         self.working: dict[str | None, dict[str, tuple[str, datetime | None]]] = {}
@@ -61,6 +64,13 @@ class Mirror(Snapshot):
         if not self._bodies[survivor]:
             return math.inf
         return min(self.edited_at.get(survivor, math.inf), self.columns.replaced_at.item(survivor))
+
+    def evidence_links(self) -> Rows:
+        """`parts_of` as two lines: the wholes, and their parts."""
+        if self._evidence_links is None:
+            links = [(whole, part) for whole, parts in self.parts_of.items() for part in parts]
+            self._evidence_links = np.array(links, np.intp).reshape(-1, 2).T
+        return self._evidence_links
 
     def _take(self, page: Sequence[EncodedRow]) -> None:
         for value in (Memory.model_validate_json(row.body) for row in page if row.kind == WORKING):
@@ -93,13 +103,15 @@ class Mirror(Snapshot):
         if turn and row not in self.facts_of.setdefault(turn, []):
             self.facts_of[turn].append(row)
         if traits.evidence:
-            self.parts_of[row] = self._numbered(traits.evidence)
+            self.parts_of[row], self._evidence_links = self._numbered(traits.evidence), None
         if traits.edited_at:
             self.edited_at[row] = traits.edited_at
         if traits.own_name:
             self.own_names[row] = traits.own_name
 
     def _unlink(self, row: int) -> None:
+        if row in self.parts_of:
+            self._evidence_links = None
         for by_row in self.edited_at, self.parts_of, self.own_names:
             by_row.pop(row, None)
 

@@ -12,6 +12,7 @@ from nightfold.query.mirror import Mirror
 from nightfold.query.nomination import Nominees, Scored
 from nightfold.query.question import Question
 from nightfold.query.weights import Weights
+from nightfold.storage.arrays import distinct
 
 # The evidence at which relevance is one half.
 _HALF_RELEVANT = 2.0
@@ -109,7 +110,7 @@ def _pool(mirror: Mirror, allowed: Mask, matcher: Evidence, nominees: Nominees, 
     lists = [matcher.units(rows) for rows in (nominees.keyword.rows, nominees.vector.rows, *extra)]
     seeds = np.concatenate([rows[:_SEEDS] for rows in lists[:2]])
     after = columns.following[seeds]
-    pool: Rows = np.unique(np.concatenate([*lists, columns.previous[seeds], after, columns.following[after]]))
+    pool = distinct(np.concatenate([*lists, columns.previous[seeds], after, columns.following[after]]))
     # Facts that were merged or replaced stay in, to pass their match on.
     kept: Mask = allowed[pool] | (columns.heir[pool] > 0)
     return pool[kept]

@@ -10,6 +10,7 @@ from nightfold.query.labels import type_label
 from nightfold.query.mirror import Mirror
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.search import SearchRequest
+from nightfold.storage.arrays import distinct
 
 # Later than any event, and earlier than the infinity that stands for "never replaced".
 _PRESENT = float(np.finfo(np.float32).max)
@@ -27,8 +28,9 @@ def visible_rows(mirror: Mirror, request: SearchRequest) -> Mask:
     if not any(condition.names == ("role",) and not condition.negated for condition in wanted):
         # A system prompt or a tool's output is nobody's memory.
         visible &= columns.by_user | columns.by_assistant
-    for whole, parts in mirror.parts_of.items():
-        visible[whole] = columns.status[whole] and visible[parts].all()
+    wholes, parts = mirror.evidence_links()
+    visible[wholes] = columns.status[wholes] > 0
+    visible[wholes[~visible[parts]]] = False
     return visible
 
 
@@ -88,7 +90,7 @@ def _matching(mirror: Mirror, wanted: list[Condition]) -> Mask:
     # A fact that was said again in another conversation, or to another agent, belongs to that one too.
     copies = np.flatnonzero(matching & (columns.status == MERGED))
     while len(copies):
-        survivors = np.unique(columns.heir[copies])
+        survivors = distinct(columns.heir[copies])
         survivors = survivors[~matching[survivors]]
         matching[survivors] = True
         copies = survivors[columns.status[survivors] == MERGED]

@@ -21,3 +21,10 @@ def grown(buffer: NDArray[Any], size: int) -> NDArray[Any]:
     larger = np.zeros((size + size // 2, *buffer.shape[1:]), buffer.dtype)
     larger[: len(buffer)] = buffer
     return larger
+
+
+def distinct(rows: Rows) -> Rows:
+    """As `np.unique`, whose first call imports numpy.ma and so takes as long as a whole first search."""
+    rows = np.sort(rows)
+    kept: Rows = rows[np.diff(rows, prepend=-1) > 0]
+    return kept
