@@ -8,13 +8,18 @@ import json
 from array import array
 from bisect import bisect_left
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 SPACE = "▁"
 PIECES, NUMBERS, UNKNOWN = "pieces.txt", "pieces.bin", "unknown.json"
 UNKNOWN_PENALTY = 10
 LONGEST_CACHED = 40
+# The list is held in blocks of this many lines: a string for each piece would take three times the memory.
+_BLOCK = 16
 
 
 def can_segment(tokenizer: dict[str, Any]) -> bool:
@@ -42,10 +47,16 @@ def write_pieces(tokenizer: dict[str, Any], folder: Path) -> None:
     (folder / UNKNOWN).write_text(json.dumps([model["unk_id"], min(score for _, _, score in rows) - UNKNOWN_PENALTY]))
 
 
+def _blocks_of(lines: bytes) -> list[str]:
+    breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))[_BLOCK - 1 :: _BLOCK].tolist()
+    return [lines[before + 1 : end].decode() for before, end in pairwise([-1, *breaks, len(lines)])]
+
+
 class Unigram:
     def __init__(self, folder: Path) -> None:
-        self._pieces = (folder / PIECES).read_bytes().decode().split("\n")
-        numbers = array("d", (folder / NUMBERS).read_bytes())
+        self._blocks = _blocks_of((folder / PIECES).read_bytes())
+        self._last_pieces = [block.rpartition("\n")[2] for block in self._blocks]
+        numbers = memoryview((folder / NUMBERS).read_bytes()).cast("d")
         self._ids, self._scores = numbers[0::2], numbers[1::2]
         self._unknown, self._unknown_score = json.loads((folder / UNKNOWN).read_text())
         self._cached = lru_cache(maxsize=2**15)(self._segment)
@@ -81,13 +92,19 @@ class Unigram:
         return pieces[::-1]
 
     def _pieces_at(self, word: str, start: int) -> list[tuple[int, int, float]]:
-        pieces, found, index = self._pieces, [], 0
+        """The end, id and score of each piece that the word has at this place."""
+        found, block = [], 0
         for end in range(start + 1, len(word) + 1):
             prefix = word[start:end]
-            index = bisect_left(pieces, prefix, index)
-            if index == len(pieces) or not pieces[index].startswith(prefix):
+            block = bisect_left(self._last_pieces, prefix, block)
+            if block == len(self._blocks):
                 break
-            if pieces[index] == prefix:
+            pieces = self._blocks[block].split("\n")
+            line = bisect_left(pieces, prefix)
+            if not pieces[line].startswith(prefix):
+                break
+            if pieces[line] == prefix:
+                index = block * _BLOCK + line
                 found.append((end, int(self._ids[index]), self._scores[index]))
         if not found or found[0][0] != start + 1:
             found.append((start + 1, self._unknown, self._unknown_score))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from nightfold.language.encoders.checkpoint import read_checkpoint
 from nightfold.language.encoders.tokens import Tokenizer, write_tokenizer
+from nightfold.language.encoders.unigram import Unigram, write_pieces
 from tests.encoders.models import DEFAULT, MINI, TEXTS
 
 
@@ -27,6 +28,16 @@ def both(request, tmp_path_factory):
 def test_ids_are_the_librarys(both, text):
     ours, library = both
     assert ours.ids(text) == library.encode(text, add_special_tokens=False).ids
+
+
+@pytest.mark.parametrize("count", [1, 15, 16, 17, 32, 50])
+def test_every_piece_is_found_wherever_a_block_ends(tmp_path, count):
+    pieces = [f"{number:02}é" for number in reversed(range(count))]
+    model = {"unk_id": 0, "vocab": [[piece, -1.0] for piece in ("<unk>", *pieces)]}
+    write_pieces({"model": model, "added_tokens": [{"content": "<unk>"}]}, tmp_path)
+    unigram = Unigram(tmp_path)
+    assert unigram.ids("".join(pieces)) == list(range(1, count + 1))
+    assert unigram.ids("!") == unigram.ids("z") == [0]
 
 
 def test_special_tokens_stand_where_the_library_puts_them(both):
