@@ -41,11 +41,11 @@ def is_healthy_only_once_acknowledged(rig):
     until(lambda: rig.memory.status().healthy, "the pipeline is healthy", 20)
 
 
-def wipe(rig):
-    with httpx.Client(base_url=f"{rig.settings['weaviate_url']}/v1/", trust_env=False, timeout=60) as weaviate:
-        for found in weaviate.get("schema").json()["classes"]:
+def wipe(rig, weaviate):
+    with weaviate.client("") as rest:
+        for found in rest.get("schema").json()["classes"]:
             if found["class"].startswith(rig.settings["weaviate_prefix"]):
-                weaviate.delete(f"schema/{found['class']}").raise_for_status()
+                rest.delete(f"schema/{found['class']}").raise_for_status()
 
 
 def expire_all(rig):
@@ -115,7 +115,7 @@ def test_records_that_expire_unread_are_lost_until_that_is_acknowledged(rig):
         assert probes.get("/readyz").status_code == 200
 
 
-def test_a_wiped_store_is_caught_up_with_the_key_that_it_held(rig, connect):
+def test_a_wiped_store_is_caught_up_with_the_key_that_it_held(rig, weaviate, connect):
     del rig.settings["command_key"]
     rig.memory.close()
     rig.memory = connect(rig)
@@ -127,7 +127,7 @@ def test_a_wiped_store_is_caught_up_with_the_key_that_it_held(rig, connect):
     rig.drain()
     first.stop()
     rig.memory.close()
-    wipe(rig)
+    wipe(rig, weaviate)
     rig.memory = connect(rig)
     assert kinds(rig) == {"store_went_back"}
 

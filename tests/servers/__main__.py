@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import secrets
 import signal
 import sys
 import threading
@@ -21,8 +20,7 @@ def install():
 
 def serve():
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    key = secrets.token_hex(16)  # Its gRPC port is open on every interface.
-    with contextlib.suppress(KeyboardInterrupt), Kafka() as kafka, Weaviate(key) as weaviate:
+    with contextlib.suppress(KeyboardInterrupt), Kafka() as kafka, Weaviate() as weaviate:
         for name, value in (kafka.settings | weaviate.settings).items():
             print(f"export NIGHTFOLD_{name.upper()}={value}", flush=True)
         print("Both are ready. Ctrl-C stops them and deletes their data.", file=sys.stderr)

@@ -1,4 +1,8 @@
-"""A Weaviate node, with telemetry off. Natively its gRPC and cluster ports cannot be bound to loopback alone."""
+"""A Weaviate node, with telemetry off.
+
+Natively it opens its gRPC port and its port for other nodes on every interface, and has no setting against that. So
+each has a random secret.
+"""
 
 import contextlib
 import secrets
@@ -14,27 +18,29 @@ from tests.servers.runners import Container, Native, Server, free_port
 class Weaviate(Server):
     def __init__(self, api_key=None):
         super().__init__()
-        self._api_key = api_key
+        self._api_key = api_key or secrets.token_hex(16)
         # Nodes on one host expect each other's data port after the gossip port, and the RPC port after Raft's.
         self._ports = dict(zip(("http", "grpc", "gossip", "data", "raft", "rpc"), count(free_port(6))))
         self._cluster_password = secrets.token_hex()
         self.url = f"http://127.0.0.1:{self._ports['http']}"
-        self.settings = {"weaviate_url": self.url, "weaviate_grpc": f"127.0.0.1:{self._ports['grpc']}"}
-        if api_key:
-            self.settings["weaviate_api_key"] = api_key
+        self.settings = {
+            "weaviate_url": self.url,
+            "weaviate_grpc": f"127.0.0.1:{self._ports['grpc']}",
+            "weaviate_api_key": self._api_key,
+        }
 
     def fresh_settings(self):
         return self.settings | {"weaviate_prefix": f"Test{uuid.uuid4().hex[:12]}"}
 
     def leader(self):
-        with self._client("cluster") as cluster:
+        with self.client("cluster") as cluster:
             name = cluster.get("/statistics").json()["statistics"][0]["leaderId"]
         return next((node for node in self.nodes if node._name == name), None)
 
     @contextlib.contextmanager
     def read_only(self, prefix):
         """Put these collections' shards into the state that Weaviate itself gives them on a full disk."""
-        with self._client("schema") as schema:
+        with self.client("schema") as schema:
             classes = schema.get(f"{self.url}/v1/schema").json()["classes"]
             names = [found["class"] for found in classes if found["class"].startswith(prefix)]
             shards = [f"/{n}/shards/{shard['name']}" for n in names for shard in schema.get(f"/{n}/shards").json()]
@@ -46,8 +52,8 @@ class Weaviate(Server):
                 for shard in shards:
                     schema.put(shard, json={"status": "READY"}).raise_for_status()
 
-    def _client(self, path):
-        headers = {"Authorization": f"Bearer {self._api_key}"} if self._api_key else {}
+    def client(self, path):
+        headers = {"Authorization": f"Bearer {self._api_key}"}
         return httpx.Client(base_url=f"{self.url}/v1/{path}", headers=headers, trust_env=False, timeout=60)
 
     @property
@@ -79,19 +85,16 @@ class Weaviate(Server):
             "RAFT_BOOTSTRAP_EXPECT": len(self.nodes),
             # A lone node has nobody to wait for before it elects itself.
             "RAFT_TIMEOUTS_MULTIPLIER": "1",
-            "AUTHENTICATION_ANONYMOUS_ACCESS_ENABLED": "false" if self._api_key else "true",
+            "AUTHENTICATION_ANONYMOUS_ACCESS_ENABLED": "false",
+            "AUTHENTICATION_APIKEY_ENABLED": "true",
+            "AUTHENTICATION_APIKEY_ALLOWED_KEYS": self._api_key,
+            "AUTHENTICATION_APIKEY_USERS": "nightfold",
         }
         if others := [f"127.0.0.1:{node._ports['gossip']}" for node in self.nodes if node is not self]:
             environment |= {
                 "CLUSTER_IN_LOCALHOST": "true",
                 "CLUSTER_JOIN": ",".join(others),
                 "RAFT_TIMEOUTS_MULTIPLIER": "2",
-            }
-        if self._api_key:
-            environment |= {
-                "AUTHENTICATION_APIKEY_ENABLED": "true",
-                "AUTHENTICATION_APIKEY_ALLOWED_KEYS": self._api_key,
-                "AUTHENTICATION_APIKEY_USERS": "nightfold",
             }
         return {name: str(value) for name, value in environment.items()}
 

@@ -36,7 +36,7 @@ def open_store():
 
 @pytest.fixture
 def rest(weaviate):
-    with httpx.Client(base_url=f"{weaviate.url}/v1/schema", trust_env=False, timeout=30) as client:
+    with weaviate.client("schema") as client:
         yield client
 
 

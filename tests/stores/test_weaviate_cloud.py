@@ -2,7 +2,6 @@
 
 from contextlib import closing
 
-import httpx
 import numpy as np
 import pytest
 
@@ -68,7 +67,8 @@ def test_what_is_written_is_found_at_once_and_exactly(store, cloud):
         found = store.candidates(EMMA, Revision("", version), vector=unit(vectors[0])[0], limit=50).vector
         cosines = {f"m{number}": float(unit(v)[0] @ unit(vectors[0])[0]) for number, v in enumerate(vectors)}
         assert found == pytest.approx(cosines, abs=1e-5)
-    schema = httpx.get(f"{cloud.url}/v1/schema/NightfoldMemories1", trust_env=False).json()
+    with cloud.client("schema") as schemas:
+        schema = schemas.get("/NightfoldMemories1").json()
     assert not schema["vectorConfig"]["text"]["vectorIndexConfig"]["rq"]["enabled"]
 
 
