@@ -112,7 +112,7 @@ def _locked(app: ASGIApp, key: str) -> ASGIApp:
             request = Request(scope)
             bearer = request.headers.get("authorization", "").partition(" ")[2].strip()
             if not (is_key(bearer, key) or is_key(request.query_params.get("key"), key)):
-                remedy = "Use the link that `nightfold mcp --http` printed, or send its key as a bearer token."
+                remedy = "Send the key from `mcp.key` in the data folder as a bearer token, or as ?key= in the URL."
                 answer = PlainTextResponse(remedy, 401, {"WWW-Authenticate": "Bearer"})
         await answer(scope, receive, send)
 
@@ -136,7 +136,7 @@ def _serve_http(server: MCPServer[Any], settings: Settings, host: str, port: int
     hosts = [f"{name}:*" for name in ("127.0.0.1", "localhost", "[::1]", host)]
     security = TransportSecuritySettings(allowed_hosts=hosts, allowed_origins=[f"http://{name}" for name in hosts])
     app = server.streamable_http_app(stateless_http=True, transport_security=security)
-    key = kept_key(settings.data.expanduser() / "mcp.key")
+    key = kept_key(key_file := settings.data.expanduser().absolute() / "mcp.key")
     config = uvicorn.Config(
         _locked(app, key),
         http=timed_protocol(settings.request_timeout),
@@ -148,5 +148,7 @@ def _serve_http(server: MCPServer[Any], settings: Settings, host: str, port: int
     # Uvicorn raises the signal again once it has stopped: as an interrupt, it lets the caller close the client.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with listen(host, port) as listener:
-        print(f"MCP is served at {url_of(listener)}/mcp?key={key}", file=sys.stderr, flush=True)
+        # Anything but a terminal is a log, which is kept, shipped and read by others.
+        access = f"?key={key}" if sys.stderr.isatty() else f" with the key in {key_file}"
+        print(f"MCP is served at {url_of(listener)}/mcp{access}", file=sys.stderr, flush=True)
         uvicorn.Server(config).run([listener])

@@ -68,13 +68,15 @@ def test_streamable_http_answers_clients_and_no_web_page(tmp_path):
     arguments = [sys.executable, *command(tmp_path, "emma"), "--http", "--port", "0"]
     with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as server:
         try:
-            url = next(found[0] for line in server.stderr if (found := re.search(r"http://127\S+/mcp\?key=\w+", line)))
+            logged = next(line for line in server.stderr if "MCP is served" in line)
+            bare, key = re.search(r"http://127\S+/mcp", logged)[0], (tmp_path / "mcp.key").read_text().strip()
+            assert key not in logged
+            url = f"{bare}?key={key}"
             asyncio.run(scenario(url))
             ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
             with httpx.Client(headers={"Accept": "application/json, text/event-stream"}, trust_env=False) as http:
                 sent = [{}, {"Host": "other.example"}, {"Origin": "http://other.example"}]
                 assert [http.post(url, json=ping, headers=headers).status_code for headers in sent] == [200, 421, 403]
-                bare, _, key = url.partition("?key=")
                 sent = [{}, {"Authorization": "Bearer wrong"}, {"Authorization": f"Bearer {key}"}]
                 assert [http.post(bare, json=ping, headers=headers).status_code for headers in sent] == [401, 401, 200]
         finally:
