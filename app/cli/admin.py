@@ -55,6 +55,9 @@ def create_key(
     name: Annotated[str | None, typer.Option(help="What it is for.")] = None,
 ) -> None:
     """Make a key. It is shown once; from then on the service asks for one."""
+    # A first key may come before the store, but a service would never see one in a mistyped folder.
+    if session.data and not session.data.expanduser().is_dir():
+        raise NotFoundError(f"There is no folder {session.data}. Check --data, or make the folder for a new store.")
     key, secret = session.engine().keys.create(
         session.settings.tenant, rights, user, name, project=project, agent_id=agent
     )

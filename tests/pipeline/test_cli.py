@@ -47,6 +47,7 @@ def test_nothing_is_read_or_removed_where_there_is_no_store(tmp_path):
     for command in ("erase", "--yes", "-u", "emma"), ("search", "tea", "-u", "emma"), ("backup", "out.backup"):
         fails_in_one_line(cli(*command), "no folder .nightfold here or above")
     fails_in_one_line(cli("erase", "--yes", "-u", "emma", "--data", tmp_path), "no store in")
+    fails_in_one_line(cli("keys", "create", "--data", tmp_path / "typo"), "no folder")
     assert [*Path().iterdir(), *tmp_path.iterdir()] == []
 
 
