@@ -156,7 +156,7 @@ class Client:
         return self.service.events.outcomes(read_receipt(receipt))
 
     def outcome(self, event_id: str, *, user_id: str) -> Outcome:
-        """The outcome of an event without its receipt. One that is not known counts as pending."""
+        """The outcome of an event without its receipt. One that may have been erased or lost is `unknown`."""
         return self.service.events.outcome(self._scope(user_id), checked_id("event_id", event_id))
 
     def search(

@@ -157,7 +157,7 @@ def explain(
 ) -> None:
     """Say what was made of each clause of a turn, and why."""
     found = session.client().explain(name, user_id=user)
-    if found.status == OutcomeStatus.PENDING:
+    if found.status in (OutcomeStatus.PENDING, OutcomeStatus.UNKNOWN):
         with suppress(NotFoundError, InvalidInputError):
             for event_id in session.client().get(session.full_id(name, user), user_id=user).event_ids[:1]:
                 found = session.client().explain(event_id, user_id=user)

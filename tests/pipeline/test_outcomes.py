@@ -10,6 +10,7 @@ from nightfold.consumers.indexing import CachingEncoder
 from nightfold.consumers.worker import Worker
 from nightfold.engine.doctor import examine
 from nightfold.schemas.errors import ConflictError, InvalidInputError
+from tests.faults.rig import until
 from tests.talk import USER, cli, event, fact_with, facts, say, texts
 
 
@@ -76,6 +77,21 @@ def test_a_rejection_that_is_too_long_ago_is_not_called_stored(tmp_path):
         assert statuses(memory.outcomes(receipt)) == ["unknown", "stored"]
 
 
+def test_an_erased_event_is_not_pending_for_ever(any_memory):
+    say(any_memory, "Hello", event_id="e1")
+    any_memory.erase(user_id=USER)
+    until(lambda: any_memory.outcome("e1", user_id=USER).status == "unknown", "the erasure's offset is committed")
+    assert any_memory.outcome("e1", user_id="never erased").status == "pending"
+
+
+def test_an_erased_users_new_event_is_pending_while_it_waits(memory):
+    say(memory, "Hello")
+    memory.erase(user_id=USER)
+    with memory.service.backends.log.exclusive():
+        memory.publish(event("Hello again", event_id="e2"))
+        assert memory.outcome("e2", user_id=USER).status == "pending"
+
+
 def test_an_id_that_is_used_again_for_other_words_is_a_conflict(any_memory):
     sent = [event(text, event_id="e1") for text in ("I play the oboe.", "I play the oboe.", "I own a kayak.")]
     outcomes = any_memory.wait(any_memory.publish(sent))
@@ -116,22 +132,32 @@ def test_a_sliding_transcript_stores_each_turn_once(memory, chat, window):
     assert turns(memory, session_id="s") == ["Be brief.", *(text for _, text in chat)]
 
 
-def test_a_resent_transcript_brings_back_nothing_that_was_forgotten(memory):
+def test_a_second_yes_is_stored_on_either_back_end(any_memory):
+    for end in range(1, len(CHAT) + 1):
+        any_memory.add(CHAT[max(end - 2, 0) : end], user_id=USER, session_id="s", transcript=True)
+    any_memory.wait()
+    assert turns(any_memory, session_id="s") == [text for _, text in CHAT]
+
+
+def test_a_resent_transcript_brings_back_nothing_that_was_forgotten(any_memory):
     chat = [("user", "Hi"), ("user", "I own a zebrafinch. I like tea."), ("user", "Code 7731"), ("user", "Thanks")]
-    memory.wait(memory.add(chat, user_id=USER, session_id="s", transcript=True))
-    memory.forget(fact_with(memory, "zebrafinch").id, user_id=USER)
-    memory.forget(memory.turns(user_id=USER, session_id="s")[2].id, user_id=USER)
+    any_memory.wait(any_memory.add(chat, user_id=USER, session_id="s", transcript=True))
+    any_memory.forget(fact_with(any_memory, "zebrafinch").id, user_id=USER)
+    any_memory.forget(any_memory.turns(user_id=USER, session_id="s")[2].id, user_id=USER)
     for start in range(3):
-        resent = memory.add(chat[start:], user_id=USER, session_id="s", transcript=True)
-        assert set(statuses(memory.wait(resent))) == {"duplicate"}
+        resent = any_memory.add(chat[start:], user_id=USER, session_id="s", transcript=True)
+        assert set(statuses(any_memory.wait(resent))) == {"duplicate"}
 
 
-def test_a_history_that_is_sent_again_does_not_bring_the_old_home_back(memory):
+def test_a_history_that_is_sent_again_does_not_bring_the_old_home_back(any_memory):
     history = [("user", "I live in Berlin."), ("assistant", "Nice."), ("user", "What is 2+2?")]
-    memory.add(history[:2], user_id=USER, session_id="old")
-    memory.add("I moved to Lisbon.", user_id=USER, session_id="new")
-    assert statuses(memory.wait(memory.add(history, user_id=USER, session_id="old"))) == [*["duplicate"] * 2, "stored"]
-    assert texts(facts(memory)) == ["I moved to Lisbon."]
+    any_memory.add(history[:2], user_id=USER, session_id="old")
+    any_memory.add("I moved to Lisbon.", user_id=USER, session_id="new")
+    assert statuses(any_memory.wait(any_memory.add(history, user_id=USER, session_id="old"))) == [
+        *["duplicate"] * 2,
+        "stored",
+    ]
+    assert texts(facts(any_memory)) == ["I moved to Lisbon."]
 
 
 def test_an_exchange_that_happens_again_is_no_history(memory):
@@ -141,17 +167,17 @@ def test_an_exchange_that_happens_again_is_no_history(memory):
     assert statuses(memory.wait()) == ["stored"] * 7
 
 
-def test_a_turn_from_the_future_hides_no_later_update(memory):
-    memory.wait(memory.add("I live in Berlin.", user_id=USER, timestamp="2062-01-01T00:00Z"))
-    memory.wait(memory.add("I moved to Lisbon.", user_id=USER))
-    assert texts(facts(memory)) == ["I moved to Lisbon."]
+def test_a_turn_from_the_future_hides_no_later_update(any_memory):
+    any_memory.wait(any_memory.add("I live in Berlin.", user_id=USER, timestamp="2062-01-01T00:00Z"))
+    any_memory.wait(any_memory.add("I moved to Lisbon.", user_id=USER))
+    assert texts(facts(any_memory)) == ["I moved to Lisbon."]
 
 
-def test_an_undated_turn_replaces_nothing_dated(memory):
-    say(memory, "I moved to Lisbon.")
-    memory.wait(memory.publish({"user_id": USER, "content": "I live in Berlin.", "undated": True}))
-    assert fact_with(memory, "Berlin", None)
-    assert not fact_with(memory, "Lisbon").links
+def test_an_undated_turn_replaces_nothing_dated(any_memory):
+    say(any_memory, "I moved to Lisbon.")
+    any_memory.wait(any_memory.publish({"user_id": USER, "content": "I live in Berlin.", "undated": True}))
+    assert fact_with(any_memory, "Berlin", None)
+    assert not fact_with(any_memory, "Lisbon").links
 
 
 @pytest.mark.parametrize("name", ["created_at", "time", "ts"])
@@ -160,10 +186,10 @@ def test_other_names_for_the_time_are_honoured(name):
     assert nightfold.Event(user_id="u", content="", **{name: 12.5}).timestamp is None
 
 
-def test_a_naive_time_is_local_and_a_date_covers_its_day(memory, in_tokyo):
-    memory.wait(memory.add("I play the oboe.", user_id=USER, timestamp="2026-03-02T18:00"))
-    assert fact_with(memory, "oboe").valid_from == datetime(2026, 3, 2, 9, tzinfo=UTC)
-    assert memory.search("oboe", user_id=USER, since="2026-03-02", until="2026-03-02")
+def test_a_naive_time_is_local_and_a_date_covers_its_day(any_memory, in_tokyo):
+    any_memory.wait(any_memory.add("I play the oboe.", user_id=USER, timestamp="2026-03-02T18:00"))
+    assert fact_with(any_memory, "oboe").valid_from == datetime(2026, 3, 2, 9, tzinfo=UTC)
+    assert any_memory.search("oboe", user_id=USER, since="2026-03-02", until="2026-03-02")
     naive = nightfold.Event(user_id=USER, content="", timestamp=datetime.now())  # noqa: DTZ005
     assert abs(naive.timestamp - datetime.now(UTC)) < timedelta(minutes=1)
 
