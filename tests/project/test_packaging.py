@@ -1,5 +1,6 @@
 """Nightfold as users get it: built from the checkout, and installed far from it."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -76,3 +77,11 @@ def loaded_by(program):
     return run(
         sys.executable, "-c", f"{program}\nimport sys; print([n for n in {HEAVY} if n in sys.modules])"
     ).splitlines()[-1]
+
+
+def test_no_face_reaches_past_the_engine():
+    """The import contract cannot see attributes."""
+    reaching = [
+        path.name for path in (ROOT / "app").rglob("*.py") if re.search(r"\.(backends|pipeline)\b", path.read_text())
+    ]
+    assert reaching == []
