@@ -1,9 +1,9 @@
 """Checks for the plain arguments of the Python API."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import PositiveInt, TypeAdapter, ValidationError
 
@@ -13,22 +13,24 @@ from nightfold.schemas.receipts import Receipt
 from nightfold.schemas.settings.limits import Limits
 
 Media = bytes | str | PathLike[str]
+Value = TypeVar("Value")
 
 _ID, _COUNT = TypeAdapter(Id), TypeAdapter(PositiveInt)
 
 
-def checked_id(name: str, value: object) -> str:
+def _checked(validate: Callable[[Any], Value], value: object, name: str) -> Value:
     try:
-        return _ID.validate_python(value)
+        return validate(value)
     except ValidationError as error:
         raise invalid_input(error, name) from None
+
+
+def checked_id(name: str, value: object) -> str:
+    return _checked(_ID.validate_python, value, name)
 
 
 def checked_count(name: str, value: object) -> int:
-    try:
-        return _COUNT.validate_python(value)
-    except ValidationError as error:
-        raise invalid_input(error, name) from None
+    return _checked(_COUNT.validate_python, value, name)
 
 
 def listed(values: Sequence[str] | None) -> list[str] | None:
@@ -37,10 +39,8 @@ def listed(values: Sequence[str] | None) -> list[str] | None:
 
 
 def read_receipt(receipt: Receipt | Mapping[str, Any] | str) -> Receipt:
-    try:
-        return Receipt.model_validate_json(receipt) if isinstance(receipt, str) else Receipt.model_validate(receipt)
-    except ValidationError as error:
-        raise invalid_input(error, "That is not a receipt") from None
+    validate = Receipt.model_validate_json if isinstance(receipt, str) else Receipt.model_validate
+    return _checked(validate, receipt, "That is not a receipt")
 
 
 def media_bytes(media: Media, limits: Limits) -> bytes:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
@@ -35,7 +36,7 @@ Service: TypeAlias = "Engine | RemoteService"
 
 logger = logging.getLogger(__name__)
 
-_PAGE = 500
+_PAGE, _CHANGES_PAUSE = 500, 0.1
 # An agent that never waits must not grow for ever. Older events are applied before newer ones anyway.
 _MOST_TICKETS_KEPT = 100_000
 
@@ -332,7 +333,13 @@ class Client:
     def changes(self, cursor: str | None = None, user_id: str | None = None, wait: float = 0) -> ChangePage:
         """The tenant's changes after the cursor, or from the oldest kept. If there are none, wait that many seconds."""
         user = None if user_id is None else checked_id("user_id", user_id)
-        return self.service.users.changes(self.tenant, cursor, user, wait)
+        deadline = time.monotonic() + wait
+        while True:
+            page = self.service.users.changes(self.tenant, cursor, user, max(deadline - time.monotonic(), 0))
+            if page.items or (left := deadline - time.monotonic()) <= 0:
+                return page
+            cursor = page.cursor
+            time.sleep(min(left, _CHANGES_PAUSE))
 
     def users(self) -> Iterator[str]:
         """The ids of the tenant's users who have memories."""

@@ -261,15 +261,8 @@ class _Users(_Verbs):
         return self._http.read(Profile, "GET /v1/profile", self._api.of_user(scope, **_query(request)))
 
     def changes(self, tenant: str, cursor: str | None, user_id: str | None, wait: float) -> ChangePage:
-        deadline = time.monotonic() + wait
-        while True:
-            left = min(max(deadline - time.monotonic(), 0), _LONGEST_WAIT)
-            query = self._api.of_tenant(tenant, cursor=cursor, user_id=user_id, wait=left)
-            found = self._http.read(ChangePage, "GET /v1/changes", query)
-            if found.items or time.monotonic() >= deadline:
-                return found
-            cursor = found.cursor
-            time.sleep(_PAUSE)  # A service that is stopping answers at once.
+        query = self._api.of_tenant(tenant, cursor=cursor, user_id=user_id, wait=min(wait, _LONGEST_WAIT))
+        return self._http.read(ChangePage, "GET /v1/changes", query)
 
     def export(self, scope: Scope) -> Export:
         return self._http.read(Export, "GET /v1/users/export", self._api.of_user(scope), patient=True)

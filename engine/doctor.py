@@ -48,7 +48,7 @@ def examine(settings: Settings) -> list[Finding]:
 
 
 def examine_service(ask_status: Callable[[], PipelineStatus]) -> list[Finding]:
-    """All that can be told of a remote service."""
+    """Checks a remote service by its status."""
 
     def check() -> Iterator[Finding]:
         problems = ask_status().problems
@@ -71,7 +71,7 @@ def _is_new(settings: Settings) -> bool:
 
 
 def _before_first_use(settings: Settings) -> list[Finding]:
-    """A store left at a mistyped path would make a later `erase` there say that nothing remains."""
+    """Checks in a scratch folder, so that a mistyped path gets no store that a later `erase` would trust."""
     missing = f"There is no store in {settings.data}. If you expected one, check --data; `add` and `ingest` make one."
     findings = [_warning("folder", missing)]
     with (

@@ -39,8 +39,8 @@ def explain(backends: Backends, scope: Scope, outcome: Outcome) -> Explanation:
     placed = TurnInContext(turn, draft.stored(earlier)[::-1])
     found.turn, found.reason = turn.public(), _why_unread(placed)
     facts = [(span, fact) for fact in facts_in(draft, [turn]) for s in fact.own_sources() if (span := s.span)]
-    clauses = [Clause(text=turn.text[slice(*at)], span=at, reason=_fate(f), fact=f.public()) for at, f in facts]
-    rest = [] if found.reason else _unkept(backends, placed)
+    clauses = [Clause(text=turn.text[slice(*at)], span=at, reason=_why_kept(f), fact=f.public()) for at, f in facts]
+    rest = [] if found.reason else _why_not_kept(backends, placed)
     for span, reason in [*rest, *((span, found.reason or "") for span in sentences(turn.text) if found.reason)]:
         for start, end in _uncovered(turn.text, span, [clause.span for clause in clauses]):
             clauses.append(Clause(text=turn.text[start:end], span=(start, end), reason=reason))
@@ -58,7 +58,7 @@ def _why_unread(placed: TurnInContext) -> str | None:
     return "It is part of a role-play." if is_in_play(placed) else None
 
 
-def _fate(fact: StoredMemory) -> str:
+def _why_kept(fact: StoredMemory) -> str:
     if fact.forgets:
         return "It asks to forget something."
     by_rule = fact.claim and fact.claim.kept
@@ -71,8 +71,8 @@ def _fate(fact: StoredMemory) -> str:
     return f"{made} It expires at {fact.expires_at:%Y-%m-%d %H:%M %z}." if fact.expires_at else made
 
 
-def _unkept(backends: Backends, placed: TurnInContext) -> Iterator[tuple[Span, str]]:
-    """The most telling reasons first. The reader is asked again, since it keeps none."""
+def _why_not_kept(backends: Backends, placed: TurnInContext) -> Iterator[tuple[Span, str]]:
+    """Spans that gave no fact, with the reason, most specific first. Reasons are not stored, so it reads again."""
     turn, text = placed.turn, placed.row.text
     yield (len(turn.text), len(text)), "It is a tool's call or output."
     yield from ((span, "It is code, a document or a recalled block.") for span in foreign_blocks(turn.text))
@@ -93,7 +93,7 @@ def _unkept(backends: Backends, placed: TurnInContext) -> Iterator[tuple[Span, s
 
 
 def _uncovered(text: str, span: Span, taken: Sequence[Span]) -> list[Span]:
-    """The stretches of it that have words and no clause yet."""
+    """The parts of the span that have words and are not yet taken."""
     start, pieces = span[0], []
     for first, last in sorted(other for other in taken if other[0] < span[1] and span[0] < other[1]):
         pieces.append((start, first))
@@ -109,5 +109,5 @@ def _uncovered(text: str, span: Span, taken: Sequence[Span]) -> list[Span]:
 
 
 def _is_a_clause(words: str, is_whole: bool) -> bool:
-    """More than the "and" between two."""
+    """False for a bare connective, such as the "and" between two facts."""
     return any(map(str.isalnum, words)) and (is_whole or bool(analyze(words)) or len(words.split()) > 1)

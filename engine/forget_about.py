@@ -11,7 +11,7 @@ from nightfold.schemas.search import Hit
 
 
 def hits_about(hits: Sequence[Hit], words: str) -> list[Hit]:
-    """An order number and a sister's phone score nearly as well for "my phone number", and must stay."""
+    """The hits on the same thing as the best. For "my phone number", not an order number or a sister's phone."""
     asked = set(analyze(words))
 
     def shared(text: str | None) -> set[str]:

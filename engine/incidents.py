@@ -36,7 +36,7 @@ class Incidents:
         return [incident for incident in self._backends.shelves.incidents.find() if not incident.acknowledged]
 
     def current(self) -> list[Incident]:
-        """Also those that no worker has come upon yet."""
+        """The open incidents, with those that no worker has recorded yet."""
         unseen = list(self._unrecorded())
         known = {incident.id: incident for incident in (*unseen, *self._backends.shelves.incidents.find())}
         return [incident for incident in known.values() if not incident.acknowledged]

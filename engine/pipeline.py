@@ -20,8 +20,8 @@ from nightfold.schemas.receipts import OutcomeStatus, Receipt, Ticket, WaitTimeo
 
 logger = logging.getLogger(__name__)
 
-# A wait this long is worth asking why.
-_SUSPICIOUS_SECONDS = 15.0
+# Seconds of waiting after which the cause is looked for.
+_DIAGNOSE_AFTER = 15.0
 _OUTAGE_PAUSE = _PROGRESS_SECONDS = 0.5
 # Long work is given up on when nothing was applied for this many command time-outs.
 _PATIENCE = 10
@@ -58,7 +58,7 @@ class Pipeline:
 
     def wait(self, receipt: Receipt, timeout: float) -> None:
         self._worker.start()
-        deadline, first = time.monotonic() + timeout, min(timeout, _SUSPICIOUS_SECONDS)
+        deadline, first = time.monotonic() + timeout, min(timeout, _DIAGNOSE_AFTER)
         pending = self._pending_after(receipt, first, outage=timeout)
         if pending and timeout > first:
             if why := self._why_stuck():
@@ -69,7 +69,7 @@ class Pipeline:
             raise self._timed_out(receipt, len(pending), timeout)
 
     def follow(self, receipt: Receipt, progress: Progress | None = None) -> None:
-        """Wait for long work, for as long as it moves."""
+        """Wait for long work, and time out only if it makes no progress."""
         self._worker.start()
         pending, moved_at, timeout = receipt.tickets, time.monotonic(), self._settings.command_timeout
         while pending:
@@ -79,7 +79,7 @@ class Pipeline:
             if progress:
                 progress(len(receipt.tickets) - len(pending), len(receipt.tickets))
             stalled = time.monotonic() - moved_at
-            if stalled > timeout * _PATIENCE or (stalled > min(timeout, _SUSPICIOUS_SECONDS) and self._why_stuck()):
+            if stalled > timeout * _PATIENCE or (stalled > min(timeout, _DIAGNOSE_AFTER) and self._why_stuck()):
                 raise self._timed_out(receipt, len(pending), round(stalled))
 
     def execute(self, command: BaseCommand) -> dict[str, int]:

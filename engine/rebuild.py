@@ -62,7 +62,7 @@ def rebuild(
 
 
 def _turns(engine: Engine, scope: Scope) -> list[str]:
-    """The reader is for what was spoken. A policy is for everything."""
+    """The ids of the turns to read again: those of users and assistants, or under a policy all."""
     rows = engine.backends.store.find(scope, Selection(kinds=[Kind.EPISODE]))
     return [row.id for row in rows if row.role in SPEAKING_ROLES or engine.settings.policy or row.expires_at]
 

@@ -3,7 +3,6 @@
 import base64
 import heapq
 import json
-import time
 from collections.abc import Sequence
 from itertools import islice
 
@@ -27,7 +26,7 @@ from nightfold.schemas.stored import WORKING
 from nightfold.storage.shelves import tenant_key
 from nightfold.storage.store import Selection
 
-_CHANGES_AT_ONCE, _PAGES_PASSED, _CHANGES_PAUSE = 1000, 50, 0.1
+_CHANGES_AT_ONCE, _PAGES_SKIPPED = 1000, 50
 
 
 class Users:
@@ -59,15 +58,16 @@ class Users:
             shown += islice((copy for copy in own if matches(copy) and not copy.has_expired(now)), 1)
         return profile_of(shown, request.limit)
 
-    def changes(self, tenant: str, cursor: str | None, user_id: str | None, wait: float) -> ChangePage:
-        """Returns as soon as there are any, or after `wait` seconds."""
-        key, deadline = user_id and Scope(tenant, user_id).key, time.monotonic() + wait
-        while True:
-            found = self._next_changes(tenant, key, cursor)
-            if found.items or (left := deadline - time.monotonic()) <= 0:
-                return found
+    def changes(self, tenant: str, cursor: str | None, user_id: str | None, wait: float = 0) -> ChangePage:
+        """The next page with any of theirs, within a bounded look. Only a remote service holds it back for `wait`."""
+        key = user_id and Scope(tenant, user_id).key
+        for _ in range(_PAGES_SKIPPED):
+            found = self._backends.feed.read(cursor, _CHANGES_AT_ONCE)
+            items = [item for item in found.items if item.tenant == tenant and key in (None, item.scope)]
             cursor = found.cursor
-            time.sleep(min(left, _CHANGES_PAUSE))
+            if items or not found.items:
+                break
+        return ChangePage(items=items, cursor=found.cursor)
 
     def export(self, scope: Scope) -> Export:
         held = Export(**scope._asdict(), exported_at=utc_now(), memories=[])
@@ -86,13 +86,3 @@ class Users:
         """Store an export's memories as they are. Counts those that were stored, and the duplicates."""
         cleaned = [clean_memory(memory, scope, self._settings) for memory in memories]
         return self._pipeline.execute(commands.Load(**scope._asdict(), memories=cleaned))
-
-    def _next_changes(self, tenant: str, scope_key: str | None, cursor: str | None) -> ChangePage:
-        """Skips other tenants' and users' items, for a bounded number of pages."""
-        for _ in range(_PAGES_PASSED):
-            found = self._backends.feed.read(cursor, _CHANGES_AT_ONCE)
-            items = [item for item in found.items if item.tenant == tenant and scope_key in (None, item.scope)]
-            cursor = found.cursor
-            if items or not found.items:
-                break
-        return ChangePage(items=items, cursor=found.cursor)

@@ -45,7 +45,13 @@ def schema(session: Session) -> None:
     typer.echo((files("nightfold.schemas") / "event.schema.json").read_text(encoding="utf-8"), nl=False)
 
 
-@command(keys, "create", example="keys create --tenant acme --rights write --name support-bot", without="url")
+@command(
+    keys,
+    "create",
+    example="keys create --tenant acme --rights write --name support-bot",
+    without="url",
+    makes_store=True,
+)
 def create_key(
     session: Session,
     rights: Annotated[str, typer.Option(help="read, write or admin.")] = Rights.WRITE,

@@ -38,7 +38,7 @@ def _run(session: Session, kind: "type[WorkerDaemon | ConsolidatorDaemon]") -> N
     daemon.run()
 
 
-@command(app, "serve", panel=RUN, example="serve --port 8420", without="url json")
+@command(app, "serve", panel=RUN, example="serve --port 8420", without="url json", makes_store=True)
 def serve(
     session: Session,
     host: Annotated[str | None, typer.Option(help="Beyond loopback it needs an API key.")] = None,
@@ -60,7 +60,7 @@ def serve(
     server.serve(session.engine(), announce)
 
 
-@command(app, "worker", panel=RUN, example="worker --metrics-port 9420", without="url tenant json")
+@command(app, "worker", panel=RUN, example="worker --metrics-port 9420", without="url tenant json", makes_store=True)
 def worker(session: Session, metrics_port: MetricsPort = None) -> None:
     """Apply the log to the store. Run up to one for each partition."""
     from nightfold.engine.daemons import WorkerDaemon
@@ -75,6 +75,7 @@ def worker(session: Session, metrics_port: MetricsPort = None) -> None:
     panel=RUN,
     example='consolidator --cron "0 3 * * *" --timezone Europe/Berlin',
     without="url tenant json",
+    makes_store=True,
 )
 def consolidator(
     session: Session,
@@ -89,7 +90,7 @@ def consolidator(
     _run(session, ConsolidatorDaemon)
 
 
-@command(app, "mcp", panel=RUN, example="mcp --data ~/memory --user emma", without="json")
+@command(app, "mcp", panel=RUN, example="mcp --data ~/memory --user emma", without="json", makes_store=True)
 def mcp(
     session: Session,
     user: Annotated[str, typer.Option("--user", "-u", help="Whose memories.", envvar="NIGHTFOLD_USER")] = "default",

@@ -1,4 +1,4 @@
-"""Commands that delete. Those that choose for themselves what goes show it, and ask."""
+"""Commands that delete. Unless given one id, they show what would go, and ask."""
 
 from contextlib import suppress
 from datetime import datetime

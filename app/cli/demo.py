@@ -1,4 +1,4 @@
-"""The command that shows the main job."""
+"""The `demo` command."""
 
 from nightfold.cli.groups import START, app
 from nightfold.cli.session import Session, command

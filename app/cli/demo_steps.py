@@ -1,4 +1,4 @@
-"""Runs the story through the real pipeline, and shows what comes of it."""
+"""Runs the demo's conversation through the real pipeline, and shows what comes of it."""
 
 import os
 import shutil

@@ -8,7 +8,7 @@ from typer.core import TyperGroup
 
 
 class _FailingOpen(TyperGroup):
-    """To an agent's host, the status 2 of a mistyped flag means: drop the prompt, or do not let the agent stop."""
+    """Exits with 0 on any error: on status 2, an agent's host drops the prompt or keeps the agent running."""
 
     ignore_unknown_options = True
 

@@ -19,7 +19,7 @@ Project = Annotated[str, typer.Option("--project", "-p", help="A name, or auto f
 _DEADLINE_SECONDS = 20
 
 
-@command(hooks, "prompt", example="hook prompt --user emma", without="json")
+@command(hooks, "prompt", example="hook prompt --user emma", without="json", makes_store=True)
 def prompt(session: Session, user: User = "default", project: Project = "auto") -> None:
     """Store the user's prompt, and print what is remembered for this repository."""
     if answer := _open(session, user, project).prompt():
@@ -27,7 +27,7 @@ def prompt(session: Session, user: User = "default", project: Project = "auto") 
         sys.stdout.flush()
 
 
-@command(hooks, "stop", example="hook stop --user emma", without="json")
+@command(hooks, "stop", example="hook stop --user emma", without="json", makes_store=True)
 def stop(session: Session, user: User = "default", project: Project = "auto") -> None:
     """Store what the agent reports at the end of its turn."""
     _open(session, user, project).stop()

@@ -12,7 +12,7 @@ from nightfold.cli.session import Session, command
 _BAD_ROWS_SHOWN = 100
 
 
-@command(app, "ingest", panel=START, example="ingest chatgpt-export.zip --user emma")
+@command(app, "ingest", panel=START, example="ingest chatgpt-export.zip --user emma", makes_store=True)
 def ingest(
     session: Session,
     file: Annotated[Path, typer.Argument(help="A file, a folder, or - for standard input.")],

@@ -44,7 +44,7 @@ def backup(
         output.errors.print(f"{summary.pending:,} records are still in the log, and so not in the backup.")
 
 
-@command(app, "restore", panel=OPERATE, example="restore memory.backup", without="url tenant")
+@command(app, "restore", panel=OPERATE, example="restore memory.backup", without="url tenant", makes_store=True)
 def restore(session: Session, file: Annotated[Path, typer.Argument(help="From `nightfold backup`.")]) -> None:
     """Read a backup into this store. Users whom it has erased stay erased."""
     from nightfold.engine.maintenance.restore import restore

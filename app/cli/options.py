@@ -36,7 +36,7 @@ def time_option(description: str, parser: Callable[[str], datetime] = moment) ->
 
 
 def folder(text: str) -> Path:
-    """An unset shell variable must not mean this folder."""
+    """Refuses an empty name, as from an unset shell variable, which would mean the current folder."""
     if not text.strip():
         raise typer.BadParameter("the folder's name is empty")
     return Path(text)

@@ -23,21 +23,6 @@ User = Annotated[str, typer.Option("--user", "-u", help="Whose memories.", envva
 MemoryId = Annotated[str, typer.Argument(metavar="ID", help="A memory's id, or the first characters of it.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 
-# Any other command would make a store in the wrong place, and find it empty and well.
-_MAKE_A_STORE = {
-    "add",
-    "remember",
-    "set",
-    "ingest",
-    "restore",
-    "create",
-    "serve",
-    "worker",
-    "consolidator",
-    "mcp",
-    "prompt",
-    "stop",
-}
 _NAME_ONE = {"--user", "--tenant", "--session", "--project", "--data", "--url"}
 _SHORTEST_ID = 4
 _WHERE = "Connection"
@@ -132,7 +117,7 @@ class Session:
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Of two users or folders, the parser would take the last in silence."""
+        """Refuses a repeated --user or --data, of which the parser would silently take the last."""
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option in given:
             if not option.multiple and _NAME_ONE.intersection(option.opts) and given.count(option) > 1:
@@ -141,9 +126,18 @@ class _Command(TyperCommand):
 
 
 def command(
-    group: typer.Typer, name: str, *, example: str, panel: str | None = None, without: str = ""
+    group: typer.Typer,
+    name: str,
+    *,
+    example: str,
+    panel: str | None = None,
+    without: str = "",
+    makes_store: bool = False,
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Register a function of a Session as a command, with the shared flags but those named in `without`."""
+    """Register a function of a Session as a command, with the shared flags but those named in `without`.
+
+    Unless it `makes_store`, it refuses a folder that holds none.
+    """
     shared = {flag: spec for flag, spec in _SHARED.items() if flag not in without.split()}
 
     def register(function: Callable[..., None]) -> Callable[..., None]:
@@ -152,7 +146,7 @@ def command(
             from nightfold.cli.logs import configure_logging
 
             configure_logging("warning", "text")
-            session = Session(**{flag: arguments.pop(flag) for flag in shared}, makes_store=name in _MAKE_A_STORE)
+            session = Session(**{flag: arguments.pop(flag) for flag in shared}, makes_store=makes_store)
             with session.closing:
                 function(session, **arguments)
 

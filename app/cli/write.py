@@ -28,7 +28,7 @@ Conversation = Annotated[str, typer.Option("--session", "-s", help="The conversa
 Name = Annotated[str, typer.Argument(help="The value's name.")]
 
 
-@command(app, "add", panel=WRITE, example='add "I moved to Lisbon last week." --user emma')
+@command(app, "add", panel=WRITE, example='add "I moved to Lisbon last week." --user emma', makes_store=True)
 def add(
     session: Session,
     text: Annotated[str, typer.Argument(help="What was said, or - for standard input.")],
@@ -86,7 +86,7 @@ def wait(session: Session, timeout: Annotated[float, typer.Option(help="Seconds.
     _fail_on([_doubt(outcome) for outcome in outcomes])
 
 
-@command(app, "remember", panel=WRITE, example='remember "Prefers window seats." --user emma --pin')
+@command(app, "remember", panel=WRITE, example='remember "Prefers window seats." --user emma --pin', makes_store=True)
 def remember(
     session: Session,
     text: Annotated[str, typer.Argument(help="The fact, or - for standard input.")],
@@ -143,7 +143,9 @@ def reactivate(session: Session, memory_id: MemoryId, user: User) -> None:
     session.show(session.client().restore(session.full_id(memory_id, user), user_id=user), output.memory)
 
 
-@command(working, "set", example="working set destination Lisbon --user emma --session trip --ttl 3600")
+@command(
+    working, "set", example="working set destination Lisbon --user emma --session trip --ttl 3600", makes_store=True
+)
 def set_value(
     session: Session,
     name: Name,

@@ -1,6 +1,6 @@
 // Calls to the service. The key is sent only as a header.
 
-import { here } from "./place.js";
+import { here } from "./router.js";
 import { session } from "./session.js";
 
 const LARGEST_PAGE = 1000;

@@ -5,7 +5,7 @@ import { opener } from "./cards.js";
 import { openMemory } from "./detail.js";
 import { h } from "./dom.js";
 import { conditions, onChange } from "./filters.js";
-import { note } from "./place.js";
+import { note } from "./router.js";
 import { region } from "./regions.js";
 import { queryBar } from "./search.js";
 import * as ui from "./widgets.js";

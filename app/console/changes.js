@@ -5,7 +5,7 @@ import { opener, projectBadge } from "./cards.js";
 import { openMemory } from "./detail.js";
 import { fill, h } from "./dom.js";
 import { count, label, moment } from "./format.js";
-import { go } from "./place.js";
+import { go } from "./router.js";
 import { paged } from "./regions.js";
 import { session } from "./session.js";
 import * as ui from "./widgets.js";

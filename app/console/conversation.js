@@ -8,7 +8,7 @@ import { openMemory } from "./detail.js";
 import { fill, h } from "./dom.js";
 import { dotted, moment } from "./format.js";
 import { outcomeBadge } from "./outcomes.js";
-import { go, link } from "./place.js";
+import { go, link } from "./router.js";
 import { paged } from "./regions.js";
 import { session } from "./session.js";
 import * as ui from "./widgets.js";

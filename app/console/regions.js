@@ -1,7 +1,7 @@
 // Parts of a page that load, say when they are kept waiting, and recover by themselves.
 
 import { fill, h } from "./dom.js";
-import { here, note } from "./place.js";
+import { here, note } from "./router.js";
 import { button, problem } from "./widgets.js";
 
 const SLOW_MILLISECONDS = 3000;

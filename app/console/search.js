@@ -7,7 +7,7 @@ import { openMemory } from "./detail.js";
 import { h, icon } from "./dom.js";
 import { TIMES, conditions, dateField, narrowing, onChange, timeOf, typeAndDates } from "./filters.js";
 import { count } from "./format.js";
-import { note } from "./place.js";
+import { note } from "./router.js";
 import { paged } from "./regions.js";
 import { scoreOf } from "./score.js";
 import { session } from "./session.js";

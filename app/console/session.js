@@ -1,6 +1,6 @@
 // Who is signed in, and what they may do. The key and unsent text are kept for this tab only.
 
-import { here } from "./place.js";
+import { here } from "./router.js";
 
 const STORED_KEY = "nightfold.key";
 const RIGHTS = ["read", "write", "admin"];

@@ -3,7 +3,7 @@
 import { api } from "./api.js";
 import { fill, h, icon } from "./dom.js";
 import { dotted } from "./format.js";
-import { go, here, link } from "./place.js";
+import { go, here, link } from "./router.js";
 import { session } from "./session.js";
 import { themeButton } from "./theme.js";
 import { button, field, input, toast } from "./widgets.js";

@@ -2,7 +2,7 @@
 
 import { gather } from "./api.js";
 import { h } from "./dom.js";
-import { link } from "./place.js";
+import { link } from "./router.js";
 import { paged } from "./regions.js";
 import { empty, heading, list } from "./widgets.js";
 

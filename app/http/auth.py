@@ -1,4 +1,4 @@
-"""The first thing that a request meets: who is calling, from where, and how often. It never reads the body."""
+"""Authenticates and rate-limits each request, before its body is read."""
 
 import re
 import time
@@ -25,7 +25,7 @@ _PROXY_HEADERS = (b"forwarded", b"x-forwarded-for")
 
 
 def admitted_key(scope: Scope) -> ApiKey | None:
-    """Fails for a request that the gate did not admit, rather than take it for one with the service's own key."""
+    """The caller's API key, or None for the service's own. Raises for a request that was not authenticated."""
     return cast(ApiKey | None, scope[_KEY])
 
 
@@ -90,7 +90,7 @@ class AuthMiddleware:
             REQUEST_SECONDS.labels(_route_label(scope), status).observe(time.perf_counter() - started)
 
     async def _admit(self, scope: Scope) -> ASGIApp:
-        """Who answers: the application, or a refusal."""
+        """The application if the caller is admitted, or else an error response."""
         headers = dict(scope["headers"])
         # A Unix socket has no peer address.
         peer = scope["client"][0] if scope.get("client") else "localhost"

@@ -30,19 +30,10 @@ class Access:
     key: ApiKey | None
     """None for the service's own key, which reaches every tenant."""
     tenant: str
-
-    @property
-    def only_user(self) -> str | None:
-        """The user that the key is bound to."""
-        return self.key.user_id if self.key else None
-
-    @property
-    def project(self) -> str | None:
-        return self.key.project if self.key else None
-
-    @property
-    def agent_id(self) -> str | None:
-        return self.key.agent_id if self.key else None
+    only_user: str | None = None
+    """The user that the key is bound to. The next two are its project and its agent."""
+    project: str | None = None
+    agent_id: str | None = None
 
     def project_for(self, asked: str | None) -> str | None:
         if self.project and asked not in (None, self.project):
@@ -122,9 +113,11 @@ async def _access(
     tenant: Annotated[Id | None, Query(description="Left out: the key's tenant, or the `tenant` setting.")] = None,
 ) -> Access:
     engine, key = request.app.state.engine, admitted_key(request.scope)
-    if key and tenant not in (None, key.tenant):
+    if key is None:
+        return Access(engine, None, tenant or engine.settings.tenant)
+    if tenant not in (None, key.tenant):
         raise _other_tenant()
-    return Access(engine, key, key.tenant if key else tenant or engine.settings.tenant)
+    return Access(engine, key, key.tenant, key.user_id, key.project, key.agent_id)
 
 
 Caller = Annotated[Access, Depends(_access)]

@@ -8,7 +8,7 @@ from uvicorn.protocols.http.h11_impl import H11Protocol
 def timed_protocol(seconds: float) -> type[asyncio.Protocol]:
     """HTTP by h11, which bounds the size of a request's head as the faster parsers do not, with a bound on its time."""
 
-    class Impatient(H11Protocol):
+    class Timed(H11Protocol):
         _timer: asyncio.TimerHandle | None = None
 
         def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -35,4 +35,4 @@ def timed_protocol(seconds: float) -> type[asyncio.Protocol]:
                 self._timer.cancel()
                 self._timer = None
 
-    return Impatient
+    return Timed

@@ -1,4 +1,4 @@
-"""Checks API keys against the store, with a short memory so that most requests cost no look-up."""
+"""Checks API keys against the store, with a brief cache so that most requests cost no look-up."""
 
 import asyncio
 import time
@@ -16,7 +16,7 @@ _NEW_KEYS_PER_SECOND = 100
 
 
 @dataclass(slots=True)
-class _Pass:
+class _Entry:
     """What the store last confirmed: a key or, as None, that no API key was ever made."""
 
     key: ApiKey | None
@@ -27,30 +27,30 @@ class _Pass:
 class KeyCache:
     def __init__(self, keys: Keys, *, required: bool, clock: Callable[[], float] = time.monotonic) -> None:
         self._keys, self._required, self._clock = keys, required, clock
-        self._passes: dict[str, _Pass] = {}
-        self._strangers = RateLimiter(_NEW_KEYS_PER_SECOND, clock)
+        self._entries: dict[str, _Entry] = {}
+        self._unknown_keys = RateLimiter(_NEW_KEYS_PER_SECOND, clock)
 
     async def admit(self, secret: str | None, peer: str) -> ApiKey | None:
         """The caller's API key. None stands for the service's own key, which holds until an API key is made."""
         if secret is None and self._required:
             raise _key_needed()
         name = "" if secret is None else fingerprint(secret)
-        known, now = self._passes.get(name), self._clock()
+        known, now = self._entries.get(name), self._clock()
         if known and now - known.checked < TRUSTED_SECONDS:
             return known.key
-        if not known and secret is not None and not self._strangers.allows(peer):
+        if not known and secret is not None and not self._unknown_keys.allows(peer):
             raise RateLimitedError("Too many unknown API keys came from this address. Try again in a second.")
         try:
             key = await asyncio.to_thread(self._look_up, secret)
         except UnauthorizedError:
-            self._passes.pop(name, None)
+            self._entries.pop(name, None)
             raise
         except UnavailableError:
             if not known or now - known.confirmed > OUTAGE_GRACE_SECONDS:
                 raise UnavailableError("The store is down, so the caller cannot be checked. Try again.") from None
             known.checked = self._clock()
             return known.key
-        self._passes[name] = _Pass(key, now, now)
+        self._entries[name] = _Entry(key, now, now)
         return key
 
     def _look_up(self, secret: str | None) -> ApiKey | None:

@@ -12,26 +12,26 @@ from starlette.types import Receive, Scope, Send
 Seen = TypeVar("Seen")
 
 # However many callers wait, they ask the store this many questions at a time.
-_LOOKING = ThreadPoolExecutor(8, "nightfold-http-poll")
+_CHECKING = ThreadPoolExecutor(8, "nightfold-http-poll")
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.5
 
 
 class LongPoll(Response, Generic[Seen]):
-    """Calls `look` until what it sees is `final`, time is up or the service is stopping, and sends `answer` of that.
+    """Calls `check` until its result is `final`, time is up or the service is stopping, and sends `answer` of that.
 
-    A route returns it like any response. `look` runs in a thread, at least once, and must not wait itself. When the
-    caller hangs up, the looking ends.
+    A route returns it like any response. `check` runs in a thread, at least once, and must not wait itself. When the
+    caller hangs up, the polling ends.
     """
 
     def __init__(
         self,
-        look: Callable[[], Seen],
+        check: Callable[[], Seen],
         final: Callable[[Seen], bool],
         answer: Callable[[Seen], Response],
         timeout: float,
     ) -> None:
         super().__init__()
-        self._look, self._final, self._answer, self._timeout = look, final, answer, timeout
+        self._check, self._final, self._answer, self._timeout = check, final, answer, timeout
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         polling = asyncio.create_task(self._poll(scope["app"].state.stopping.is_set))
@@ -48,7 +48,7 @@ class LongPoll(Response, Generic[Seen]):
     async def _poll(self, stopping: Callable[[], bool]) -> Seen:
         started = time.monotonic()
         while True:
-            seen = await asyncio.get_running_loop().run_in_executor(_LOOKING, self._look)
+            seen = await asyncio.get_running_loop().run_in_executor(_CHECKING, self._check)
             waited = time.monotonic() - started
             if self._final(seen) or waited >= self._timeout or stopping():
                 return seen

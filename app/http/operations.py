@@ -47,7 +47,7 @@ class _Operation:
     function: Callable[..., BaseModel | Response | None]
     status: int
     waits: bool
-    whole: bool
+    unbound_key: bool
     payload: Payload
     spec: dict[str, Any]
 
@@ -94,7 +94,7 @@ class _GuardedRoute(APIRoute):
             request = BoundedRequest(original.scope, original.receive)
             if (key := admitted_key(request.scope)) and not covers(key.rights, operation.rights):
                 raise ForbiddenError(f"This needs a key with {operation.rights} rights; this one has {key.rights}.")
-            if key and operation.whole and (key.project or key.agent_id):
+            if key and operation.unbound_key and (key.project or key.agent_id):
                 raise ForbiddenError("This reaches all projects and agents, and this API key is bound to one.")
             # A misspelt filter or tenant must not be passed over in silence.
             if not parameters.issuperset(request.query_params):
@@ -125,19 +125,19 @@ class Operations:
         *,
         status: int = 200,
         waits: bool = False,
-        whole: bool = False,
+        unbound_key: bool = False,
         payload: Payload = Payload.JSON,
         **spec: Any,
     ) -> Callable[[Handler], Handler]:
         """`route` is a method and a path. `spec` goes to FastAPI's `add_api_route`.
 
-        `whole` refuses keys that are bound to a project or an agent. Any other operation holds them to that itself.
+        `unbound_key` refuses keys that are bound to a project or an agent. Other operations narrow their calls.
         """
 
         def register(function: Handler) -> Handler:
             method, path = route.split()
             blocks = waits or rights != Rights.READ
-            self._members.append(_Operation(method, path, rights, function, status, blocks, whole, payload, spec))
+            self._members.append(_Operation(method, path, rights, function, status, blocks, unbound_key, payload, spec))
             return function
 
         return register

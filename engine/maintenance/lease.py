@@ -67,7 +67,7 @@ class Lease:
                 self._shelf.remove([self._claim])
 
     def check(self) -> None:
-        """Before each write. Half of the time is the margin for that write, and for other machines' clocks."""
+        """Call before each write. Raises once half the lease is gone, which leaves a margin for clock skew."""
         if self._has_lapsed():
             raise UnavailableError(
                 "This job was paused or cut off for too long, and another may hold the store by now. Run it again."
@@ -88,7 +88,7 @@ class Lease:
 
 
 def _host() -> str:
-    """Containers can share a host name, but count their processes apart."""
+    """The host's name and PID namespace, since containers can share the name alone."""
     try:
         return f"{socket.gethostname()} {Path('/proc/self/ns/pid').readlink()}"
     except OSError:

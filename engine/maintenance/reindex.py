@@ -67,7 +67,7 @@ def _same_vectors(old: Header, new: Header) -> bool:
 
 
 def _finish(backends: Backends, current: Header, check: Callable[[], None]) -> None:
-    """The mark stays until the other editions are gone, since no erasure would reach their copy of the text."""
+    """Delete the other editions, and only then let workers go on: no erasure would reach those copies."""
     time.sleep(_GRACE_SECONDS)
     for number in (current.edition - 1, current.edition + 1):
         check()

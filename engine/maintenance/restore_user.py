@@ -32,7 +32,7 @@ class RestoreSummary(Output):
 
 
 def is_unknown(erasure: Erasure, known_ids: Iterable[str]) -> bool:
-    """By ids, since the clocks of two systems cannot be compared."""
+    """Whether the backup lacks this erasure. Told by ids, since two systems' clocks cannot be compared."""
     return not set(erasure.command_ids).issubset(known_ids)
 
 
@@ -106,7 +106,7 @@ class UserRestorer:
 
 
 def _is_further(saved: Position, own: Position | None) -> bool:
-    """The target's own watermark stands, but for a later one in the same log."""
+    """Whether the backup's watermark replaces the target's: only a later one in the same log does."""
     return own is None or (own[:2] == saved[:2] and own.offset < saved.offset)
 
 

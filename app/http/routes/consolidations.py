@@ -35,7 +35,7 @@ def _visible(caller: Access, run_id: str) -> str:
 @operation(
     "POST /v1/consolidations",
     Rights.ADMIN,
-    whole=True,
+    unbound_key=True,
     status=202,
     response_model=Report,
     response_description="Started. Read the `Location` until `pending` is 0.",
@@ -59,7 +59,7 @@ def consolidate(
     return model_response(report)
 
 
-@operation("GET /v1/consolidations", Rights.READ, waits=True, whole=True)
+@operation("GET /v1/consolidations", Rights.READ, waits=True, unbound_key=True)
 def list_consolidations(caller: Caller, cursor: Cursor = None, limit: PageSize = 20) -> ReportPage:
     """Newest first, with counts and without the changes."""
 
@@ -71,19 +71,19 @@ def list_consolidations(caller: Caller, cursor: Cursor = None, limit: PageSize =
     return ReportPage(items=items, next_cursor=next_cursor)
 
 
-@operation("GET /v1/consolidations/{run_id}", Rights.READ, whole=True)
+@operation("GET /v1/consolidations/{run_id}", Rights.READ, unbound_key=True)
 def get_consolidation(caller: Caller, run_id: RunId) -> Report:
     """A run, with what it changed and why."""
     return caller.engine.runs.get(caller.tenant, _visible(caller, run_id))
 
 
-@operation("POST /v1/consolidations/{run_id}/undo", Rights.ADMIN, whole=True)
+@operation("POST /v1/consolidations/{run_id}/undo", Rights.ADMIN, unbound_key=True)
 def undo_consolidation(caller: Caller, run_id: RunId) -> Report:
     """Take back a run's merges, supersessions and prunes. That holds until new evidence arrives."""
     return caller.engine.runs.undo(caller.tenant, _visible(caller, run_id))
 
 
-@operation("GET /v1/consolidations/{run_id}/undo/preview", Rights.ADMIN, whole=True)
+@operation("GET /v1/consolidations/{run_id}/undo/preview", Rights.ADMIN, unbound_key=True)
 def preview_undo(caller: Caller, run_id: RunId) -> Effects:
     """What undoing the run would change. Nothing is changed."""
     return caller.engine.runs.preview_undo(caller.tenant, _visible(caller, run_id))

@@ -52,7 +52,7 @@ def get_policy(caller: Caller) -> Policy:
     return Policy.model_construct(never=policy.never, keep=policy.keep, retention=policy.retention)
 
 
-@operation("GET /v1/status", Rights.ADMIN, whole=True)
+@operation("GET /v1/status", Rights.ADMIN, unbound_key=True)
 def get_status(caller: Caller) -> PipelineStatus:
     """Lag, workers and failures (with an API key, its tenant's). Read `healthy`: the status is 200 either way."""
     if caller.only_user is not None:
@@ -60,7 +60,7 @@ def get_status(caller: Caller) -> PipelineStatus:
     return caller.engine.health.tenant_status(caller.tenant, operator=caller.key is None)
 
 
-@operation("GET /v1/dead-letters", Rights.ADMIN, whole=True)
+@operation("GET /v1/dead-letters", Rights.ADMIN, unbound_key=True)
 def list_dead_letters(
     caller: Caller, all_tenants: AllTenants = False, cursor: Cursor = None, limit: PageSize = 100
 ) -> DeadLetterPage:
@@ -70,13 +70,13 @@ def list_dead_letters(
     return DeadLetterPage(items=items, next_cursor=next_cursor)
 
 
-@operation("POST /v1/dead-letters/{letter_id}/retry", Rights.ADMIN, status=202, whole=True)
+@operation("POST /v1/dead-letters/{letter_id}/retry", Rights.ADMIN, status=202, unbound_key=True)
 def retry_dead_letter(caller: Caller, letter_id: Annotated[Id, Path()], all_tenants: AllTenants = False) -> Receipt:
     """Publish it again, once its cause is mended."""
     return caller.engine.dead_letters.retry(_letters_tenant(caller, all_tenants), letter_id, caller.only_user)
 
 
-@operation("DELETE /v1/dead-letters/{letter_id}", Rights.ADMIN, status=204, whole=True)
+@operation("DELETE /v1/dead-letters/{letter_id}", Rights.ADMIN, status=204, unbound_key=True)
 def discard_dead_letter(caller: Caller, letter_id: Annotated[Id, Path()], all_tenants: AllTenants = False) -> None:
     """Delete it for good."""
     caller.engine.dead_letters.discard(_letters_tenant(caller, all_tenants), letter_id, caller.only_user)

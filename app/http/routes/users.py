@@ -55,7 +55,7 @@ def list_changes(
 
     def look() -> ChangePage:
         nonlocal cursor
-        page = caller.engine.users.changes(caller.tenant, cursor, user, 0)
+        page = caller.engine.users.changes(caller.tenant, cursor, user)
         page.items = [item for item in page.items if item.memory_id is None or caller.sees(item)]
         cursor = page.cursor
         return page
@@ -68,13 +68,13 @@ def list_changes(
     )
 
 
-@operation("GET /v1/users/export", Rights.READ, waits=True, whole=True)
+@operation("GET /v1/users/export", Rights.READ, waits=True, unbound_key=True)
 def export_user(caller: Caller, user_id: UserId) -> Export:
     """Everything held about one user: memories with their history, working memory, dead letters, attachments."""
     return caller.engine.users.export(caller.scope(user_id))
 
 
-@operation("POST /v1/users/import", Rights.ADMIN, whole=True)
+@operation("POST /v1/users/import", Rights.ADMIN, unbound_key=True)
 def import_user(caller: Caller, user_id: UserId, body: ExportedMemories) -> Loaded:
     """Store some memories of an export as they are. `nightfold ingest` does it for a whole file."""
     return Loaded(**caller.engine.users.load(caller.scope(user_id), body.memories))
