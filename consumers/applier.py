@@ -92,10 +92,11 @@ class Applier:
         judge_and_reconcile(deps, [(step.draft, step.at, step.draft.run_id or step.by) for step in steps])
         for step in steps:
             name_actors(step)
-            queue_recordings(step.draft, step.at)
             if step.draft.run_id:
                 save_fields(step.draft)
         indexed = self._index([step.draft for step in steps])
+        for step in steps:
+            queue_recordings(step.draft, step.at)
         self.confirm()
         self.written.update(step.draft.scope for step in steps)
         write(deps, steps, indexed, self.confirm)

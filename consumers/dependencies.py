@@ -9,6 +9,7 @@ from nightfold.consolidator.judge import Judge
 from nightfold.consumers.cache import ScopeCaches
 from nightfold.consumers.indexing import CachingEncoder
 from nightfold.extraction.reader import Reader
+from nightfold.language.encoders.base import Vectors
 from nightfold.language.encoders.load import load_encoder, load_trunk
 from nightfold.producers.signing import CommandKeys
 from nightfold.schemas.settings.combined import Settings
@@ -35,6 +36,8 @@ class Dependencies:
     caches: ScopeCaches = field(default_factory=ScopeCaches)
     partitions: set[int] = field(default_factory=set)
     """Those that this worker has had records from since partitions last moved."""
+    embedded_pictures: dict[str, dict[str, Vectors | str]] = field(default_factory=dict)
+    """What a job hands to the poll loop: by memory and digest, a picture's vector or why it has none."""
 
     @cached_property
     def encoder(self) -> CachingEncoder:

@@ -123,6 +123,8 @@ class Transcribed(BaseCommand):
     """None if no recording was left to transcribe."""
     text: str = ""
     error: str | None = None
+    pictures: bool = False
+    """In place of a recording, the memory's pictures were embedded."""
 
 
 class Load(BaseCommand):

@@ -21,6 +21,11 @@ _LIKE_OTHERS = {"undated", "project"}
 Content = Annotated[str | list[str | dict[str, JsonValue]], Encodable]
 
 
+# An attachment's `error` while it waits to be read in the background.
+UNTRANSCRIBED = "It is long, and has not been transcribed yet."
+UNEMBEDDED = "It is one of many pictures, and has not been read yet."
+
+
 class Attachment(Output):
     """A picture or a recording in the blob store. Its bytes never travel on the log."""
 

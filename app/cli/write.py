@@ -13,7 +13,7 @@ from nightfold.cli.groups import WRITE, app, working
 from nightfold.cli.options import Agent, Metadata, Project, SessionId, json_or_text, or_stdin, pairs, time_option
 from nightfold.cli.session import MemoryId, Session, User, command
 from nightfold.schemas.errors import InvalidInputError, NotFoundError
-from nightfold.schemas.events import Role
+from nightfold.schemas.events import UNEMBEDDED, UNTRANSCRIBED, Role
 from nightfold.schemas.memories import Status
 from nightfold.schemas.receipts import OutcomeStatus
 
@@ -114,7 +114,7 @@ def remember(
         attachments=attach or (),
     )
     session.show(fact, output.memory)
-    _fail_on([item.error for item in fact.attachments])
+    _fail_on([item.error for item in fact.attachments if item.error not in (UNTRANSCRIBED, UNEMBEDDED)])
 
 
 @command(app, "update", panel=WRITE, example='update 3f9a1c20 --text "I live in Porto." --user emma')

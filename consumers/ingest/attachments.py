@@ -12,15 +12,15 @@ from nightfold.language.encoders.base import Vectors
 from nightfold.language.redaction import redact
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, SetupError
-from nightfold.schemas.events import Attachment
+from nightfold.schemas.events import UNEMBEDDED, UNTRANSCRIBED, Attachment
 from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.store import Space
 
 # Noted on the attachment, so that the turn's text is stored all the same.
 UNREADABLE = (InvalidInputError, NotFoundError, SetupError)
-UNTRANSCRIBED = "It is long, and has not been transcribed yet."
 # Whisper takes about as long for one word as for half a minute.
 _TRANSCRIBED_AT_ONCE, _SHORT_SECONDS = 2, 30
+_PICTURES_AT_ONCE = 4
 
 
 def transcripts(deps: Dependencies, scope: Scope, attachments: Sequence[Attachment]) -> list[str]:
@@ -53,20 +53,32 @@ def add_speech(row: StoredMemory, words: str) -> None:
 
 
 def picture_vectors(deps: Dependencies, rows: Sequence[StoredMemory]) -> dict[str, Vectors]:
+    """Of each row's first few pictures. The others are marked, until a job has embedded them off the poll loop."""
     found = {}
     for row in rows:
-        vectors = []
-        for item in row.attachments:
-            if item.error is None and _is_picture(item):
-                try:
-                    vector = deps.senses().image_vector(deps.blobs().get(row.scope, item.digest))
-                    deps.editions.claim(deps.senses().image_model)
-                    vectors.append(vector)
-                except UNREADABLE as error:
-                    item.error = f"{item.name}: {error}" if item.name else str(error)
+        ready, vectors = deps.embedded_pictures.pop(row.id, {}), []
+        for place, item in enumerate(readable_pictures(row)):
+            if item.digest not in ready and place < _PICTURES_AT_ONCE:
+                ready[item.digest] = embed_picture(deps, row.scope, item)
+            result = ready.get(item.digest, UNEMBEDDED)
+            item.error = result if isinstance(result, str) else None
+            vectors += [] if isinstance(result, str) else [result]
         if vectors:
+            deps.editions.claim(deps.senses().image_model)
             found[row.id] = np.stack(vectors)
     return found
+
+
+def readable_pictures(row: StoredMemory) -> list[Attachment]:
+    return [item for item in row.attachments if _is_picture(item) and item.error in (None, UNEMBEDDED)]
+
+
+def embed_picture(deps: Dependencies, scope: Scope, item: Attachment) -> Vectors | str:
+    """Its vector, or why it has none."""
+    try:
+        return deps.senses().image_vector(deps.blobs().get(scope, item.digest))
+    except UNREADABLE as error:
+        return f"{item.name}: {error}" if item.name else str(error)
 
 
 def stored_picture_vectors(draft: Draft) -> dict[str, Vectors]:
