@@ -135,6 +135,7 @@ class Applier:
             for draft in drafts:
                 pictures |= stored_picture_vectors(draft)
             records |= {record.memory.id: record for record in index_rows(searchable, self._deps.encoder, pictures)}
+            self._deps.claim_store()
         return records
 
     def confirm(self) -> None:

@@ -38,12 +38,11 @@ class Dependencies:
     """Those that this worker has had records from since partitions last moved."""
     embedded_pictures: dict[str, dict[str, Vectors | str]] = field(default_factory=dict)
     """What a job hands to the poll loop: by memory and digest, a picture's vector or why it has none."""
+    _claimed: bool = False
 
     @cached_property
     def encoder(self) -> CachingEncoder:
-        encoder = CachingEncoder(load_encoder(self.settings))
-        self.editions.claim()
-        return encoder
+        return CachingEncoder(load_encoder(self.settings))
 
     @cached_property
     def reader(self) -> Reader:
@@ -53,6 +52,12 @@ class Dependencies:
     @cached_property
     def judge(self) -> Judge:
         return Judge(load_trunk(self.settings))
+
+    def claim_store(self) -> None:
+        """Record the embedding model in the store's header, before the first vectors are written."""
+        if not self._claimed:
+            self.editions.claim()
+            self._claimed = True
 
     def end_batch(self) -> None:
         if "encoder" in vars(self):
