@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from nightfold.engine.backends import Backends
 from nightfold.engine.pipeline import Pipeline
-from nightfold.language.media.sniff import media_type
+from nightfold.language.media.file_types import PICTURE_TYPES, media_type
 from nightfold.language.priority import searching
 from nightfold.schemas.base import Scope
 from nightfold.schemas.errors import InvalidInputError
@@ -58,7 +58,7 @@ class Recall:
         if image is not None:
             self._settings.check("max_attachment_bytes", len(image), "The picture")
             if not (media_type(image) or "").startswith("image/"):
-                raise InvalidInputError("image: is not a picture that Nightfold reads. Send PNG, JPEG, GIF or WebP.")
+                raise InvalidInputError(f"image: is not a picture that Nightfold reads. Send {PICTURE_TYPES}.")
             self._backends.editions.check_image_model(self._backends.senses.image_model)
             return self._backends.senses.image_vector(image)
         # Only a store that holds pictures pays for asking whether their model reads text too.

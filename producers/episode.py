@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from nightfold.language.blocks import strip_recalled
+from nightfold.language.block_tags import strip_recalled
 from nightfold.schemas.content import read_content
 from nightfold.schemas.events import Event, Role
 from nightfold.schemas.memories import Kind

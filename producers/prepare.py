@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from nightfold.language.cuts import WITHHELD, Span, cut, joined
-from nightfold.language.media.sniff import media_type
+from nightfold.language.media.file_types import SUPPORTED_TYPES, media_type
 from nightfold.language.redaction import REDACTED, is_secret_field, redact
 from nightfold.schemas.base import Scope
 from nightfold.schemas.content import Parts, read_content
@@ -76,8 +76,7 @@ def store_attachment(blobs: "Blobs", limits: Limits, scope: Scope, data: bytes, 
     limits.check("max_attachment_bytes", len(data), "The attachment")
     if (found := media_type(data)) is None:
         raise InvalidInputError(
-            "The attachment is not a picture or recording that Nightfold reads. "
-            "Send PNG, JPEG, GIF or WebP; or WAV, MP3, Ogg, FLAC, M4A or WebM."
+            f"The attachment is not a picture or recording that Nightfold reads. Send {SUPPORTED_TYPES}."
         )
     return Attachment(digest=blobs.put(scope, data), media_type=found, size=len(data), name=name)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from nightfold.language.blocks import CLOSING, OPENING
+from nightfold.language.block_tags import CLOSING, OPENING
 from nightfold.query.block.template import last_said, memory_line, one_line
 from nightfold.schemas.claims import THE_USER, Attribute, Kept, MemoryType
 from nightfold.schemas.events import Role

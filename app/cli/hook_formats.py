@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from nightfold.language.blocks import strip_recalled
+from nightfold.language.block_tags import strip_recalled
 from nightfold.producers.importers.transcripts import last_reply, words_in
 from nightfold.schemas.base import parse
 from nightfold.schemas.errors import InvalidInputError

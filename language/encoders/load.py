@@ -65,7 +65,7 @@ def _once(
 
 def _new_encoder(settings: ModelSettings) -> "Encoder":
     from nightfold.language.encoders.encoder import EmbeddingModel, TextEncoder
-    from nightfold.language.encoders.library import LibraryEncoder
+    from nightfold.language.encoders.sentence_transformers import LibraryEncoder
 
     model: EmbeddingModel
     if settings.embedding_url:
@@ -79,8 +79,8 @@ def _new_encoder(settings: ModelSettings) -> "Encoder":
 
 
 def _new_reranker(settings: ModelSettings) -> "Reranker":
-    from nightfold.language.encoders.library import LibraryReranker
     from nightfold.language.encoders.reranker import CrossEncoder
+    from nightfold.language.encoders.sentence_transformers import LibraryReranker
 
     name = settings.rerank_model
     model = _compiled(name, Task.RERANK, settings) or LibraryReranker(name, settings.model_device)

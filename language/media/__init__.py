@@ -1,1 +1,1 @@
-"""Recognises, transcribes and embeds pictures and recordings. `senses` is the way in."""
+"""Recognises, transcribes and embeds pictures and recordings. `models` is the way in."""

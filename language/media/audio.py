@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nightfold.language.pretrained import import_extra
+from nightfold.language.torch_models import import_extra
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.settings.limits import Limits
 

@@ -8,7 +8,7 @@ from typing import Any
 from nightfold.language.encoders.base import Vectors, unit
 from nightfold.language.encoders.encoder import well_formed
 from nightfold.language.hub import hub_errors
-from nightfold.language.pretrained import import_extra, load_pretrained, on_device, processor_folder
+from nightfold.language.torch_models import import_extra, load_pretrained, on_device, processor_folder
 
 FEATURE, EXTRA = "Reading a picture", "images"
 

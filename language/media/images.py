@@ -4,7 +4,7 @@ import io
 import struct
 from typing import Any
 
-from nightfold.language.pretrained import import_extra
+from nightfold.language.torch_models import import_extra
 from nightfold.schemas.errors import InvalidInputError, LimitError
 from nightfold.schemas.settings.limits import Limits
 
@@ -17,7 +17,7 @@ def decode_image(data: bytes, media_type: str, limits: Limits) -> Any:
     """An RGB image of Pillow's. Its size is checked from the header, before any pixel is unpacked."""
     images = import_extra("PIL.Image", "Reading a picture", "images")
     try:
-        # Only the sniffed type's decoder may run: some of Pillow's others start programs.
+        # Only this type's decoder may run: some of Pillow's others start programs.
         with images.open(io.BytesIO(data), formats=[media_type.removeprefix("image/").upper()]) as picture:
             limits.check("max_image_pixels", picture.width * picture.height, "The picture")
             return _as_seen(picture)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar, cast
 
-from nightfold.language.media.sniff import SUPPORTED, media_type
+from nightfold.language.media.file_types import SUPPORTED_TYPES, media_type
 from nightfold.schemas.errors import InvalidInputError, LimitError
 from nightfold.schemas.settings.combined import Settings
 
@@ -60,7 +60,7 @@ class MediaModels:
         self._settings.check("max_attachment_bytes", len(data), f"The {noun}")
         found = media_type(data)
         if found is None:
-            raise InvalidInputError(f"The file is of no supported type. Send {SUPPORTED}.")
+            raise InvalidInputError(f"The file is of no supported type. Send {SUPPORTED_TYPES}.")
         if not found.startswith(family):
             raise InvalidInputError(f"The file is {found}. Send a {noun}.")
         return found

@@ -4,7 +4,7 @@ import threading
 from typing import Any
 
 from nightfold.language.media.audio import RATE, Samples, stretches
-from nightfold.language.pretrained import import_extra, load_pretrained, on_device, processor_folder
+from nightfold.language.torch_models import import_extra, load_pretrained, on_device, processor_folder
 from nightfold.schemas.errors import SetupError
 
 FEATURE, EXTRA = "Transcribing a recording", "audio"
@@ -37,13 +37,13 @@ class Transcriber:
     def _transcribe_stretch(self, stretch: Samples, language: str | None) -> str:
         with self._lock, self._torch.inference_mode():
             features = self._processor(stretch, sampling_rate=RATE, return_tensors="pt").input_features
-            heard = self._model.get_encoder()(features.to(self._model.device, self._model.dtype))
+            encoded = self._model.get_encoder()(features.to(self._model.device, self._model.dtype))
             start = self._torch.tensor([[self._config.decoder_start_token_id]], device=self._model.device)
-            first = self._model(encoder_outputs=heard, decoder_input_ids=start).logits[0, 0].softmax(-1)
+            first = self._model(encoder_outputs=encoded, decoder_input_ids=start).logits[0, 0].softmax(-1)
             if first[self._config.no_timestamps_token_id - 1] > NO_SPEECH:  # That token stands for no speech.
                 return ""
             most = min(int(len(stretch) / RATE * TOKENS_PER_SECOND) + 10, MOST_TOKENS)
-            tokens = self._model.generate(encoder_outputs=heard, max_length=most + 4, **self._task(first, language))
+            tokens = self._model.generate(encoder_outputs=encoded, max_length=most + 4, **self._task(first, language))
         return str(
             self._processor.decode(tokens[0], skip_special_tokens=True, clean_up_tokenization_spaces=False)
         ).strip()

@@ -8,7 +8,7 @@ from string import Formatter
 
 from pydantic import JsonValue
 
-from nightfold.language.blocks import CLOSING, OPENING
+from nightfold.language.block_tags import CLOSING, OPENING
 from nightfold.query.block.severity import Severity, severity_of
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Role

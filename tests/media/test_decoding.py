@@ -12,9 +12,9 @@ import pytest
 from PIL import Image
 
 from nightfold.language.media.audio import RATE, decode_audio, stretches
+from nightfold.language.media.file_types import media_type
 from nightfold.language.media.images import decode_image
 from nightfold.language.media.models import MediaModels
-from nightfold.language.media.sniff import media_type
 from nightfold.schemas.errors import InvalidInputError, LimitError, SetupError
 from nightfold.schemas.settings.combined import load_settings
 from tests.media.samples import CODECS, recording, saved, scene, silence, tone

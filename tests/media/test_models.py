@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from nightfold.language.media.models import MediaModels
-from nightfold.language.pretrained import load_pretrained
+from nightfold.language.torch_models import load_pretrained
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.settings.combined import load_settings
 from tests.encoders.models import MINI, needs_extras

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightfold.language.blocks import CLOSING, OPENING, strip_recalled
+from nightfold.language.block_tags import CLOSING, OPENING, strip_recalled
 from nightfold.query.block.packing import pack
 from nightfold.query.block.tokens import estimate_tokens
 from nightfold.query.excerpts import excerpt

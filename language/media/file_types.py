@@ -18,8 +18,9 @@ SIGNATURES = {
     "audio/mp4": rb"....ftyp(M4[AB] |mp4[12]|iso[m2-9]|dash|3gp\d)",
     "audio/webm": rb"\x1a\x45\xdf\xa3",
 }
-SUPPORTED = "PNG, JPEG, GIF, WebP, AVIF, BMP, TIFF, WAV, FLAC, Ogg, MP3, AAC, M4A or WebM"
-"""For messages."""
+# For messages.
+PICTURE_TYPES = "PNG, JPEG, GIF, WebP, AVIF, BMP or TIFF"
+SUPPORTED_TYPES = f"{PICTURE_TYPES}; or WAV, FLAC, Ogg, MP3, AAC, M4A or WebM"
 
 
 def media_type(data: bytes) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nightfold.language.encoders.base import Vectors
-from nightfold.language.pretrained import import_extra, load_pretrained, on_device
+from nightfold.language.torch_models import import_extra, load_pretrained, on_device
 
 EXTRA = "sentence-transformers"
 BATCH = 32

@@ -1,7 +1,7 @@
 import pytest
 
 from nightfold.extraction.masking import without_envelopes
-from nightfold.language.blocks import CLOSING, OPENING, strip_recalled
+from nightfold.language.block_tags import CLOSING, OPENING, strip_recalled
 
 SPEECH = "I play the oboe."
 OTHERS = [
