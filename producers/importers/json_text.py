@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TextIO
 import ijson
 
 from nightfold.producers.importers.items import BadRow, Place
-from nightfold.producers.importers.sizes import check_length
+from nightfold.producers.importers.sizes import CTRL_Z, check_length
 
 # Comments and the fence of a Markdown code block come along when JSON is copied from a page.
 REMARKS = ("//", "#", "```")
@@ -140,7 +140,7 @@ class Cursor:
         """Doubling keeps the parser's repeated looks at one long value linear in its length."""
         check_length(so_far := self.consumed - self._row_start, self.line)
         self._begins_line = self._piece.endswith("\n")
-        self._piece = self._text.readline(max(_PIECE, so_far // 2))
+        self._piece = self._text.readline(max(_PIECE, so_far // 2)).removesuffix(CTRL_Z)
         self.line += self._begins_line and bool(self._piece)
         self.consumed += len(self._piece)
 

@@ -10,7 +10,7 @@ from nightfold.schemas.events import Role
 
 # Of two names for one field in the same row, the earlier wins and the other is kept as metadata.
 _FIELDS = {
-    "content": "content text message value body msg utterance messagetext messagecontent contents parts "
+    "content": "content text message value body msg utterance messagetext messagecontent contents parts blocks "
     "nachricht inhalt 内容 消息 消息内容 文本",
     "memory": "memory",
     "user_id": "userid uid customerid benutzerid nutzerid 用户id",

@@ -8,6 +8,8 @@ from nightfold.schemas.errors import LimitError
 
 # Room for a long conversation, or for the largest attachment in Base64.
 LONGEST_ROW = 50_000_000
+# DOS tools end a file with it, as `copy a.csv + b.csv` still does.
+CTRL_Z = "\x1a"
 
 
 def check_length(characters: int, line: int) -> None:
@@ -18,4 +20,4 @@ def check_length(characters: int, line: int) -> None:
 def lines_of(text: TextIO) -> Iterator[str]:
     for number, line in enumerate(iter(partial(text.readline, LONGEST_ROW + 1), ""), 1):
         check_length(len(line), number)
-        yield line
+        yield line.removesuffix(CTRL_Z)

@@ -1,5 +1,6 @@
 import gzip
 import io
+import json
 import sys
 import tracemalloc
 from contextlib import suppress
@@ -28,7 +29,10 @@ from tests.importers.test_exports import CHATGPT, CLAUDE, zipped
         ("我对花生过敏" * 50, "utf-16"),
         ("Mieszkam w Łodzi.", "cp1250"),
         ("Łódź to moje miasto.", "cp1250"),
+        ("My sister has worked at a bank downtown for years but I live in Łódź and walk the dog there.", "cp1250"),
         ("Ich wohne in München.", "mac-roman"),
+        ("Schöne Grüße aus Köln.", "cp850"),
+        ("I can’t eat peanuts and my sister won’t cook.", "cp1252"),
         ("저는 서울에 삽니다", "cp949"),
         ("Я живу в Москве", "cp1251"),
         ("東京に住んでいます", "shift_jis"),
@@ -40,12 +44,27 @@ def test_encodings_are_recognised_even_among_english_rows(text, encoding, others
 
 
 def test_a_code_page_is_found_even_far_into_the_file_and_the_guess_is_told(caplog):
-    assert outline(f"role,text\nuser,{'x' * 200_000}\nuser,Köln\n".encode("cp1252"))[1] == "Köln"
+    assert outline(f"role,text\nuser,{'I walk the dog. ' * 12_000}\nuser,Köln\n".encode("cp1252"))[1] == "Köln"
     assert [record.encoding for record in caplog.records] == ["cp1252"]
 
 
 def test_a_rare_code_page_can_be_named():
-    assert outline("role,text\nuser,Grüße\n".encode("cp850"), encoding="cp850") == ["Grüße"]
+    assert outline("role,text\nuser,Grüße\n".encode("cp500"), encoding="cp500") == ["Grüße"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("line_end", ["", "\r\n"])
+@pytest.mark.parametrize(
+    "text", ["role,text\r\nuser,Köln", '{"text": "Köln"}', '[{"text": "Köln"}]', "[2026-03-17 10:00] Emma: Köln"]
+)
+def test_a_ctrl_z_at_the_end_is_no_text(text, line_end, encoding):
+    assert outline(f"{text}{line_end}\x1a".encode(encoding)) == ["Köln"]
+
+
+def test_llamaindex_messages():
+    assert (
+        items([{"role": "user", "blocks": [{"block_type": "text", "text": "Hi"}]}])[0].event.content[0]["text"] == "Hi"
+    )
 
 
 @pytest.mark.parametrize(
@@ -72,7 +91,13 @@ def test_an_endless_row_in_an_archive_is_refused_before_it_is_read(start, repeat
 
 def test_damaged_bytes_cost_one_row():
     content = jsonl({"content": "Grüße"}, {"content": "cut ?"}, {"content": "好"}).encode().replace(b"?", b"\xe5")
-    assert outline(content) == ["Grüße", 2, "好"]
+    assert outline(content, encoding="utf-8") == ["Grüße", 2, "好"]
+    assert outline(jsonl({"content": "Grüße"}).encode() * 100 + content)[-3:] == ["Grüße", 102, "好"]
+
+
+def test_an_unsure_guess_is_refused():
+    with pytest.raises(InvalidInputError, match="--encoding"):
+        items("role,text\nuser,У меня аллергия на арахис.\nuser,Я живу в Москве".encode()[:-1] + b"\nuser,Hi\n")
 
 
 @pytest.mark.parametrize(
@@ -80,7 +105,7 @@ def test_damaged_bytes_cost_one_row():
     [
         (b"", "empty"),
         (b" \n\n", "empty"),
-        (gzip.compress(b"{}", mtime=0), "gzip"),
+        (gzip.compress(json.dumps(CHATGPT).encode(), mtime=0), "gzip"),
         (bytes(range(256)), "not text"),
         (b"Dear diary, today it rained.", "not recognised"),
         (b"[]", "no one's words"),
