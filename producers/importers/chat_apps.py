@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from nightfold.producers.importers.names import object_in
-from nightfold.producers.importers.wording import quoted, wording
+from nightfold.producers.importers.wording import quoted, with_quotations, wording
 from nightfold.schemas.base import digest
 from nightfold.schemas.events import Role
 
@@ -51,7 +51,8 @@ def _discord(message: dict[str, Any], chat: dict[str, Any]) -> dict[str, Any]:
         return {}
     author, channel = message["author"], object_in(chat, "channel")
     return {
-        "content": message.get("content"),
+        # A forward does not name its author.
+        "content": with_quotations(message.get("content"), [object_in(message, "forwardedMessage").get("content")]),
         "role": Role.ASSISTANT if author["isBot"] else Role.USER,
         "speaker": author.get("nickname") or author.get("name"),
         "timestamp": message["timestamp"],

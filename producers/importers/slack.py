@@ -1,11 +1,12 @@
 """Slack's export: a folder for each channel, a file for each day, and the people's names in a file of their own."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from nightfold.producers.importers.names import object_in
+from nightfold.producers.importers.wording import with_quotations
 from nightfold.schemas.events import Role
 
 _TIME = re.compile(r"\d{10}\.\d{6}")
@@ -28,7 +29,7 @@ class Channel:
         person = self.people.get(user) or object_in(message, "user_profile")
         is_bot = message.get("bot_id") or person.get("is_bot") or user == "USLACKBOT"
         bot_name = message.get("username") or object_in(message, "bot_profile").get("name")
-        text = _MARKUP.sub(self._spelled_out, str(message.get("text") or ""))
+        text = _MARKUP.sub(self._spelled_out, with_quotations(message.get("text"), _forwarded(message)))
         return {
             "content": text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&"),
             "role": Role.ASSISTANT if is_bot or message.get("subtype") == "bot_message" else Role.USER,
@@ -55,6 +56,14 @@ def is_slacks(message: dict[str, Any]) -> bool:
 def people_in(users: Iterable[object]) -> dict[str, dict[str, Any]]:
     people = (user for user in users if isinstance(user, dict))
     return {str(user.get("id")): {"name": _name(user), "is_bot": user.get("is_bot")} for user in people}
+
+
+def _forwarded(message: dict[str, Any]) -> Iterator[str]:
+    """Any other attachment is a link's preview or an app's card."""
+    attachments = message.get("attachments")
+    for one in attachments if isinstance(attachments, list) else ():
+        if isinstance(one, dict) and (one.get("is_share") or one.get("is_msg_unfurl")) and one.get("text"):
+            yield f"{one['author_name']}: {one['text']}" if one.get("author_name") else one["text"]
 
 
 def _name(person: dict[str, Any]) -> object:

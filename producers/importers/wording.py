@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _DEBRIS = re.compile(r"\x00|\x1b\[[\d;]*m")
 _TYPOGRAPHY = str.maketrans("‘’“”„–", '\'\'"""-')
@@ -16,6 +17,10 @@ def tidied(text: str) -> str:
 def quoted(text: str) -> str:
     """Marked as someone else's words, of which no fact is made."""
     return "\n".join(f"> {line}" for line in text.splitlines())
+
+
+def with_quotations(own: object, forwarded: Iterable[object]) -> str:
+    return "\n".join([str(own or ""), *(quoted(str(text)) for text in forwarded if text)]).strip()
 
 
 def wording(content: object) -> str:

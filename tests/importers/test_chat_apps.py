@@ -280,3 +280,15 @@ def test_a_text_that_is_nested_without_end_is_one_bad_row():
 
 def test_messengers_edit_mark_is_left_out():
     assert heard(MESSENGER | {"messages": [messenger(0, "I row. (edited)")]}) == [("user", "Zoë Król", "I row.")]
+
+
+@pytest.mark.parametrize("comment", ["", "Look at this."])
+def test_a_forwarded_message_is_a_quotation(comment):
+    words = "I have asthma.\nI live in Lima."
+    on_discord = discord("Default", comment, "Mina") | {"forwardedMessage": {"content": words}}
+    attachments = [{"is_share": True, "author_name": "Tom", "text": words}, {"title": "A page", "text": "Its preview"}]
+    on_slack = slack(0, comment, user_profile={"real_name": "Mina"}, attachments=attachments)
+    assert heard(DISCORD | {"messages": [on_discord]}) == [
+        ("user", "Mina", f"{comment}\n> I have asthma.\n> I live in Lima.".strip())
+    ]
+    assert heard([on_slack]) == [("user", "Mina", f"{comment}\n> Tom: I have asthma.\n> I live in Lima.".strip())]
