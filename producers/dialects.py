@@ -16,12 +16,13 @@ ROLES = {
     "assistant": Role.ASSISTANT,
     "ai": Role.ASSISTANT,
     "model": Role.ASSISTANT,
+    "chatbot": Role.ASSISTANT,
     "system": Role.SYSTEM,
     "developer": Role.SYSTEM,
     "tool": Role.TOOL,
     "function": Role.TOOL,
 }
-_BODIES = {"content", "parts", "tool_calls", "function_call", "refusal", "audio", "type"}
+_BODIES = {"content", "parts", "blocks", "tool_calls", "function_call", "refusal", "audio", "type"}
 
 
 @dataclass
@@ -37,7 +38,7 @@ def turns_of(item: Mapping[str, Any], place: int) -> list[Turn]:
     """None for an item that holds no one's words and no tool's call or result."""
     if item.get("kind") in ("request", "response") and "parts" in item:
         return list(_pydantic_ai(_plain(item)))
-    named = str(item.get("role") or item.get("type") or "user").lower().removesuffix("messagechunk")
+    named = str(_plain(item.get("role") or item.get("type") or "user")).lower().removesuffix("messagechunk")
     if named in ROLES:
         return [] if _is_summary(item) else [_message(item, ROLES[named], place)]
     # Words of an unknown speaker are a mistake to tell of. New kinds of bookkeeping come with every release.
@@ -51,6 +52,9 @@ def _message(message: Mapping[str, Any], role: str, place: int) -> Turn:
     if not message.keys() & _BODIES:
         raise InvalidInputError(f"Message {place} has no 'content'.")
     content = _plain(message.get("parts") or message.get("content"))
+    if not content and "blocks" in message:
+        # LlamaIndex's bytes are Base64 already.
+        content = to_jsonable_python(message["blocks"], fallback=str, bytes_mode="utf8")
     parts = common_parts(
         [tool_result(content)] if role == Role.TOOL and isinstance(content, dict) else _listed(content)
     )

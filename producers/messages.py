@@ -87,12 +87,14 @@ def _as_mapping(message: Any, place: int) -> Mapping[str, Any]:
 
 
 def _answer_in(response: Mapping[str, Any]) -> Sequence[object]:
-    """The items of a whole response of OpenAI, Gemini or Bedrock. Anything else is an item itself."""
+    """The items of a whole response of OpenAI, Gemini, Bedrock or LlamaIndex. Anything else is an item itself."""
     match response:
         case {"object": "response", "output": [*items]}:
             return items
         case {"choices": [{"message": answer}, *_]} | {"candidates": [{"content": answer}, *_]}:
             return [answer]
-        case {"output": {"message": answer}, "stopReason": _}:
+        case {"response": {"blocks": _} as answer}:
+            return [answer]
+        case {"output": {"message": answer}, "stopReason": _} | {"message": {"blocks": _} as answer}:
             return [answer]
     return [response]

@@ -1,4 +1,4 @@
-"""Rewrites the content parts of Gemini, Bedrock, Vercel's AI SDK and pydantic-ai as those that an event may hold."""
+"""Rewrites the content parts of Gemini, Bedrock, Vercel's AI SDK, pydantic-ai and LlamaIndex as an event holds them."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -33,6 +33,8 @@ def _common(part: object) -> Iterable[str | Part]:
         return _vercel(part)
     if "kind" in part:
         return _pydantic_ai(part)
+    if "block_type" in part:
+        return _llama_index(part)
     fields = _snake_case(part)
     if call := _snake_case(fields.get("tool_use")):
         return [tool_call(call.get("name"), call.get("input"))]
@@ -90,6 +92,18 @@ def _pydantic_ai(part: Part) -> Iterator[str | Part]:
         yield _file(kind.replace("-url", "/"), part.get("url"))
     elif "text" in part:
         yield part
+
+
+def _llama_index(block: Part) -> Iterator[str | Part]:
+    kind = block["block_type"]
+    if kind == "text":
+        yield str(block.get("text") or "")
+    elif kind == "tool_call":
+        yield tool_call(block.get("tool_name"), block.get("tool_kwargs"))
+    elif kind in ("image", "audio") and (source := block.get(kind) or block.get("url")):
+        yield _file(f"{kind}/", source)
+    elif kind in ("image", "audio", "video", "document", "citable"):
+        yield {"type": "file", "filename": block.get("title") or block.get("url") or block.get("path") or kind}
 
 
 def _file(media_type: object, source: object, name: object = None) -> Part:

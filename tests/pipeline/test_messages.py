@@ -1,5 +1,6 @@
 import base64
 import json
+from enum import Enum
 from typing import get_args, get_type_hints
 
 import pytest
@@ -26,6 +27,7 @@ PYDANTIC_AI = [
     ai.ModelResponse([ai.ThinkingPart("Hmm"), ai.ToolCallPart("weather", {"city": "Graz"})]),
     ai.ModelRequest([ai.ToolReturnPart("weather", "sunny")]),
 ]
+Speaker = Enum("Speaker", {"USER": "user"}, type=str)
 SHAPES = {
     "pydantic-ai": PYDANTIC_AI,
     "pydantic-ai as JSON": json.loads(ai.ModelMessagesTypeAdapter.dump_json(PYDANTIC_AI)),
@@ -39,6 +41,20 @@ SHAPES = {
             ],
         },
         {"role": "user", "parts": [{"text": None, "function_response": {"name": "weather", "response": "sunny"}}]},
+    ],
+    "llamaindex": [
+        {"role": Speaker.USER, "additional_kwargs": {}, "blocks": [{"block_type": "text", "text": "Hi"}]},
+        {
+            "message": {
+                "role": "chatbot",
+                "blocks": [
+                    {"block_type": "thinking", "content": "Hmm"},
+                    {"block_type": "tool_call", "tool_name": "weather", "tool_kwargs": {"city": "Graz"}},
+                ],
+            },
+            "delta": None,
+        },
+        {"role": "tool", "blocks": [{"block_type": "text", "text": "sunny"}]},
     ],
     "vercel": [
         {"id": "m1", "role": "user", "parts": [{"type": "text", "text": "Hi"}, {"type": "data-mood", "data": 1}]},
