@@ -12,7 +12,6 @@ import typer
 from typer.core import TyperCommand
 
 from nightfold.cli.options import folder
-from nightfold.schemas.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from nightfold.client import Client
@@ -96,15 +95,9 @@ class Session:
             require_store(self.settings)
 
     def full_id(self, given: str, user: str) -> str:
-        """Tables show short ids, as git does."""
-        if len(given.strip()) < _SHORTEST_ID:
-            raise InvalidInputError(f"Give at least {_SHORTEST_ID} characters of the id. `nightfold list` shows them.")
-        if len(given) >= 32:
-            return given
-        matches = [row.id for row in self.client().memories(user_id=user, status=None) if row.id.startswith(given)]
-        if len(matches) > 1:
-            raise typer.BadParameter(f"{len(matches)} memories have an id that starts with {given!r}; give more of it")
-        return matches[0] if matches else given
+        from nightfold.integrations.short_ids import full_id
+
+        return full_id(self.client(), given, user, shortest=_SHORTEST_ID)
 
     def show(self, result: Any, for_people: Callable[[Any], object]) -> None:
         from nightfold.cli import output

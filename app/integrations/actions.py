@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from nightfold.client import Client
+from nightfold.integrations.short_ids import full_id
 from nightfold.schemas.base import Scope
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.errors import no_such_memory
@@ -17,8 +18,10 @@ from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import Kind, Memory, Status
 
 NOTHING_KNOWN = "Nothing is remembered about this yet."
+# As many as tables show. Fewer, made up by a model, could well fit another memory.
+_SHORTEST_ID = 8
 
-MemoryId = Annotated[str, Field(description="An id that another tool gave.")]
+MemoryId = Annotated[str, Field(description="An id that another tool gave, or its first 8 characters.")]
 Statement = Annotated[str, Field(description="One statement that makes sense on its own, in the user's language.")]
 
 
@@ -135,7 +138,8 @@ class Actions:
         """Who the user is now: constraints, lasting facts and preferences, each with its date."""
         return self._memory.profile(user_id=self._user_id(), project=self._project).text or NOTHING_KNOWN
 
-    def _visible(self, memory_id: str) -> str:
+    def _visible(self, given: str) -> str:
+        memory_id = full_id(self._memory, given, self._user_id(), shortest=_SHORTEST_ID)
         if self._project and self._memory.get(memory_id, user_id=self._user_id()).project not in (None, self._project):
-            raise no_such_memory(memory_id)
+            raise no_such_memory(given)
         return memory_id

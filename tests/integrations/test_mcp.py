@@ -119,7 +119,8 @@ def test_facts_are_keyed_listed_and_corrected(memory):
             home = (await call(client, "remember", text="I live in Hambrug.")).structured_content
             for port in 3000, 8080:
                 await call(client, "remember", text=f"The dev server is on port {port}.", key="port")
-            await call(client, "correct", memory_id=home["id"], text="I live in Hamburg.")
+            assert (await client.call_tool("forget", {"memory_id": home["id"][:4]})).is_error
+            await call(client, "correct", memory_id=home["id"][:8], text="I live in Hamburg.")
 
             first = (await call(client, "list_facts", limit=1)).structured_content
             assert [(fact["key"], fact["text"]) for fact in first["facts"]] == [
@@ -149,7 +150,7 @@ def test_a_server_keeps_to_the_repository_that_it_starts_in(tmp_path):
             for shown in profile, block, str(await texts(client, "yarn or pnpm?")):
                 assert ["pnpm" in shown, "yarn" in shown] == [True, False]
             assert (await client.call_tool("forget", {"memory_id": foreign_id})).is_error
-            assert (await client.call_tool("correct", {"memory_id": foreign_id, "text": "Use bun."})).is_error
+            assert (await client.call_tool("correct", {"memory_id": foreign_id[:8], "text": "Use bun."})).is_error
 
     with nightfold.connect(data) as memory:
         asyncio.run(scenario(memory.remember("Always use yarn.", **emma, key="packages", project="blog").id))
