@@ -1,4 +1,4 @@
-"""The episode that an event becomes."""
+"""Builds the stored turn, or episode, from an event."""
 
 from collections.abc import Sequence
 from datetime import datetime

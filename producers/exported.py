@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from nightfold.producers.importers.wording import wording
+from nightfold.producers.importers.text import canonical
 from nightfold.producers.prepare import clean_labels, clean_metadata, clean_text
 from nightfold.schemas.base import Input, Scope, digest, parse
 from nightfold.schemas.errors import InvalidInputError
@@ -58,7 +58,7 @@ def with_own_ids(memories: Sequence[ExportedMemory]) -> list[ExportedMemory]:
 
 def remembered_id(memory: ExportedMemory) -> str:
     """The id that it has where it was imported as a plain fact."""
-    return digest(*memory.scope, "remember", digest(digest("imported", memory.id, wording(memory.text))))
+    return digest(*memory.scope, "remember", digest(digest("imported", memory.id, canonical(memory.text))))
 
 
 def _own_id(memory: ExportedMemory) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import is_dataclass
 from datetime import datetime
 from typing import Any
 
-from nightfold.producers.dialects import ROLES, Turn, turns_of
+from nightfold.producers.frameworks import ROLES, Turn, turns_of
 from nightfold.schemas.base import DEFAULT_TENANT, digest, parse
 from nightfold.schemas.content import read_content
 from nightfold.schemas.errors import InvalidInputError

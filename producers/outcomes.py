@@ -1,4 +1,4 @@
-"""What became of published records. Watermarks tell when to look, and only a verdict or an episode tells what."""
+"""The outcomes of published records. A watermark only ends `pending`: the rest takes a verdict or a stored turn."""
 
 import time
 from collections import defaultdict

@@ -2,9 +2,7 @@
 
 import binascii
 import re
-import threading
 from collections.abc import Callable
-from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
@@ -23,20 +21,6 @@ from nightfold.schemas.settings.limits import Limits
 
 if TYPE_CHECKING:
     from nightfold.storage.blobs import Blobs
-
-
-class Stamps:
-    """The local time, strictly rising, so that turns published together keep their order."""
-
-    def __init__(self, clock: Callable[[], datetime]) -> None:
-        self._clock, self._lock = clock, threading.Lock()
-        self._last: datetime | None = None
-
-    def next(self) -> datetime:
-        with self._lock:
-            now = self._clock().astimezone()
-            self._last = now if self._last is None else max(now, self._last + timedelta(microseconds=1))
-            return self._last
 
 
 def clean_text(text: str, policy: Policy) -> str:

@@ -1,14 +1,16 @@
 """Appends events and commands to the log."""
 
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
 from nightfold.language.priority import giving_way
-from nightfold.producers.prepare import Stamps, clean_event
+from nightfold.producers.prepare import clean_event
 from nightfold.producers.recent_secrets import RecentSecrets
 from nightfold.producers.signing import CommandKeys
 from nightfold.producers.wire import ACTOR_HEADER, encode_command
@@ -31,6 +33,20 @@ _BATCHES_AHEAD = 3
 # With no progress for this long, no worker is running and nobody is being held up.
 _STALLED_SECONDS = 15.0
 _POLL_SECONDS = 0.05
+
+
+class Stamps:
+    """The local time, strictly rising, so that turns published together keep their order."""
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock, self._lock = clock, threading.Lock()
+        self._last: datetime | None = None
+
+    def next(self) -> datetime:
+        with self._lock:
+            now = self._clock().astimezone()
+            self._last = now if self._last is None else max(now, self._last + timedelta(microseconds=1))
+            return self._last
 
 
 class Publisher:

@@ -9,9 +9,9 @@ from typing import Annotated, Any, NotRequired
 
 from pydantic import BaseModel, Field, create_model
 
-from nightfold.integrations.actions import Actions
 from nightfold.integrations.briefing import briefing
 from nightfold.integrations.clients import AnyClient, synchronous
+from nightfold.integrations.tools import Tools
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, SetupError, missing_extra
 
 try:
@@ -105,8 +105,8 @@ def memory_tools(memory: AnyClient, user_id: str | None = None, *, project: str 
 
     Without `user_id`, each run names its user in `config["configurable"]["user_id"]`.
     """
-    actions = Actions(synchronous(memory), lambda: _user(user_id), project)
-    return [_tool(actions.remember), _tool(actions.search), _tool(actions.context), _tool(actions.forget)]
+    tools = Tools(synchronous(memory), lambda: _user(user_id), project)
+    return [_as_langchain_tool(tool) for tool in (tools.remember, tools.search, tools.context, tools.forget)]
 
 
 class NightfoldRetriever(BaseRetriever):
@@ -153,22 +153,22 @@ def _replies(messages: Sequence[BaseMessage]) -> list[AIMessage]:
     return [AIMessage(message.text, name=message.name) for message in since if isinstance(message, AIMessage)]
 
 
-def _tool(action: Callable[..., BaseModel | str]) -> BaseTool:
-    @wraps(action)
+def _as_langchain_tool(tool: Callable[..., BaseModel | str]) -> BaseTool:
+    @wraps(tool)
     def call(**arguments: object) -> str:
         try:
-            result = action(**arguments)
+            result = tool(**arguments)
         except (InvalidInputError, NotFoundError) as error:
             # The model can mend these. An outage or a wrong set-up is the developer's to see.
             raise ToolException(str(error)) from None
         return result if isinstance(result, str) else result.model_dump_json()
 
-    name = f"memory_{action.__name__}"
+    name = f"memory_{tool.__name__}"
     arguments: Any = create_schema_from_function(name, call)
     return StructuredTool.from_function(
         call,
         name=name,
-        description=inspect.getdoc(action),
+        description=inspect.getdoc(tool),
         args_schema=create_model(name, __base__=arguments, __cls_kwargs__={"extra": "forbid"}),
         handle_tool_error=True,
     )

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from nightfold.integrations.clients import AnyClient, synchronous
-from nightfold.integrations.filters import matches
+from nightfold.integrations.langgraph_filters import matches
 from nightfold.language.redaction import redact
 from nightfold.schemas.base import digest
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, missing_extra

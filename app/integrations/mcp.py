@@ -17,7 +17,7 @@ from nightfold.arguments import checked_id
 from nightfold.client import Client
 from nightfold.engine.own_key import is_key, kept_key
 from nightfold.http.loopback import is_loopback
-from nightfold.integrations.actions import Actions
+from nightfold.integrations.tools import Tools
 from nightfold.schemas.errors import NightfoldError, SetupError, missing_extra
 from nightfold.schemas.settings.combined import Settings
 
@@ -54,18 +54,18 @@ class _StrictServer(MCPServer[Any]):
 
 def create_server(client: Client, user_id: str, project: str | None = None) -> MCPServer[Any]:
     server = _StrictServer("nightfold", instructions=_INSTRUCTIONS, version=version("nightfold"), log_level=None)
-    actions = Actions(client, lambda: user_id, project)
-    tools: dict[Callable[..., object], ToolAnnotations] = {
-        actions.remember: _ADDS,
-        actions.search: _READS,
-        actions.context: _READS,
-        actions.list_facts: _READS,
-        actions.correct: _CHANGES,
-        actions.forget: _CHANGES,
+    tools = Tools(client, lambda: user_id, project)
+    hints: dict[Callable[..., object], ToolAnnotations] = {
+        tools.remember: _ADDS,
+        tools.search: _READS,
+        tools.context: _READS,
+        tools.list_facts: _READS,
+        tools.correct: _CHANGES,
+        tools.forget: _CHANGES,
     }
-    for action, hints in tools.items():
-        server.add_tool(_explaining(action, ToolError), description=inspect.getdoc(action), annotations=hints)
-    server.resource("nightfold://profile", mime_type="text/plain")(_explaining(actions.profile, ResourceError))
+    for tool, hint in hints.items():
+        server.add_tool(_explaining(tool, ToolError), description=inspect.getdoc(tool), annotations=hint)
+    server.resource("nightfold://profile", mime_type="text/plain")(_explaining(tools.profile, ResourceError))
     return server
 
 
@@ -90,13 +90,13 @@ def serve(
         server.run("stdio")
 
 
-def _explaining(action: Callable[..., object], shown: type[Exception]) -> Callable[..., object]:
+def _explaining(tool: Callable[..., object], shown: type[Exception]) -> Callable[..., object]:
     """The SDK hides the message of any error but its own, and ours tell the model what to do."""
 
-    @wraps(action)
+    @wraps(tool)
     def call(**arguments: object) -> object:
         try:
-            return action(**arguments)
+            return tool(**arguments)
         except NightfoldError as error:
             raise shown(str(error)) from None
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from nightfold.producers.importers.aliases import field_named, renamed
 from nightfold.producers.importers.items import Place, Row
-from nightfold.producers.importers.names import field_named, renamed
 from nightfold.schemas.errors import InvalidInputError, missing_extra
 
 DATABASE = "chroma.sqlite3"

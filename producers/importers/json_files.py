@@ -5,11 +5,11 @@ from contextlib import closing
 from itertools import chain
 from typing import Any, TextIO
 
-from nightfold.producers.importers.exports import own_belongings
 from nightfold.producers.importers.items import BadRow, Place, Row
-from nightfold.producers.importers.json_text import BrokenJsonError, Cursor, Value, json_lines
+from nightfold.producers.importers.json_stream import BrokenJsonError, Cursor, Value, json_lines
+from nightfold.producers.importers.lines import lines_of
+from nightfold.producers.importers.own_export import own_belongings
 from nightfold.producers.importers.records import Records, is_list_name, wraps_records
-from nightfold.producers.importers.sizes import lines_of
 
 # A list's owner may be named after it. This many characters are held back in the hope of reading that far.
 _LOOK_AHEAD = 2**22

@@ -8,9 +8,9 @@ from itertools import chain, islice
 from typing import TextIO
 
 from nightfold.producers.importers import whatsapp
+from nightfold.producers.importers.aliases import role_named
 from nightfold.producers.importers.items import BadRow, Place, Row
-from nightfold.producers.importers.names import role_named
-from nightfold.producers.importers.sizes import check_length, lines_of
+from nightfold.producers.importers.lines import check_length, lines_of
 from nightfold.producers.importers.times import CLOCK_ONLY
 from nightfold.schemas.base import digest
 from nightfold.schemas.errors import InvalidInputError

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TextIO
 from zipfile import BadZipFile
 
-from nightfold.producers.importers.building import NO_USER, Builder, Occurrences, written_time
+from nightfold.producers.importers.builder import NO_USER, Builder, Occurrences, written_time
 from nightfold.producers.importers.chroma import DATABASE, read_chroma
+from nightfold.producers.importers.formats import format_of
 from nightfold.producers.importers.items import BadRow, Imported, Place, Row
 from nightfold.producers.importers.json_files import read_json, read_json_lines
 from nightfold.producers.importers.logs import read_log
 from nightfold.producers.importers.options import Format, ImportOptions
-from nightfold.producers.importers.recognise import recognise
 from nightfold.producers.importers.records import Records
 from nightfold.producers.importers.sources import Source, open_sources
 from nightfold.producers.importers.tables import read_table
@@ -78,7 +78,7 @@ def _items(path: Path, options: ImportOptions, progress: Progress | None) -> Gen
 
 def _rows(source: Source, options: ImportOptions, report: Callable[[int], None] | None = None) -> Rows:
     with source.open() as text:
-        layout = options.format or recognise(text)
+        layout = options.format or format_of(text)
     with source.open() as text:
         for count, row in enumerate(_read(text, layout, source)):
             if report and count % _ROWS_PER_REPORT == 0:

@@ -6,14 +6,15 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from nightfold.producers.importers.chat_apps import read_chat_message
-from nightfold.producers.importers.exports import chatgpt_rows, claude_rows, own_rows
+from nightfold.producers.importers import discord, messenger, telegram
+from nightfold.producers.importers.aliases import exchange_in, plain, renamed, role_implied, role_named
+from nightfold.producers.importers.chatgpt_claude import chatgpt_rows, claude_rows
 from nightfold.producers.importers.items import BadRow, Place, Row
-from nightfold.producers.importers.json_text import Value
-from nightfold.producers.importers.names import exchange_in, plain, renamed, role_implied, role_named
+from nightfold.producers.importers.json_stream import Value
+from nightfold.producers.importers.own_export import own_rows
 from nightfold.producers.importers.slack import Channel, is_slacks
+from nightfold.producers.importers.text import canonical
 from nightfold.producers.importers.transcripts import Transcript, Turn
-from nightfold.producers.importers.wording import wording
 from nightfold.schemas.base import digest
 from nightfold.schemas.events import Role
 
@@ -62,11 +63,21 @@ class Records:
 
     def _message_rows(self, place: Place, record: dict[str, Any], chat: dict[str, Any]) -> Iterator[Row | BadRow]:
         try:
-            meant = self._channel.read(record) if is_slacks(record) else read_chat_message(record, chat)
+            meant = self._as_meant(record, chat)
         except RecursionError:
             yield BadRow(place, "the text is nested too deeply")
         else:
             yield from (replace(row, meant=meant) for row in flat_rows(place, _unwrapped(record)))
+
+    def _as_meant(self, message: dict[str, Any], chat: dict[str, Any]) -> dict[str, Any] | None:
+        """See `Row.meant`. None for a message of no chat app."""
+        if is_slacks(message):
+            return self._channel.read(message)
+        if discord.is_discords(message):
+            return discord.read(message, chat)
+        if telegram.is_telegrams(message):
+            return telegram.read(message, chat)
+        return messenger.read(message, chat) if messenger.is_messengers(message, chat) else None
 
     def listed(self, header: dict[str, Any], values: Iterable[Value | BadRow]) -> Iterator[Row | BadRow]:
         """The rows of a list, which take what they lack from the object around it."""
@@ -87,7 +98,7 @@ class Records:
 
     def _session_opened_by(self, row: Row) -> str:
         """A conversation without an id is known by its first words, which stay when it grows or moves."""
-        opening = digest(wording(row.fields.get("content")))
+        opening = digest(canonical(row.fields.get("content")))
         self._openings[opening] += 1
         return digest(opening, self._openings[opening])
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from nightfold.producers.importers.names import object_in
-from nightfold.producers.importers.wording import with_quotations
+from nightfold.producers.importers.aliases import object_in
+from nightfold.producers.importers.text import with_quotations
 from nightfold.schemas.events import Role
 
 _TIME = re.compile(r"\d{10}\.\d{6}")

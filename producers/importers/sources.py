@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, TextIO
 
 from nightfold.producers.importers.decoding import MARK_DAMAGE, detect_encoding
-from nightfold.producers.importers.json_text import BrokenJsonError, Cursor, Value
+from nightfold.producers.importers.json_stream import BrokenJsonError, Cursor, Value
 from nightfold.producers.importers.slack import Channel, people_in
 from nightfold.schemas.errors import InvalidInputError
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, tee
 from typing import NamedTuple, TextIO
 
+from nightfold.producers.importers.aliases import exchange_in, field_named, plain
 from nightfold.producers.importers.items import BadRow, Place, Row
-from nightfold.producers.importers.names import exchange_in, field_named, plain
+from nightfold.producers.importers.lines import lines_of
 from nightfold.producers.importers.records import flat_rows
-from nightfold.producers.importers.sizes import lines_of
-from nightfold.producers.importers.wording import tidied
+from nightfold.producers.importers.text import tidied
 from nightfold.schemas.errors import InvalidInputError
 
 _SEPARATORS = ",;\t|"

@@ -1,12 +1,11 @@
 """What was said in a session of Claude Code or Codex, without their tool traffic and bookkeeping."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, NamedTuple
 
-from nightfold.producers.importers.json_text import Value, json_lines
-from nightfold.producers.importers.names import field_named, object_in
+from nightfold.producers.importers.aliases import field_named, object_in
+from nightfold.producers.importers.json_stream import Value, json_lines
 
 _CLAUDE_BOOKKEEPING = ("file-history-snapshot", "queue-operation")
 _CLAUDE_NOT_SAID = ("isMeta", "isSidechain", "isCompactSummary", "isApiErrorMessage", "isVisibleInTranscriptOnly")
@@ -111,21 +110,14 @@ class Transcript:
             self._folder = PureWindowsPath(_WORKTREE.sub("", folder))
 
 
-def turns_in(path: Path) -> Iterator[Turn]:
-    """A broken line is passed over: the agent may be writing it just now. Raises OSError."""
-    transcript = Transcript()
+def last_reply(path: Path) -> Turn | None:
+    """The assistant's last words, unless the user has spoken since. A broken line may be one that is being written."""
+    transcript, last = Transcript(), None
     with path.open(encoding="utf-8", errors="replace") as lines:
         for value in json_lines(lines):
-            if isinstance(value, Value) and isinstance(value.data, dict) and (turn := transcript.turn(value.data)):
-                yield turn
-
-
-def last_reply(path: Path) -> Turn | None:
-    """The assistant's last words, unless the user has spoken since."""
-    reply = None
-    for turn in turns_in(path):
-        reply = turn if turn.role == "assistant" else None
-    return reply
+            if isinstance(value, Value) and isinstance(value.data, dict):
+                last = transcript.turn(value.data) or last
+    return last if last and last.role == "assistant" else None
 
 
 def words_in(content: object, by_user: bool) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nightfold.producers.importers.wording import quoted
+from nightfold.producers.importers.text import quoted
 
 _MARKS = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 _MORNING = r"a\.? ?m\.?|vorm\.|morgens|vormittags|ÖÖ|öğleden önce|sabah|上午|早上|凌晨|清晨|午前|오전|ص|π\.μ\.|da manhã"

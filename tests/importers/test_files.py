@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightfold.producers.importers import sizes
+from nightfold.producers.importers import lines
 from nightfold.producers.importers.options import ImportOptions
 from nightfold.producers.importers.reader import read_file
 from nightfold.schemas.base import parse
@@ -79,7 +79,7 @@ def test_llamaindex_messages():
     ],
 )
 def test_an_endless_row_in_an_archive_is_refused_before_it_is_read(start, repeated, monkeypatch):
-    monkeypatch.setattr(sizes, "LONGEST_ROW", 500_000)
+    monkeypatch.setattr(lines, "LONGEST_ROW", 500_000)
     archive = zipped({"chat.txt": start + repeated * 20_000_000})
     tracemalloc.start()
     with pytest.raises(InvalidInputError, match=r"line \d: a row is longer than 500,000 characters"):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightfold.producers.importers import json_files, json_text
+from nightfold.producers.importers import json_files, json_stream
 from nightfold.producers.importers.items import BadRow
 from nightfold.producers.importers.options import ImportOptions
 from nightfold.producers.importers.reader import read_file
@@ -165,8 +165,8 @@ def test_half_an_emoji_and_nan_do_not_stop_an_import():
 def test_the_cursor_agrees_with_the_standard_library_wherever_the_reads_end(values, indent, chunk):
     text = json.dumps(values, indent=indent)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_text, "_PIECE", chunk)
-        cursor = json_text.Cursor(io.StringIO(text))
+        patch.setattr(json_stream, "_PIECE", chunk)
+        cursor = json_stream.Cursor(io.StringIO(text))
         assert cursor.peek() == "start_array"
         assert [value.data for value in cursor.elements()] == values
     assert cursor.line == text.count("\n") + 1

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TextIO
 import ijson
 
 from nightfold.producers.importers.items import BadRow, Place
-from nightfold.producers.importers.sizes import CTRL_Z, check_length
+from nightfold.producers.importers.lines import CTRL_Z, check_length
 
 # Comments and the fence of a Markdown code block come along when JSON is copied from a page.
 REMARKS = ("//", "#", "```")

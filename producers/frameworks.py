@@ -35,7 +35,7 @@ class Turn:
 
 
 def turns_of(item: Mapping[str, Any], place: int) -> list[Turn]:
-    """None for an item that holds no one's words and no tool's call or result."""
+    """No turn for an item that holds no one's words and no tool's call or result."""
     if item.get("kind") in ("request", "response") and "parts" in item:
         return list(_pydantic_ai(_plain(item)))
     named = str(_plain(item.get("role") or item.get("type") or "user")).lower().removesuffix("messagechunk")

@@ -1,4 +1,4 @@
-"""A file may be of any size, but one row must fit in memory. A small archive can hold a row that does not."""
+"""Reads lines up to a limit. A file may be of any size, but one row must fit in memory."""
 
 from collections.abc import Iterator
 from functools import partial

@@ -1,13 +1,12 @@
-"""The exports of ChatGPT and Claude, read along the branch that the person last saw, and Nightfold's own."""
+"""The exports of ChatGPT and Claude, read along the branch that the person last saw."""
 
 import re
 from collections.abc import Iterator
 from typing import Any
 
+from nightfold.producers.importers.aliases import object_in, title_metadata
 from nightfold.producers.importers.items import BadRow, Place, Row
-from nightfold.producers.importers.names import object_in
 from nightfold.schemas.base import digest
-from nightfold.schemas.memories import Kind, Status
 
 _SPOKEN_ROLES = ("user", "assistant", "human")
 _SPOKEN_CONTENT = ("text", "multimodal_text")
@@ -53,31 +52,10 @@ def claude_rows(place: Place, conversation: dict[str, Any]) -> Iterator[Row | Ba
             yield from _turn(place.at(f"message {number}"), fields, message.get("uuid"), conversation.get("name"))
 
 
-def own_rows(place: Place, memory: dict[str, Any]) -> Iterator[Row]:
-    """Each row has the memory whole. A turn, or a current fact that no turn gave rise to, also has its plain form."""
-    fields = {name: memory.get(name) for name in ("tenant", "user_id", "project", "metadata")}
-    plain = fields | {"content": memory.get("text"), "timestamp": memory["valid_from"]}
-    event_ids = memory.get("event_ids")
-    if memory["kind"] == Kind.EPISODE and memory.get("text"):
-        plain |= {name: memory.get(name) for name in ("session_id", "agent_id", "role", "speaker")}
-        plain["event_id"] = event_ids[0] if event_ids and isinstance(event_ids, list) else None
-        yield Row(place, plain, exported=memory)
-    elif memory["kind"] == Kind.FACT and not event_ids and memory.get("status", Status.ACTIVE) == Status.ACTIVE:
-        yield Row(place, plain | {"id": memory.get("id")}, is_fact=True, exported=memory)
-    else:
-        yield Row(place, fields, exported=memory)
-
-
-def own_belongings(place: Place, export: dict[str, Any]) -> Iterator[Row]:
-    """What stands beside the memories. Its dead letters were never stored."""
-    if belongings := {name: export[name] for name in ("working", "attachments") if export.get(name)}:
-        yield Row(place, {name: export.get(name) for name in ("tenant", "user_id")}, exported=belongings)
-
-
 def _turn(place: Place, fields: dict[str, Any], message_id: object, title: object) -> Iterator[Row]:
     if fields["content"].strip():
         event_id = digest(fields["session_id"], message_id) if message_id else None
-        fields |= {"event_id": event_id, "metadata": {"title": title} if title else {}}
+        fields |= {"event_id": event_id, "metadata": title_metadata(title)}
         yield Row(place, fields, meant=fields | {"content": _CITATION.sub("", _ENTITY.sub(r"\1", fields["content"]))})
 
 

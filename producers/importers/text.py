@@ -1,4 +1,4 @@
-"""A text without the marks of the programs that it passed through."""
+"""Cleans, quotes and normalises imported text."""
 
 import json
 import re
@@ -23,7 +23,7 @@ def with_quotations(own: object, forwarded: Iterable[object]) -> str:
     return "\n".join([str(own or ""), *(quoted(str(text)) for text in forwarded if text)]).strip()
 
 
-def wording(content: object) -> str:
+def canonical(content: object) -> str:
     """What ids are made from: it stays the same when an editor changes spaces, quotation marks or dashes."""
     if isinstance(content, str):
         return " ".join(tidied(content).translate(_TYPOGRAPHY).split())

@@ -102,6 +102,10 @@ def object_in(holder: Mapping[str, Any], name: str) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
+def title_metadata(title: object) -> dict[str, object]:
+    return {"title": title} if title else {}
+
+
 def role_implied(record: Mapping[str, Any]) -> Role | None:
     """From a field such as `"type": "ai"` or `"is_user": false`."""
     for name, value in record.items():

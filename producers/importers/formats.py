@@ -3,7 +3,7 @@
 import re
 from typing import TextIO
 
-from nightfold.producers.importers.json_text import REMARKS
+from nightfold.producers.importers.json_stream import REMARKS
 from nightfold.producers.importers.logs import is_stamped, speakers_without_times
 from nightfold.producers.importers.options import Format
 from nightfold.producers.importers.tables import find_header
@@ -13,7 +13,7 @@ _HEAD = 2**18
 _ARRAY = re.compile(r'\[\s*(?:[\[\]{"]|$)')
 
 
-def recognise(text: TextIO) -> Format:
+def format_of(text: TextIO) -> Format:
     head = text.read(_HEAD).split("\n")
     lines = [line.rstrip() for line in head if line.strip() and not line.lstrip().startswith(REMARKS)]
     if not lines:

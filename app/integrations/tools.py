@@ -59,7 +59,7 @@ class Forgotten(BaseModel):
     removed: dict[str, int]
 
 
-class Actions:
+class Tools:
     def __init__(self, memory: Client, user_id: Callable[[], str], project: str | None = None) -> None:
         self._memory = memory
         self._user_id = user_id

@@ -8,12 +8,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
+from nightfold.producers.importers.aliases import plain, role_named, sender_in
 from nightfold.producers.importers.decoding import DAMAGED
 from nightfold.producers.importers.items import Belongings, Imported, ImportedEvent, ImportedFact, ImportedPart, Row
-from nightfold.producers.importers.names import plain, role_named, sender_in
 from nightfold.producers.importers.options import ImportOptions
+from nightfold.producers.importers.text import canonical, tidied
 from nightfold.producers.importers.times import CLOCK_ONLY, TimeReader
-from nightfold.producers.importers.wording import tidied, wording
 from nightfold.schemas.base import Scope, digest, parse
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Event, Role
@@ -103,7 +103,7 @@ class Builder:
         event.undated |= event.timestamp is None
         if event.event_id is None:
             # Not the line number: that moves when a title is added or a bad row is taken out.
-            identity = digest(event.scope, event.session_id, who, written, wording(event.content))
+            identity = digest(event.scope, event.session_id, who, written, canonical(event.content))
             event.event_id = digest(identity, self._occurrences.count(identity))
         return event
 
@@ -220,7 +220,7 @@ def _fact(row: Row, fields: dict[str, Any]) -> ImportedFact:
     source_id = fields.pop("id", None)
     checked["metadata"] = {name: v for name, v in fields.items() if name not in _FACT_PLUMBING} | checked["metadata"]
     event = parse(Event, checked)
-    fact_id = digest("imported", str(source_id), wording(text))
+    fact_id = digest("imported", str(source_id), canonical(text))
     return ImportedFact(
         row.place, event.scope, fact_id, str(event.content), event.timestamp, event.metadata, event.project
     )
