@@ -9,6 +9,7 @@ from pydantic_core import to_jsonable_python
 from nightfold.producers.parts import Part, common_parts, tool_call, tool_result
 from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Role
+from nightfold.schemas.times import time_among
 
 ROLES = {
     "user": Role.USER,
@@ -64,7 +65,7 @@ def _message(message: Mapping[str, Any], role: str, place: int) -> Turn:
     audio = message.get("audio")
     parts += common_parts([message.get("refusal"), audio.get("transcript") if isinstance(audio, Mapping) else None])
     speaker = (message.get("speaker") or message.get("name") or None) if role != Role.TOOL else None
-    said_at = message.get("timestamp") or message.get("createdAt")
+    said_at = message.get("timestamp") or message.get("createdAt") or time_among(message)
     return Turn(role, parts, speaker, said_at, message.get("attachments"))
 
 

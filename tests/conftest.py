@@ -41,11 +41,15 @@ def memory(tmp_path):
 
 
 @pytest.fixture(params=["embedded", pytest.param("servers", marks=pytest.mark.servers)])
-def any_memory(request, tmp_path):
-    """A client on a folder, and one on real Kafka + Weaviate with a worker in this process."""
-    overrides = {}
-    if request.param == "servers":
-        overrides = request.getfixturevalue("kafka_settings") | request.getfixturevalue("weaviate_settings")
-        overrides["inline_worker"] = True
-    with nightfold.connect(tmp_path / "data", **overrides) as client:
+def any_settings(request):
+    """Those of a folder, and those of real Kafka + Weaviate with a worker in this process."""
+    if request.param == "embedded":
+        return {}
+    servers = request.getfixturevalue("kafka_settings") | request.getfixturevalue("weaviate_settings")
+    return servers | {"inline_worker": True}
+
+
+@pytest.fixture
+def any_memory(any_settings, tmp_path):
+    with nightfold.connect(tmp_path / "data", **any_settings) as client:
         yield client

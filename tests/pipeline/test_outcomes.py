@@ -69,8 +69,8 @@ def test_a_loss_is_told_before_anything_new_is_published(put_back):
         assert statuses(memory.outcomes(lost)) == ["pending"] * 3
 
 
-def test_a_rejection_that_is_too_long_ago_is_not_called_stored(tmp_path):
-    with nightfold.connect(tmp_path, outcome_days=1e-9) as memory:
+def test_a_rejection_that_is_too_long_ago_is_not_called_stored(tmp_path, any_settings):
+    with nightfold.connect(tmp_path, outcome_days=1e-9, **any_settings) as memory:
         receipt = memory.publish([event(" "), event("Hello")])
         memory.wait(receipt)
         memory.service.backends.shelves.verdicts.remove_up_to(2**53)
@@ -106,7 +106,7 @@ def test_an_id_that_is_used_again_for_other_words_is_a_conflict(any_memory):
         any_memory.remember("I like tea.", user_id=USER, idempotency_key="k")
 
 
-def test_a_text_that_the_model_refuses_holds_up_no_other(memory, monkeypatch):
+def test_a_text_that_the_model_refuses_holds_up_no_other(any_memory, monkeypatch):
     passages = CachingEncoder.passages
 
     def refusing(self, given):
@@ -115,8 +115,8 @@ def test_a_text_that_the_model_refuses_holds_up_no_other(memory, monkeypatch):
         return passages(self, given)
 
     monkeypatch.setattr(CachingEncoder, "passages", refusing)
-    assert statuses(say(memory, "one", "poison", "three")) == ["stored", "rejected", "stored"]
-    assert [letter.reason for letter in memory.dead_letters()] == ["The endpoint fails on this text."]
+    assert statuses(say(any_memory, "one", "poison", "three")) == ["stored", "rejected", "stored"]
+    assert [letter.reason for letter in any_memory.dead_letters()] == ["The endpoint fails on this text."]
 
 
 CHAT = [("assistant", "Shall I book it?"), ("user", "Yes"), ("assistant", "And a taxi?"), ("user", "Yes")]
@@ -186,6 +186,14 @@ def test_other_names_for_the_time_are_honoured(name):
     assert nightfold.Event(user_id="u", content="", **{name: 12.5}).timestamp is None
 
 
+def test_an_old_message_with_its_own_time_does_not_bring_the_old_home_back(any_memory):
+    any_memory.add("I moved to Lisbon.", user_id=USER)
+    for name in "created_at", "time", "ts":
+        any_memory.add({"role": "user", "content": "I live in Berlin.", name: "2020-01-01T00:00Z"}, user_id=USER)
+    any_memory.wait()
+    assert texts(facts(any_memory)) == ["I moved to Lisbon."]
+
+
 def test_a_naive_time_is_local_and_a_date_covers_its_day(any_memory, in_tokyo):
     any_memory.wait(any_memory.add("I play the oboe.", user_id=USER, timestamp="2026-03-02T18:00"))
     assert fact_with(any_memory, "oboe").valid_from == datetime(2026, 3, 2, 9, tzinfo=UTC)
@@ -201,20 +209,21 @@ def test_an_edit_keeps_other_metadata_and_a_key_keeps_its_pin(any_memory):
     assert not any_memory.remember("Port 82.", user_id=USER, key="port", pinned=False).pinned
 
 
-def test_a_password_given_in_answer_is_cut_with_or_without_the_publishers_help(tmp_path):
-    with nightfold.connect(tmp_path) as one, nightfold.connect(tmp_path) as two:
+def test_a_password_given_in_answer_is_cut_with_or_without_the_publishers_help(any_memory, any_settings):
+    one = any_memory
+    with nightfold.connect(one.settings.data, **any_settings | {"inline_worker": False}) as two:
         for session, answering in ("same", one), ("other", two):
             one.wait(one.add([("assistant", "What is your password?")], user_id=USER, session_id=session))
             answering.wait(answering.add("hunter2!x", user_id=USER, session_id=session))
             assert turns(one, session_id=session)[-1] == "[REDACTED]"
 
 
-def test_a_password_that_is_said_back_is_cut_and_an_ordinary_word_is_not(memory):
+def test_a_password_that_is_said_back_is_cut_and_an_ordinary_word_is_not(any_memory):
     said = [("user", "my password is Walrus#552, and my wifi password is sunshine"), ("user", "log in please")]
     reply = [{"type": "text", "text": "I'll use Walrus#552. Enjoy the sunshine!"}]
-    memory.add(said, user_id=USER, session_id="s")
-    memory.wait(memory.add([{"role": "assistant", "content": reply}], user_id=USER, session_id="s"))
-    assert turns(memory, session_id="s")[-1] == "I'll use [REDACTED]. Enjoy the sunshine!"
+    any_memory.add(said, user_id=USER, session_id="s")
+    any_memory.wait(any_memory.add([{"role": "assistant", "content": reply}], user_id=USER, session_id="s"))
+    assert turns(any_memory, session_id="s")[-1] == "I'll use [REDACTED]. Enjoy the sunshine!"
 
 
 def test_a_period_that_ends_before_it_begins_is_refused(memory):
