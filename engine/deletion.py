@@ -13,6 +13,8 @@ from nightfold.schemas.commands import Erase, ErasePart, Forget
 from nightfold.schemas.edits import Part
 from nightfold.schemas.memories import Kind, Memory
 from nightfold.schemas.reports import Removal
+from nightfold.schemas.stored import attachment_tag
+from nightfold.storage.store import Selection
 
 _MOST_MENTIONS, _CANDIDATES, _LETTERS_NAMED = 50, 500, 10
 _JSON_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+')
@@ -32,7 +34,7 @@ class Deletion:
             going = {memory.id for memory in (*preview.deleted, *preview.redacted)}
             preview.mentions = [m for m in self._mentions(scope, statements) if m.id not in going][:_MOST_MENTIONS]
             return preview
-        counts = self._pipeline.execute(Forget(**scope._asdict(), memory_id=row.id))
+        counts = self._execute(scope, Forget(**scope._asdict(), memory_id=row.id))
         mentions, letters = self._mentions(scope, statements), self._letters(scope, statements)
         return self._removal(counts, mentions, letters=letters, in_files=True)
 
@@ -42,12 +44,29 @@ class Deletion:
 
             return of_erasing(self._backends, scope, part)
         whole = part.is_everything
-        counts = self._pipeline.execute(Erase(**scope._asdict()) if whole else ErasePart(**scope._asdict(), part=part))
+        counts = self._execute(scope, Erase(**scope._asdict()) if whole else ErasePart(**scope._asdict(), part=part))
         self._pipeline.recent.drop(scope)
         nothing = "Nothing remains" if whole else "Nothing remains of that part"
         if not any(counts.values()):
             nothing = "If you expected something, check the spelling and the tenant. Nothing is held under these names"
         return self._removal(counts, [], in_files=not whole or "dead_letter" in counts, nothing=nothing)
+
+    def _execute(self, scope: Scope, command: Forget | Erase | ErasePart) -> dict[str, int]:
+        """Also deletes the attachments in this process's own folder, which a worker elsewhere cannot reach."""
+        settings, started = self._backends.settings, utc_now()
+        if settings.blob_url or not settings.kafka_servers:
+            return self._pipeline.execute(command)
+        cited, counts = self._cited_files(scope), self._pipeline.execute(command)
+        if isinstance(command, Erase):
+            self._backends.blobs.erase(scope, started)
+        else:
+            self._backends.blobs.delete(scope, cited - self._cited_files(scope))
+        return counts
+
+    def _cited_files(self, scope: Scope) -> set[str]:
+        tags = [attachment_tag(digest) for digest in self._backends.blobs.digests(scope)]
+        rows = self._backends.store.find(scope, Selection(tags=tags)) if tags else ()
+        return {item.digest for row in rows for item in row.attachments}
 
     def _mentions(self, scope: Scope, statements: Sequence[str]) -> list[Memory]:
         """The memories of any status that mention these."""

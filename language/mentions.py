@@ -1,17 +1,23 @@
 """Tells where else the subject of a statement comes up, in whatever words."""
 
 import re
+from collections.abc import Iterable
 
 from nightfold.language.analyzer import analyze
 from nightfold.language.detect import detect
 from nightfold.language.wording import wording
 
 _SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|[。！？]|$)", re.MULTILINE)
-_TELLING_LENGTH = 4
+_TELLING_LENGTH, _ROOT_LENGTH = 4, 6
 
 
 def sentences(text: str) -> list[tuple[int, int]]:
     return [found.span() for found in _SENTENCE.finditer(text)]
+
+
+def _roots(stems: Iterable[str]) -> set[str]:
+    """Stemming leaves "pregnant" and "pregnancy" apart, and most languages have no stemmer here."""
+    return {stem[:_ROOT_LENGTH] if stem.isalpha() else stem for stem in stems}
 
 
 class Subject:
@@ -32,9 +38,10 @@ class Subject:
         return not terms.isdisjoint(self._sure) or 2 * len(terms & self.stems) > len(self.stems)
 
     def echoes_in(self, reply: str) -> list[tuple[int, int]]:
-        """The spans of the reply's sentences that repeat it. There, any one of its longer words is enough."""
+        """The spans of the reply's sentences that repeat it. There, one of its longer words is enough, in any form."""
+        telling = _roots(self._telling)
         return [
             span
             for span in sentences(reply)
-            if self.is_mentioned_in(said := reply[slice(*span)]) or not self._telling.isdisjoint(analyze(said))
+            if self.is_mentioned_in(said := reply[slice(*span)]) or telling & _roots(analyze(said))
         ]

@@ -9,6 +9,7 @@ from nightfold.schemas.base import Scope
 from nightfold.schemas.commands import Erase, Repair
 from nightfold.schemas.search import SearchRequest
 from nightfold.storage.log import Outgoing
+from tests.maintenance.scenes import PICTURE
 from tests.talk import START, USER, event, fact_with, facts, say, texts
 
 
@@ -168,6 +169,21 @@ def test_forget_takes_the_echo_and_names_what_else_mentions_it(any_memory):
     assert "diabet" not in everything(any_memory)
 
 
+@pytest.mark.parametrize(
+    ("told", "echo"),
+    [
+        ("I'm pregnant.", "Congratulations on your pregnancy!"),
+        ("I have asthma.", "Asthmatics should warm up slowly."),
+        ("Ich bin schwanger.", "Alles Gute für die Schwangerschaft!"),
+        ("Estoy embarazada.", "¡Felicidades por tu embarazo!"),
+    ],
+)
+def test_an_echo_goes_in_another_form_of_the_word_too(memory, told, echo):
+    chat(memory, ("user", told), ("assistant", f"{echo} OK?"))
+    memory.forget(memory.turns(user_id=USER, session_id="s")[0].id, user_id=USER)
+    assert said(memory) == ["[forgotten] OK?"]
+
+
 def test_forgotten_words_leave_no_length_and_the_other_facts_keep_theirs(any_memory):
     memory = any_memory
     chat(memory, "I work at the harbour authority in Rotterdam. I play the oboe. I own a zebrafinch.")
@@ -205,3 +221,40 @@ def test_only_a_hash_of_an_erased_user_stays(memory, tmp_path):
     assert memory.run(run.run_id).pending == 0
     memory.close()
     assert b"quorra" not in on_disk(tmp_path)
+
+
+def test_no_document_of_the_ledger_names_an_erased_user(any_memory):
+    def ledger():
+        found = any_memory.service.backends.base_store.ledger
+        return repr([list(found.find(shelf)) for shelf in found.shelves()])
+
+    user = "quorra@example.org"
+    say(any_memory, "I like tea.", " ", "I live in Graz.", user=user)
+    any_memory.consolidate()
+    assert "quorra" in ledger()
+    any_memory.erase(user_id=user)
+    assert "quorra" not in ledger()
+
+
+@pytest.mark.servers
+def test_files_go_from_a_publishers_folder_that_no_worker_shares(tmp_path, kafka_settings, weaviate_settings):
+    servers = kafka_settings | weaviate_settings
+    with (
+        nightfold.connect(tmp_path / "worker", inline_worker=True, **servers) as worker,
+        nightfold.connect(tmp_path / "publisher", **servers) as memory,
+    ):
+        worker.service.worker.start()
+        files = [memory.attach(PICTURE + bytes([number]), user_id=USER) for number in range(4)]
+        notes = [
+            memory.remember(f"Photo {project}.", user_id=USER, project=project, attachments=[file])
+            for project, file in zip("abc", files, strict=False)
+        ]
+
+        def held():
+            return set(memory.export(user_id=USER).attachments)
+
+        memory.forget(notes[0].id, user_id=USER)
+        memory.erase(user_id=USER, project="b")
+        assert held() == {file.digest for file in files[2:]}
+        memory.erase(user_id=USER)
+        assert held() == set()
