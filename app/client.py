@@ -331,7 +331,7 @@ class Client:
         return self.service.events.explain(self._scope(user_id), checked_id("event_id", event_id))
 
     def changes(self, cursor: str | None = None, user_id: str | None = None, wait: float = 0) -> ChangePage:
-        """The tenant's changes after the cursor, or from the oldest kept. If there are none, wait that many seconds."""
+        """The tenant's changes after the cursor, from the oldest kept, or from "now". With none, `wait` for some."""
         user = None if user_id is None else checked_id("user_id", user_id)
         deadline = time.monotonic() + wait
         while True:

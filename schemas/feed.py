@@ -5,6 +5,9 @@ from datetime import datetime
 from nightfold.schemas.base import Output
 from nightfold.schemas.memories import Action, Kind
 
+NOW = "now"
+"""As a cursor, the feed's end."""
+
 
 class ChangeItem(Output):
     """One change of one memory. It holds no text."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from nightfold.schemas.errors import InvalidInputError
-from nightfold.schemas.feed import ChangeItem, ChangePage
+from nightfold.schemas.feed import NOW, ChangeItem, ChangePage
 from nightfold.storage.store import Document, Ledger
 
 SHELF = "change"
@@ -19,7 +19,7 @@ class Feed(Protocol):
         """Durable on return. Only the worker that owns their users calls it."""
 
     def read(self, cursor: str | None, limit: int) -> ChangePage:
-        """About `limit` items of any tenant, from the oldest that is kept if there is no cursor."""
+        """About `limit` items of any tenant, from the oldest that is kept if there is no cursor. None for `NOW`."""
 
     def tidy(self) -> None:
         """Drop what is past its retention, where the back end does not."""
@@ -47,10 +47,12 @@ class LedgerFeed:
             return
         for erased in (item.scope for item in items if item.memory_id is None):
             self._ledger.put(SHELF, [_anonymous(found) for found in self._ledger.find(SHELF, owner=erased)])
-        first = max([_now(), *(last.rank + 1 for last in self._ledger.find(SHELF, descending=True, limit=1))])
+        first = max(_now(), self._last_place() + 1)
         self._ledger.put(SHELF, [_document(item, first + place) for place, item in enumerate(items)])
 
     def read(self, cursor: str | None, limit: int) -> ChangePage:
+        if cursor == NOW:
+            return ChangePage(items=[], cursor=str(max(self._last_place(), _now() - _SETTLED)))
         if cursor and not (cursor.isascii() and cursor.isdecimal() and int(cursor[:20]) < 2**53):
             raise bad_cursor()
         after, now = int(cursor or 0), _now()
@@ -64,6 +66,9 @@ class LedgerFeed:
     def tidy(self) -> None:
         old = self._ledger.find(SHELF, max_rank=_now() - self._kept - _SETTLED)
         self._ledger.delete(SHELF, [document.key for document in old])
+
+    def _last_place(self) -> int:
+        return next((last.rank for last in self._ledger.find(SHELF, descending=True, limit=1)), 0)
 
 
 def _now() -> int:

@@ -167,7 +167,7 @@ def explain(
 @command(app, "changes", panel=READ, example="changes --follow --json")
 def changes(
     session: Session,
-    cursor: Annotated[str | None, typer.Option(help="From the call before. Left out, from the oldest kept.")] = None,
+    cursor: Annotated[str | None, typer.Option(help="From the call before, or now. Left out, the oldest.")] = None,
     user: Annotated[str | None, typer.Option("--user", "-u", help="Left out, every user.")] = None,
     wait: Annotated[float, typer.Option(help="Seconds to wait while there is none.")] = 0,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Go on until interrupted.")] = False,

@@ -11,7 +11,7 @@ from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
 from pydantic import ValidationError
 
 from nightfold.schemas.errors import SetupError
-from nightfold.schemas.feed import ChangeItem, ChangePage
+from nightfold.schemas.feed import NOW, ChangeItem, ChangePage
 from nightfold.storage.feed import bad_cursor, expired_cursor
 from nightfold.storage.kafka import internals, topics
 from nightfold.storage.kafka.cluster import Cluster
@@ -80,6 +80,8 @@ def _page(admin: KafkaAdminClient, topic: topics.Topic, cursor: str | None, limi
         admin.list_partition_offsets(dict.fromkeys(partitions, edge))
         for edge in (OffsetSpec.EARLIEST, OffsetSpec.LATEST)
     )
+    if cursor == NOW:
+        return ChangePage(items=[], cursor=".".join([topic.id, *(f"{ends[each].offset}-0" for each in partitions)]))
     if cursor and not _CURSOR.fullmatch(cursor):
         raise bad_cursor()
     generation, *given = cursor.split(".") if cursor else [topic.id]

@@ -154,6 +154,16 @@ def test_the_feed_tells_every_change_in_order_and_no_text(any_memory):
         memory.changes("nonsense")
 
 
+def test_the_feed_can_start_at_its_end(any_memory):
+    empty = any_memory.changes("now")
+    say(any_memory, "Hello")
+    now = any_memory.changes("now")
+    say(any_memory, "Hello", user="noah")
+    assert now.items == []
+    assert [item.user_id for item in any_memory.changes(now.cursor).items] == ["noah"]
+    assert {item.user_id for item in any_memory.changes(empty.cursor).items} == {USER, "noah"}
+
+
 def test_a_tenant_sees_only_its_own_changes(memory, tmp_path):
     say(memory, "Hello")
     assert memory.changes().items
