@@ -32,7 +32,7 @@ class Dependencies:
     shelves: Shelves
     keys: CommandKeys
     blobs: Callable[[], "Blobs"]
-    senses: Callable[[], "MediaModels"]
+    media_models: Callable[[], "MediaModels"]
     caches: ScopeCaches = field(default_factory=ScopeCaches)
     partitions: set[int] = field(default_factory=set)
     """Those that this worker has had records from since partitions last moved."""

@@ -109,7 +109,7 @@ class Backends:
         return Blobs(self.settings.blob_url or self.folder / "blobs")
 
     @_Once
-    def senses(self) -> "MediaModels":
+    def media_models(self) -> "MediaModels":
         from nightfold.language.media.models import MediaModels
 
         return MediaModels(self.settings)
@@ -149,7 +149,7 @@ class Backends:
             self.shelves,
             self.command_keys,
             lambda: self.blobs,
-            lambda: self.senses,
+            lambda: self.media_models,
         )
 
     def close(self) -> None:

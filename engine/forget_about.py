@@ -6,8 +6,23 @@ from collections.abc import Sequence
 from nightfold.language.analyzer import analyze
 from nightfold.language.mentions import Subject
 from nightfold.schemas.claims import THE_USER
+from nightfold.schemas.memories import LinkType, Memory
 from nightfold.schemas.reports import Removal
 from nightfold.schemas.search import Hit
+
+_LEAST_SCORE, _OF_THE_BEST = 0.3, 0.7
+
+
+def good_hits(hits: Sequence[Hit]) -> list[Hit]:
+    return [hit for hit in hits if hit.score >= max(_LEAST_SCORE, _OF_THE_BEST * hits[0].score)]
+
+
+def with_earlier_values(facts: Sequence[Memory], superseded: Sequence[Memory]) -> list[str]:
+    """The ids of these and of all that they replaced, which would otherwise be current again."""
+    ids = [fact.id for fact in facts]
+    for heir in ids:
+        ids += [fact.id for fact in superseded if heir in fact.linked(LinkType.SUPERSEDED_BY) and fact.id not in ids]
+    return ids
 
 
 def hits_about(hits: Sequence[Hit], words: str) -> list[Hit]:

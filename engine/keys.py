@@ -4,51 +4,23 @@ import hashlib
 import hmac
 import re
 import secrets
-from datetime import datetime
 
 from pydantic import Field
 
 from nightfold.engine.backends import Backends
 from nightfold.producers.publisher import ACTOR
-from nightfold.schemas.base import Choice, Id, Output, Text, parse, utc_now
+from nightfold.schemas.base import Output, parse, utc_now
 from nightfold.schemas.errors import NotFoundError
+from nightfold.schemas.keys import ApiKey
 from nightfold.storage.shelves import Shelf, seconds, tenant_key
 
 SHELF = "api_key"
-
-
-class Rights(Choice):
-    """Each includes those before it."""
-
-    READ = "read"
-    WRITE = "write"
-    ADMIN = "admin"
-
-
 _SECRET = re.compile("nf_([0-9a-f]{12})_[0-9a-f]{48}")
-
-
-class ApiKey(Output):
-    id: str
-    """The part of the secret after `nf_`. It may be shown and logged."""
-    tenant: Id
-    user_id: Id | None = None
-    project: Id | None = None
-    agent_id: Id | None = None
-    rights: Rights
-    name: Text | None = None
-    created_at: datetime
-    revoked_at: datetime | None = None
 
 
 class _StoredKey(Output):
     key: ApiKey
     sha256: str = Field(repr=False)
-
-
-def covers(held: Rights, needed: Rights) -> bool:
-    order = list(Rights)
-    return order.index(held) >= order.index(needed)
 
 
 def act_as(key: ApiKey | None) -> None:
@@ -84,15 +56,9 @@ class Keys:
         agent_id: str | None = None,
     ) -> tuple[ApiKey, str]:
         """The key and its secret, which cannot be read again."""
-        fields = {
-            "tenant": tenant,
-            "rights": rights,
-            "user_id": user_id,
-            "name": name,
-            "project": project,
-            "agent_id": agent_id,
-        }
-        key = parse(ApiKey, fields | {"id": secrets.token_hex(6), "created_at": utc_now()}, "Bad API key")
+        fields = {"tenant": tenant, "rights": rights, "name": name}
+        bounds = {"user_id": user_id, "project": project, "agent_id": agent_id}
+        key = parse(ApiKey, fields | bounds | {"id": secrets.token_hex(6), "created_at": utc_now()}, "Bad API key")
         secret = f"nf_{key.id}_{secrets.token_hex(24)}"
         self._shelf.put(_StoredKey(key=key, sha256=fingerprint(secret)))
         return key, secret

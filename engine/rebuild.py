@@ -145,15 +145,13 @@ class _Preview(_Rebuild):
 
     def __init__(self, engine: Engine, scope: Scope, run: Run) -> None:
         super().__init__(engine, scope, run)
-        self._kit, self._draft = (
-            engine.backends.worker_dependencies(),
-            Draft(engine.backends.store, engine.backends.shelves.state(scope)),
-        )
+        self._deps = engine.backends.worker_dependencies()
+        self._draft = Draft(engine.backends.store, engine.backends.shelves.state(scope))
 
     def _apply(self, command: Rebuild) -> None:
         draft, at = self._draft, self._run.at
-        read_and_judge(self._kit, draft, command, at)
-        judge_and_reconcile(self._kit, [(draft, at, self._run.run_id)])
+        read_and_judge(self._deps, draft, command, at)
+        judge_and_reconcile(self._deps, [(draft, at, self._run.run_id)])
 
     def _rows(self) -> Iterable[StoredMemory]:
         if self._draft.run_id:

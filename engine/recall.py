@@ -59,7 +59,7 @@ class Recall:
             self._settings.check("max_attachment_bytes", len(image), "The picture")
             if not (media_type(image) or "").startswith("image/"):
                 raise InvalidInputError(f"image: is not a picture that Nightfold reads. Send {PICTURE_TYPES}.")
-            self._backends.editions.check_image_model(self._backends.senses.image_model)
-            return self._backends.senses.image_vector(image)
+            self._backends.editions.check_image_model(self._backends.media_models.image_model)
+            return self._backends.media_models.image_vector(image)
         # Only a store that holds pictures pays for asking whether their model reads text too.
-        return self._backends.senses.text_vector(query) if self._backends.editions.holds_pictures else None
+        return self._backends.media_models.text_vector(query) if self._backends.editions.holds_pictures else None

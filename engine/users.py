@@ -17,11 +17,7 @@ from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.feed import ChangePage
 from nightfold.schemas.memories import Kind, Status
 from nightfold.schemas.profile import Profile, ProfileRequest
-from nightfold.schemas.reports import (
-    Export,
-    ExportedMemory,
-    UserPage,
-)
+from nightfold.schemas.reports import Export, ExportedMemory, UserPage
 from nightfold.schemas.stored import WORKING
 from nightfold.storage.shelves import tenant_key
 from nightfold.storage.store import Selection

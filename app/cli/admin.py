@@ -8,8 +8,8 @@ import typer
 from nightfold.cli import output
 from nightfold.cli.groups import OPERATE, app, dead_letters, keys
 from nightfold.cli.session import Session, command
-from nightfold.engine.keys import Rights
 from nightfold.schemas.errors import NotFoundError
+from nightfold.schemas.keys import Rights
 from nightfold.schemas.receipts import OutcomeStatus
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,12 +12,9 @@ from nightfold.cli.groups import WRITE, app
 from nightfold.cli.options import Project, SessionId, time_option
 from nightfold.cli.session import Session, User, Yes, command
 from nightfold.schemas.errors import NotFoundError
-from nightfold.schemas.memories import Kind, LinkType, Status
+from nightfold.schemas.memories import Kind, Memory, Status
 
-if TYPE_CHECKING:
-    from nightfold.schemas.memories import Memory
-
-_MOST, _LEAST_SCORE, _OF_THE_BEST = 20, 0.3, 0.7
+_MOST_HITS = 20
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would go, and change nothing.")]
 
 
@@ -77,22 +74,18 @@ def erase(
     session.show(erasing(dry_run=dry_run), output.removal)
 
 
-def _memories_about(session: Session, words: str, user: str) -> tuple[list[str], list["Memory"]]:
+def _memories_about(session: Session, words: str, user: str) -> tuple[list[str], list[Memory]]:
     """The ids to forget, and the near misses.
 
     Facts if any fit, since they take only their own words, and else turns. Earlier values go too.
     """
-    from nightfold.engine.forget_about import hits_about
+    from nightfold.engine.forget_about import good_hits, hits_about, with_earlier_values
 
     memory = session.client()
     for kind in Kind.FACT, Kind.EPISODE:
-        hits = memory.search(words, user_id=user, kinds=[kind], archived=True, track=False, limit=_MOST)
-        if found := [hit for hit in hits if hit.score >= max(_LEAST_SCORE, _OF_THE_BEST * hits[0].score)]:
-            ids = [hit.id for hit in hits_about(found, words)]
-            replaced = list(memory.memories(user_id=user, kinds=[Kind.FACT], status=Status.SUPERSEDED))
-            for heir in ids:
-                ids += [
-                    fact.id for fact in replaced if heir in fact.linked(LinkType.SUPERSEDED_BY) and fact.id not in ids
-                ]
+        hits = memory.search(words, user_id=user, kinds=[kind], archived=True, track=False, limit=_MOST_HITS)
+        if found := good_hits(hits):
+            superseded = list(memory.memories(user_id=user, kinds=[Kind.FACT], status=Status.SUPERSEDED))
+            ids = with_earlier_values(hits_about(found, words), superseded)
             return ids, [memory.get(hit.id, user_id=user) for hit in found if hit.id not in ids]
     return [], []

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -15,10 +15,7 @@ from nightfold.cli.session import MemoryId, Session, User, command
 from nightfold.schemas.errors import InvalidInputError, NotFoundError
 from nightfold.schemas.events import UNEMBEDDED, UNTRANSCRIBED, Role
 from nightfold.schemas.memories import Status
-from nightfold.schemas.receipts import OutcomeStatus
-
-if TYPE_CHECKING:
-    from nightfold.schemas.receipts import Outcome
+from nightfold.schemas.receipts import Outcome, OutcomeStatus
 
 Attachments = Annotated[
     list[Path] | None, typer.Option("--attach", exists=True, dir_okay=False, help="A picture or recording. Repeatable.")
@@ -66,7 +63,7 @@ def add(
     return _fail_on([outcome.reason, _doubt(outcome), *(item.error for row in made for item in row.attachments)])
 
 
-def _doubt(outcome: "Outcome") -> str | None:
+def _doubt(outcome: Outcome) -> str | None:
     if outcome.status in (OutcomeStatus.LOST, OutcomeStatus.UNKNOWN):
         return outcome.reason or f"The outcome of {outcome.event_id!r} is {outcome.status}. Send it again."
     return None

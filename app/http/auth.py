@@ -6,13 +6,14 @@ from typing import cast
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nightfold.engine.keys import ApiKey, Keys
+from nightfold.engine.keys import Keys
 from nightfold.engine.own_key import is_key
 from nightfold.http.key_cache import KeyCache
 from nightfold.http.loopback import is_loopback
-from nightfold.http.rates import RateLimiter
+from nightfold.http.rates import rate_limiter
 from nightfold.http.responses import error_response
 from nightfold.schemas.errors import ForbiddenError, NightfoldError, RateLimitedError, UnauthorizedError
+from nightfold.schemas.keys import ApiKey
 from nightfold.schemas.metrics import REQUEST_SECONDS
 from nightfold.schemas.settings.combined import Settings
 
@@ -67,8 +68,8 @@ class AuthMiddleware:
     def __init__(self, app: ASGIApp, keys: Keys, settings: Settings, own_key: str | None) -> None:
         self._app, self._own_key = app, own_key
         self._keys = KeyCache(keys, required=settings.require_keys or not is_loopback(settings.host))
-        self._keyed_rate = RateLimiter(_DEFAULT_KEY_RATE if settings.rate_limit is None else settings.rate_limit)
-        self._own_rate = RateLimiter(settings.rate_limit or 0)
+        self._rate = _DEFAULT_KEY_RATE if settings.rate_limit is None else settings.rate_limit
+        self._allows, self._limits_own_key = rate_limiter(self._rate), settings.rate_limit is not None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -99,10 +100,9 @@ class AuthMiddleware:
             key = await self._keys.admit(None if is_key(secret, self._own_key) else secret, peer)
             if key is None:
                 _check_local(headers, peer)
-            rate = self._keyed_rate if key else self._own_rate
-            if not rate.allows(key.id if key else ""):
+            if (key or self._limits_own_key) and not self._allows(key.id if key else "own"):
                 raise RateLimitedError(
-                    f"Over the limit rate_limit ({rate.per_second:g} requests a second). "
+                    f"Over the limit rate_limit ({self._rate:g} requests a second). "
                     "Slow down, or raise NIGHTFOLD_RATE_LIMIT."
                 )
         except NightfoldError as error:

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, JsonValue
 
-from nightfold.engine.keys import Rights
 from nightfold.schemas.base import Encodable, Id, Input, Metadata, Output, Text
 from nightfold.schemas.edits import NewFact, WorkingValue
 from nightfold.schemas.events import Attachment, Event
+from nightfold.schemas.keys import Rights
 from nightfold.schemas.memories import HistoryEntry, Memory
 from nightfold.schemas.receipts import Outcome, Receipt
 from nightfold.schemas.reports import DeadLetter, ExportedMemory, Report
@@ -127,7 +127,7 @@ class Identity(Output):
     agent_id: str | None = None
     rights: Rights | str
     key_id: str | None = None
-    """None while the service runs without keys."""
+    """None for the service's own key."""
     version: str
     limits: dict[str, int]
 

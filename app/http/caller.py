@@ -7,7 +7,6 @@ from typing import Annotated, TypeVar
 import pydantic_core
 from fastapi import Depends, Query, Request
 
-from nightfold.engine.keys import ApiKey
 from nightfold.engine.local import Engine
 from nightfold.http.auth import admitted_key
 from nightfold.schemas.base import Id, Scope
@@ -15,6 +14,7 @@ from nightfold.schemas.edits import NewFact
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError, no_such_memory
 from nightfold.schemas.events import Event
 from nightfold.schemas.feed import ChangeItem
+from nightfold.schemas.keys import ApiKey
 from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.profile import ProfileRequest

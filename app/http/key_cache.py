@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from nightfold.engine.keys import ApiKey, Keys, fingerprint
-from nightfold.http.rates import RateLimiter
+from nightfold.engine.keys import Keys, fingerprint
+from nightfold.http.rates import rate_limiter
 from nightfold.schemas.errors import RateLimitedError, UnauthorizedError, UnavailableError
+from nightfold.schemas.keys import ApiKey
 
 TRUSTED_SECONDS = 2.0
 # While the store is down no key can be revoked either, and agents should still be able to publish.
@@ -28,7 +29,7 @@ class KeyCache:
     def __init__(self, keys: Keys, *, required: bool, clock: Callable[[], float] = time.monotonic) -> None:
         self._keys, self._required, self._clock = keys, required, clock
         self._entries: dict[str, _Entry] = {}
-        self._unknown_keys = RateLimiter(_NEW_KEYS_PER_SECOND, clock)
+        self._allows_unknown_key = rate_limiter(_NEW_KEYS_PER_SECOND)
 
     async def admit(self, secret: str | None, peer: str) -> ApiKey | None:
         """The caller's API key. None stands for the service's own key, which holds until an API key is made."""
@@ -38,7 +39,7 @@ class KeyCache:
         known, now = self._entries.get(name), self._clock()
         if known and now - known.checked < TRUSTED_SECONDS:
             return known.key
-        if not known and secret is not None and not self._unknown_keys.allows(peer):
+        if not known and secret is not None and not self._allows_unknown_key(peer):
             raise RateLimitedError("Too many unknown API keys came from this address. Try again in a second.")
         try:
             key = await asyncio.to_thread(self._look_up, secret)

@@ -14,12 +14,13 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
-from nightfold.engine.keys import Rights, act_as, covers
+from nightfold.engine.keys import act_as
 from nightfold.http.auth import admitted_key
 from nightfold.http.bodies import ErrorBody
 from nightfold.http.body_limits import BoundedRequest
 from nightfold.http.responses import model_response
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError
+from nightfold.schemas.keys import Rights, covers
 
 Handler = TypeVar("Handler", bound=Callable[..., BaseModel | Response | None])
 

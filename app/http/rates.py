@@ -1,28 +1,18 @@
-"""A token bucket for each caller."""
+"""A limit on each caller's requests a second."""
 
-import time
 from collections.abc import Callable
+from math import ceil
 
-from cachetools import LRUCache
+from throttled import MemoryStore, Throttled, per_day
 
-_BURST_SECONDS = 2
-_MOST_CALLERS = 50_000
+_BURST_SECONDS, _MOST_CALLERS = 2, 50_000
 
 
-class RateLimiter:
-    """Used from the event loop alone, so it needs no lock. A rate of 0 lets everything through."""
-
-    def __init__(self, per_second: float, clock: Callable[[], float] = time.monotonic) -> None:
-        self.per_second, self._clock = per_second, clock
-        self._burst = max(1.0, per_second * _BURST_SECONDS)
-        self._buckets = LRUCache[str, tuple[float, float]](_MOST_CALLERS)
-
-    def allows(self, caller: str) -> bool:
-        if not self.per_second:
-            return True
-        now = self._clock()
-        tokens, then = self._buckets.get(caller, (self._burst, now))
-        tokens = min(self._burst, tokens + (now - then) * self.per_second)
-        allowed = tokens >= 1
-        self._buckets[caller] = (tokens - allowed, now)
-        return allowed
+def rate_limiter(per_second: float) -> Callable[[str], bool]:
+    """Tells whether a caller may make one more request now. A rate of 0 lets everything through."""
+    if not per_second:
+        return lambda caller: True
+    # By the day, since a quota is a whole number and the rate need not be.
+    quota = per_day(ceil(per_second * 86_400), burst=ceil(per_second * _BURST_SECONDS))
+    limiter = Throttled(using="gcra", quota=quota, store=MemoryStore(options={"MAX_SIZE": _MOST_CALLERS}))
+    return lambda caller: not limiter.limit(caller).limited

@@ -1,4 +1,4 @@
-"""Hands out the console's files, and Swagger UI's from the package that carries them."""
+"""Serves the console's files, and Swagger UI's from the package that carries them."""
 
 from importlib.resources import files
 from importlib.resources.abc import Traversable

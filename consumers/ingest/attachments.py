@@ -29,7 +29,7 @@ def transcripts(deps: Dependencies, scope: Scope, attachments: Sequence[Attachme
     recordings = [item for item in attachments if item.error is None and not _is_picture(item)]
     for place, item in enumerate(recordings):
         try:
-            if place >= _TRANSCRIBED_AT_ONCE or deps.senses().outlasts(
+            if place >= _TRANSCRIBED_AT_ONCE or deps.media_models().outlasts(
                 deps.blobs().get(scope, item.digest), _SHORT_SECONDS
             ):
                 item.error = UNTRANSCRIBED
@@ -41,7 +41,7 @@ def transcripts(deps: Dependencies, scope: Scope, attachments: Sequence[Attachme
 
 
 def transcript(deps: Dependencies, scope: Scope, item: Attachment) -> str:
-    return redact(deps.senses().transcribe(deps.blobs().get(scope, item.digest)))
+    return redact(deps.media_models().transcribe(deps.blobs().get(scope, item.digest)))
 
 
 def add_speech(row: StoredMemory, words: str) -> None:
@@ -64,7 +64,7 @@ def picture_vectors(deps: Dependencies, rows: Sequence[StoredMemory]) -> dict[st
             item.error = result if isinstance(result, str) else None
             vectors += [] if isinstance(result, str) else [result]
         if vectors:
-            deps.editions.claim(deps.senses().image_model)
+            deps.editions.claim(deps.media_models().image_model)
             found[row.id] = np.stack(vectors)
     return found
 
@@ -76,7 +76,7 @@ def readable_pictures(row: StoredMemory) -> list[Attachment]:
 def embed_picture(deps: Dependencies, scope: Scope, item: Attachment) -> Vectors | str:
     """Its vector, or why it has none."""
     try:
-        return deps.senses().image_vector(deps.blobs().get(scope, item.digest))
+        return deps.media_models().image_vector(deps.blobs().get(scope, item.digest))
     except UNREADABLE as error:
         return f"{item.name}: {error}" if item.name else str(error)
 

@@ -130,6 +130,6 @@ class _Reindex:
         for item in row.attachments:
             if item.error is None and item.media_type.startswith("image/"):
                 try:
-                    yield self._backends.senses.image_vector(self._backends.blobs.get(row.scope, item.digest))
+                    yield self._backends.media_models.image_vector(self._backends.blobs.get(row.scope, item.digest))
                 except (InvalidInputError, NotFoundError) as error:
                     logger.warning("A picture gets no vector", extra={"memory_id": row.id, "reason": str(error)})

@@ -7,6 +7,7 @@ from itertools import groupby
 from nightfold.engine import keys
 from nightfold.engine.backends import Backends
 from nightfold.engine.maintenance.archive import Shelved
+from nightfold.schemas.keys import ApiKey
 from nightfold.storage.checkpoints import Checkpoint
 from nightfold.storage.paging import batched
 from nightfold.storage.shelves import Erasure
@@ -43,4 +44,4 @@ def _joined(backends: Backends, shelf: str, own: Document, saved: Document) -> D
 
 
 def _revoked(document: Document) -> bool:
-    return keys.ApiKey.model_validate(json.loads(document.body)["key"]).revoked_at is not None
+    return ApiKey.model_validate(json.loads(document.body)["key"]).revoked_at is not None

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nightfold.http.body_limits import DepthGauge
-from nightfold.http.rates import RateLimiter
+from nightfold.http.rates import rate_limiter
 from tests.http.running import deployed, error_of
 
 
@@ -111,13 +111,14 @@ def test_with_the_own_key_the_machine_itself_is_served(strict, host):
     assert strict.http.get("/v1/users", headers={"host": host, "origin": f"http://{host}"}).status_code == 200
 
 
-def test_a_bucket_empties_and_fills_for_each_caller_alone():
-    now = [0.0]
-    limiter = RateLimiter(2, lambda: now[0])
-    assert [limiter.allows("a") for _ in range(5)] == [True] * 4 + [False]
-    assert limiter.allows("b")
-    now[0] = 0.5
-    assert [limiter.allows("a") for _ in range(2)] == [True, False]
+def test_a_bucket_empties_and_fills_for_each_caller_alone(monkeypatch):
+    now = [100.0]
+    monkeypatch.setattr("throttled.utils.now_mono_f", lambda: now[0])
+    allows = rate_limiter(2)
+    assert [allows("a") for _ in range(5)] == [True] * 4 + [False]
+    assert allows("b")
+    now[0] += 0.5
+    assert [allows("a") for _ in range(2)] == [True, False]
 
 
 def test_a_key_over_its_rate_is_refused_and_others_go_on(tmp_path):

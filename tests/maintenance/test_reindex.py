@@ -134,7 +134,7 @@ def test_a_new_analyzer_renews_the_terms_and_encodes_nothing(original, copy):
 def test_pictures_keep_their_vectors_unless_their_model_changes(copy, monkeypatch):
     """What is checked is which pictures are read again, so a stand-in serves as the picture model."""
     old_vector, new_vector = np.array([[0.6, 0.8]], np.float32), np.array([0, 0, 1], np.float32)
-    monkeypatch.setattr(MediaModels, "image_vector", lambda senses, data: {PICTURE: new_vector}[data])
+    monkeypatch.setattr(MediaModels, "image_vector", lambda media_models, data: {PICTURE: new_vector}[data])
     with copy.engine() as engine:
         record = next(record for record in engine.backends.store.scan(EMMA, vectors=True) if record.vectors)
         digests = [engine.backends.blobs.put(EMMA, PICTURE), "0" * 64]

@@ -14,7 +14,7 @@ LONG = recording(tone(31))
 
 @pytest.fixture
 def release(monkeypatch):
-    def transcribe(senses, data):
+    def transcribe(media_models, data):
         assert data != LONG or released.wait(60)
         return "I am allergic to peanuts. My password is Otter77x." if data == LONG else f"{len(data)} bytes."
 

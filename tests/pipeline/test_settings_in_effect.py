@@ -80,3 +80,19 @@ def test_the_consolidator_logs_its_schedule_in_the_chosen_format(tmp_path, layou
         assert json.loads(line).items() >= {"level": "info", "cron": "@weekly", "zone": "Asia/Tokyo"}.items()
     else:
         assert line.endswith("info: Consolidator started  cron=@weekly  zone=Asia/Tokyo\n")
+
+
+@pytest.mark.parametrize("layout", ["json", "text"])
+def test_a_log_has_an_exceptions_type_and_place_and_not_its_words(layout):
+    program = f"""
+import logging
+from nightfold.cli.logs import configure_logging
+configure_logging("info", "{layout}")
+try:
+    int("I have diabetes.")
+except ValueError:
+    logging.getLogger("nightfold").exception("Failed", extra=dict(partition=7))
+"""
+    (line,) = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr.splitlines()
+    assert all(part in line for part in ("error", "Failed", "partition", "ValueError", "<string>:6"))
+    assert "diabetes" not in line

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request, Response
 
-from nightfold.engine.keys import Rights
 from nightfold.http.caller import Caller, UserId
 from nightfold.http.operations import Operations, Payload
 from nightfold.language.media.file_types import media_type
 from nightfold.schemas.events import Attachment
+from nightfold.schemas.keys import Rights
 
 operation = Operations("Attachments", "Upload a file on its own, then cite the answer in `attachments`.")
 _BYTES = "application/octet-stream"

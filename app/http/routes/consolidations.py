@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import Body, Path, Query, Response
 
-from nightfold.engine.keys import Rights
 from nightfold.http.bodies import ReportPage
 from nightfold.http.caller import Access, Caller, Cursor, PageSize
 from nightfold.http.operations import Operations
@@ -13,6 +12,7 @@ from nightfold.http.responses import model_response
 from nightfold.schemas.base import Id
 from nightfold.schemas.edits import RunRequest
 from nightfold.schemas.errors import ForbiddenError, NotFoundError
+from nightfold.schemas.keys import Rights
 from nightfold.schemas.reports import Effects, Report
 
 operation = Operations("Consolidations", "Merge, supersede, decay and prune: preview, run, undo.")

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from fastapi import Body, Query, Response
 from pydantic import SkipValidation
 
-from nightfold.engine.keys import Rights
 from nightfold.http.bodies import EventBatch, NewMessages, Outcomes, Published
 from nightfold.http.caller import Access, Caller, UserId
 from nightfold.http.long_poll import LongPoll
@@ -19,6 +18,7 @@ from nightfold.schemas.base import Id, Input, parse
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError, UnavailableError
 from nightfold.schemas.events import Event
 from nightfold.schemas.explanations import Explanation
+from nightfold.schemas.keys import Rights
 from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt
 
 operation = Operations("Events", "Send conversations in. An event is durable once the call returns.")

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 from fastapi import Body, Path, Query
 
-from nightfold.engine.keys import Rights
 from nightfold.http.bodies import History, UserFact
 from nightfold.http.caller import Access, Caller, Cursor, DryRun, PageSize, Project, UserId, Where, from_json
 from nightfold.http.operations import Operations
@@ -14,6 +13,7 @@ from nightfold.schemas.base import Id, one_of, parse
 from nightfold.schemas.claims import MemoryType
 from nightfold.schemas.edits import Edit, NewFact
 from nightfold.schemas.errors import ForbiddenError, NotFoundError
+from nightfold.schemas.keys import Rights
 from nightfold.schemas.listing import Listing
 from nightfold.schemas.memories import Kind, Memory, Page, Status
 from nightfold.schemas.reports import Effects, Removal

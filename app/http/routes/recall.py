@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import Body
 
 from nightfold.engine.context import build_context
-from nightfold.engine.keys import Rights
 from nightfold.http.bodies import Hits, ImageSearch, Recalled
 from nightfold.http.caller import Caller
 from nightfold.http.operations import Operations, Payload
 from nightfold.schemas.errors import InvalidInputError
+from nightfold.schemas.keys import Rights
 from nightfold.schemas.search import Context, ContextParts, ContextRequest, SearchRequest
 
 operation = Operations("Recall", "Find what matters now.")

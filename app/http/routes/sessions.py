@@ -4,13 +4,13 @@ from typing import Annotated
 
 from fastapi import Query
 
-from nightfold.engine.keys import Rights
 from nightfold.http.bodies import Turns, UserWorkingValue, WorkingItems
 from nightfold.http.caller import Caller, UserId
 from nightfold.http.operations import Operations
 from nightfold.schemas.base import Id, Scope
 from nightfold.schemas.edits import WorkingValue
 from nightfold.schemas.errors import ForbiddenError, InvalidInputError
+from nightfold.schemas.keys import Rights
 
 operation = Operations("Sessions", "A conversation's last turns, and its named values.")
 SessionId = Annotated[Id, Query(description="The conversation.", examples=["s1"])]

@@ -6,13 +6,13 @@ from typing import Annotated
 
 from fastapi import Path, Query
 
-from nightfold.engine.keys import Rights
 from nightfold.http.bodies import DeadLetterPage, Identity
 from nightfold.http.caller import Access, Caller, Cursor, PageSize
 from nightfold.http.operations import Operations
 from nightfold.http.paging import page_of
 from nightfold.schemas.base import Id
 from nightfold.schemas.errors import ForbiddenError
+from nightfold.schemas.keys import Rights
 from nightfold.schemas.policy import Policy
 from nightfold.schemas.receipts import Receipt
 from nightfold.schemas.reports import PipelineStatus

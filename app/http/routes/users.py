@@ -4,7 +4,6 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from nightfold.engine.keys import Rights
 from nightfold.http.bodies import ExportedMemories, Loaded
 from nightfold.http.caller import Caller, Cursor, DryRun, PageSize, Project, UserId, Where, from_json
 from nightfold.http.long_poll import LongPoll
@@ -14,6 +13,7 @@ from nightfold.schemas.base import Id, parse
 from nightfold.schemas.edits import Part
 from nightfold.schemas.errors import ForbiddenError
 from nightfold.schemas.feed import ChangePage
+from nightfold.schemas.keys import Rights
 from nightfold.schemas.profile import Profile, ProfileRequest
 from nightfold.schemas.reports import Export, Removal, UserPage
 from nightfold.schemas.times import AwareMoment, Moment
@@ -46,7 +46,7 @@ def get_profile(
 @operation("GET /v1/changes", Rights.READ, response_model=ChangePage)
 def list_changes(
     caller: Caller,
-    cursor: Annotated[str | None, Query(max_length=4096, description="The `cursor` of the page before.")] = None,
+    cursor: Annotated[str | None, Query(max_length=4096, description="That of the page before, or `now`.")] = None,
     user_id: Annotated[Id | None, Query(description="Left out, every user of the tenant.")] = None,
     wait: Annotated[float, Query(ge=0, le=300, description="Seconds to wait while there is none.")] = 0,
 ) -> Response:
