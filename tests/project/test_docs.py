@@ -54,6 +54,16 @@ def test_commands_flags_and_settings_that_are_named_exist(page):
 
 
 @each_page
+def test_files_and_modules_that_are_named_exist(page):
+    text = page.read_text(encoding="utf-8")
+    paths = [path for path in re.findall(r"`(\w+/[\w./-]*)`", text) if (ROOT / path.partition("/")[0]).is_dir()]
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+    for module in re.findall(r"python -m ([\w.]+)", text):
+        path = ROOT / module.replace(".", "/")
+        assert path.with_suffix(".py").exists() or (path / "__main__.py").exists(), module
+
+
+@each_page
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)", page.read_text(encoding="utf-8")):
         path = page.parent / target if target else page
