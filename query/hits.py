@@ -12,9 +12,9 @@ from nightfold.query.selection import Result
 from nightfold.schemas.search import Hit
 
 _UNSPACED = f"{HAN}{KANA_AND_HANGUL}"
-_RUN = re.compile(f"[{_UNSPACED}]+")
-_WORD = re.compile(rf"{_RUN.pattern}|[^\W{_UNSPACED}]+(?:[-./@:+'’][^\W{_UNSPACED}]+)*")
-# The same for plain English, at a third of the cost.
+# These take milliseconds to compile, and English needs neither.
+_RUN = f"[{_UNSPACED}]+"
+_WORD = rf"{_RUN}|[^\W{_UNSPACED}]+(?:[-./@:+'’][^\W{_UNSPACED}]+)*"
 _ASCII_WORD = re.compile(r"\w+(?:[-./@:+']\w+)*", re.ASCII)
 _MARKED_CHARACTERS, _LONGEST_WORD, _MOST_QUOTED = 10_000, 200, 3
 # In `meaning`, which is the cosine less what unrelated texts have.
@@ -50,10 +50,10 @@ def matched_words(text: str, terms: Collection[str]) -> list[str]:
     if not terms:
         return []
     text, wanted = text[:_MARKED_CHARACTERS], set(terms)
-    words = dict.fromkeys((_ASCII_WORD if text.isascii() else _WORD).findall(text))
-    if text.isascii() or not _RUN.search(text):
+    words = dict.fromkeys(_ASCII_WORD.findall(text) if text.isascii() else re.findall(_WORD, text))
+    if text.isascii() or not re.search(_RUN, text):
         return [word for word in words if not wanted.isdisjoint(_terms_of(word[:_LONGEST_WORD]))]
-    found = (_matched_runs(word, terms) if _RUN.match(word) else matched_words(word, terms) for word in words)
+    found = (_matched_runs(word, terms) if re.match(_RUN, word) else matched_words(word, terms) for word in words)
     return list(dict.fromkeys(chain.from_iterable(found)))
 
 

@@ -126,8 +126,8 @@ class Postings:
     def _in_order(self) -> tuple[list[str], list[str]]:
         """The keys, and the keys spelled backwards."""
         if self._sorted is None:
-            keys = self._numbers.keys() | self._unpacked.keys()
-            self._sorted = sorted(keys), sorted([key[::-1] for key in keys])
+            keys = [*self._numbers, *(key for key in list(self._unpacked) if key not in self._numbers)]
+            self._sorted = sorted(keys), sorted("\n".join(keys)[::-1].split("\n"))
         return self._sorted
 
 

@@ -19,7 +19,8 @@ class VectorIndex:
     """Each chunk's vector, and the row that it belongs to. A row's chunks follow each other."""
 
     def __init__(self, width: int) -> None:
-        self._chunks: Floats = np.empty((0, width), np.float32)
+        # Unlike an array, it grows without being copied.
+        self._floats, self._width = bytearray(), width
         self._owners: Rows = np.empty(0, np.intp)
         self._size = self._scans = 0
         self._screen = _Screen(width)
@@ -30,8 +31,9 @@ class VectorIndex:
     def add(self, owners: list[int], chunks: Floats) -> None:
         self._check(chunks)
         start, self._size = self._size, self._size + len(chunks)
-        self._chunks, self._owners = grown(self._chunks, self._size), grown(self._owners, self._size)
-        self._chunks[start : self._size], self._owners[start : self._size] = chunks, owners
+        self._floats += np.ascontiguousarray(chunks, np.float32).data
+        self._owners = grown(self._owners, self._size)
+        self._owners[start : self._size] = owners
 
     def remove(self, row: int) -> None:
         self._owners[self._owners == row] = NOWHERE
@@ -39,7 +41,7 @@ class VectorIndex:
     def nearest(self, query: Floats, limit: int, allowed: Mask | None = None) -> tuple[Rows, Floats]:
         """Rows with the cosine of their nearest chunk, in no order. The best `limit` are among them, and exact."""
         self._check(query)
-        chunks, owners = self._chunks[: self._size], self._owners[: self._size]
+        chunks, owners = np.frombuffer(self._floats, np.float32).reshape(-1, self._width), self._owners[: self._size]
         wanted = owners != NOWHERE
         if allowed is not None:
             wanted &= allowed[owners]
@@ -55,7 +57,7 @@ class VectorIndex:
         )
 
     def _check(self, vectors: Floats) -> None:
-        if vectors.shape[-1] != self._chunks.shape[1]:
+        if vectors.shape[-1] != self._width:
             raise other_width()
 
 
