@@ -32,6 +32,7 @@ class Word(NamedTuple):
 class Wording:
     words: tuple[Word, ...]
     """The words that carry meaning, in order."""
+    stems: frozenset[str]
     numbers: tuple[str, ...]
     tenses: frozenset[int]
     is_negated: bool
@@ -45,10 +46,6 @@ class Wording:
     @property
     def is_supposed(self) -> bool:
         return _TENSES.index("doubt") in self.tenses
-
-    @property
-    def stems(self) -> set[str]:
-        return {word.stem for word in self.words}
 
 
 @dataclass(frozen=True)
@@ -111,6 +108,7 @@ def wording(text: str, language: str | None) -> Wording:
             words.append(Word(_stem(token), rules.capitals_are_names and spelled[0].isupper()))
     return Wording(
         tuple(words),
+        frozenset(word.stem for word in words),
         tuple(numbers),
         frozenset(rules.tenses[token] for token in tokens if token in rules.tenses),
         not rules.negations.isdisjoint(tokens) or bool(language is None and _OTHER_NEGATIONS.search(text)),

@@ -65,14 +65,10 @@ def _work_of(draft: Draft) -> _Work:
 
 def _embed(deps: Dependencies, every: Sequence[_Work]) -> None:
     """The facts that the store's index may lack: also those that a delivery which was cut off has written."""
-    rows = [
-        (work, row)
-        for work in every
-        for row in work.draft.get(
-            work.draft.changes.reworded.union(seed.id for seed in work.draft.to_reconcile)
-        ).values()
-        if row.kind == Kind.FACT and not row.key
-    ]
+    rows = []
+    for work in every:
+        ids = work.draft.changes.reworded.union(fact.id for fact in work.draft.to_reconcile)
+        rows += [(work, row) for row in work.draft.get(ids).values() if row.kind == Kind.FACT and not row.key]
     if rows:
         rows.sort(key=lambda item: item[1].order)
         vectors = deps.encoder.passages([chunks_of(row, deps.encoder)[0] for _, row in rows])
@@ -95,12 +91,15 @@ def _judge(deps: Dependencies, every: Sequence[_Work]) -> None:
             fact.judge = VERSION
             draft.save(fact)
     judgements = deps.judge.judge([pair for _, _, pair in pairs]) if pairs else []
+    holders: dict[str, tuple[Draft, StoredMemory]] = {}
     for (draft, holder, pair), judgement in zip(pairs, judgements, strict=True):
         if judgement and not _can_wait(pair, judgement):
             judgement.other = pair[holder is pair[0]].id
             holder.judgements.append(judgement)
-            draft.save(holder)
-            draft.reconcile_later(holder)
+            holders[holder.id] = draft, holder
+    for draft, holder in holders.values():
+        draft.save(holder)
+        draft.reconcile_later(holder)
 
 
 def _is_judged(one: StoredMemory, two: StoredMemory) -> bool:

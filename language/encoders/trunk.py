@@ -23,6 +23,7 @@ DEPTHS = (4, 8)
 """After how many layers the states can be had."""
 KEPT_TOKENS = 16_384
 """How many tokens' states are kept (25 MB). Work that is to share a pass goes in portions well below this."""
+_POOLED = -1  # In place of a depth, for a text's vector.
 _GRAPHS = (GRAPH, *(f"from-{depth}.onnx" for depth in DEPTHS))
 _WEIGHTS_DIGEST = "7f0f8827e136"
 
@@ -75,11 +76,21 @@ class Trunk(CompiledModel):
     def meanings(self, texts: Sequence[Ids]) -> list[Vectors]:
         """Each text's unit vector by the default model, whichever one the store is embedded with."""
         framed = [tuple(self._tokenizer.framed(list(ids))) for ids in texts]
-        pooled = self.run_all(partial(self._through, stage=len(DEPTHS)), framed, len, bulk=True)
+        pooled = self.run_all(self._pooled, framed, len, bulk=True)
         return [vector / np.linalg.norm(vector) for vector in pooled]
 
     def _run(self, tokens: Tokens) -> Vectors:
-        return self._through(tuple(tokens[0]), len(DEPTHS))[None]
+        ids = tuple(tokens[0])
+        row = self._through(ids, len(DEPTHS))[None]
+        with self._lock:
+            self._states[ids, _POOLED] = row
+        return row
+
+    def _pooled(self, ids: Ids) -> Vectors:
+        """A fact is mostly embedded just before the judge asks for its meaning."""
+        with self._lock:
+            kept = self._states.get((ids, _POOLED))
+        return self._through(ids, len(DEPTHS)) if kept is None else kept[0]
 
     def _through(self, ids: Ids, stage: int) -> Vectors:
         """What that stage gives, from the deepest states that are kept."""
