@@ -1,4 +1,4 @@
-"""Fetches the rows that are worth scoring: from the mirror itself, or from a store that searches on its server."""
+"""Fetches the rows that are worth scoring: by keyword from the mirror, and by vector from wherever the vectors are."""
 
 from collections.abc import Sequence
 from itertools import repeat
@@ -27,8 +27,9 @@ def nominate(mirror: Mirror, allowed: Mask, terms: Sequence[str], vector: Floats
     """About `depth` allowed rows by keyword and by vector, and those better than them that are not allowed."""
 
     def fetch(limit: int, among: Mask | None = None) -> Nominees:
-        search = _in_memory if mirror.store.searched_in_memory else _on_server
-        found = search(mirror, terms, vector, space, limit, among)
+        with mirror.lock:
+            by_keyword = mirror.best_by_keyword(terms, limit, among)
+        found = by_keyword, _nearest(mirror, vector, space, limit, among)
         for rows, _ in found:
             # Rows may have come since `allowed` was made.
             rows[rows >= len(allowed)] = NOWHERE
@@ -48,23 +49,12 @@ def nominate(mirror: Mirror, allowed: Mask, terms: Sequence[str], vector: Floats
     return fetch(depth, allowed)
 
 
-def _in_memory(
-    mirror: Mirror, terms: Sequence[str], vector: Floats, space: Space, limit: int, among: Mask | None
-) -> tuple[Scored, Scored]:
-    with mirror.lock:
-        return mirror.best_by_keyword(terms, limit, among), mirror.best_by_vector(vector, space, limit, among)
-
-
-def _on_server(
-    mirror: Mirror, terms: Sequence[str], vector: Floats, space: Space, limit: int, among: Mask | None
-) -> tuple[Scored, Scored]:
-    def scored(scores: dict[str, float]) -> Scored:
-        # The store may be ahead of the mirror.
-        rows = np.fromiter(map(mirror.rows.get, scores, repeat(NOWHERE)), np.intp, len(scores))
-        return Scored(rows, np.fromiter(scores.values(), np.float32, len(scores)))
-
+def _nearest(mirror: Mirror, vector: Floats, space: Space, limit: int, among: Mask | None) -> Scored:
+    if mirror.store.vectors_in_memory:
+        with mirror.lock:
+            return mirror.best_by_vector(vector, space, limit, among)
     ids = None if among is None else [mirror.ids[row] for row in np.flatnonzero(among).tolist()]
-    found = mirror.store.candidates(
-        mirror.scope, mirror.revision, terms=terms, vector=vector, space=space, limit=limit, among=ids
-    )
-    return scored(found.keyword), scored(found.vector)
+    found = mirror.store.candidates(mirror.scope, mirror.revision, vector=vector, space=space, limit=limit, among=ids)
+    # The store may be ahead of the mirror.
+    rows = np.fromiter(map(mirror.rows.get, found.vector, repeat(NOWHERE)), np.intp, len(found.vector))
+    return Scored(rows, np.fromiter(found.vector.values(), np.float32, len(rows)))

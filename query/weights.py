@@ -9,7 +9,7 @@ class Weights:
     meaning: float = 1.0
     """The cosine, less what unrelated texts have."""
     keywords: float = 0.12
-    """The store's BM25."""
+    """BM25."""
     coverage: float = 1.0
     """How much of the query's wording the turn holds."""
     spread: float = 0.8

@@ -1,4 +1,4 @@
-"""Keyword scores in the embedded store, by rank-bm25."""
+"""Keyword scores over a snapshot's postings, by rank-bm25."""
 
 import math
 from collections import Counter

@@ -96,7 +96,7 @@ class Snapshot:
         return _best(rows, scores[rows], limit)
 
     def best_by_vector(self, vector: Floats | None, space: Space, limit: int, among: Mask | None = None) -> Scored:
-        """Only a store that is searched in memory gives its vectors."""
+        """Finds nothing unless the store has `vectors_in_memory`."""
         if vector is None or space not in self._spaces:
             return NO_ROWS
         allowed = None if among is None else self._fitted(among)

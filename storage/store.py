@@ -53,7 +53,7 @@ class EncodedRow(NamedTuple):
     body: bytes
     """See bodies.py. Its traits are current."""
     features: bytes
-    """See features.py. With vectors only where the store is searched in memory."""
+    """See features.py. With vectors only if the store has `vectors_in_memory`."""
 
 
 class Deletion(Output):
@@ -135,8 +135,8 @@ class Store(Protocol):
     A scope that was never written reads as empty. No call has a limit on the number of rows.
     """
 
-    searched_in_memory: bool
-    """Its candidates come from a snapshot, and not from a server."""
+    vectors_in_memory: bool
+    """They are searched in a snapshot, and not on a server."""
 
     @property
     def ledger(self) -> Ledger: ...

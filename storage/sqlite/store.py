@@ -36,7 +36,7 @@ _Place = tuple[int, bytes]
 
 
 class SqliteStore:
-    searched_in_memory = True
+    vectors_in_memory = True
 
     def __init__(self, folder: Path, snapshots: SnapshotCache[Any], bodies: BodyFormat) -> None:
         self._database = Database(folder / "store.db", MIGRATIONS, lazy=True)

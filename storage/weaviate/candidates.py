@@ -1,7 +1,6 @@
-"""The keyword and the vector query of a search, under way at the same time."""
+"""Weaviate's keyword and vector queries, by memory."""
 
-from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Sequence
 from operator import itemgetter
 from typing import Any
 
@@ -18,9 +17,6 @@ from nightfold.storage.weaviate.rows import matching, memory_id, parts_of
 from nightfold.storage.weaviate.table import MOST, Found, Table
 
 Scores = dict[str, float]
-
-# Its threads start on demand and are kept: gRPC's own futures would start one for each call.
-_BESIDE = ThreadPoolExecutor(32, "nightfold-keywords")
 
 
 def find_candidates(
@@ -40,13 +36,10 @@ def find_candidates(
         groups = [*([] if ids is None else [parts_of(ids)]), *(matching(Selection(kinds)).groups if kinds else [])]
         where = {"filters": Match(groups).filter()} if groups else {}
         size = limit if ids is None else min(limit, len(ids))
-        if vector is None:
-            found.keyword.update(_by_keyword(table, terms, size, where))
-        else:
-            by_keyword = _BESIDE.submit(_by_keyword, table, terms, size, where)
+        found.keyword.update(_by_keyword(table, terms, size, where))
+        if vector is not None:
             found.vector.update(_nearest(table, vector, space, size, where))
-            found.keyword.update(by_keyword.result())
-    return Candidates(_best(found.keyword.items(), limit), _best(found.vector.items(), limit))
+    return Candidates(_best(found.keyword, limit), _best(found.vector, limit))
 
 
 def _by_keyword(table: Table, terms: Sequence[str], limit: int, where: dict[str, Any]) -> Scores:
@@ -55,7 +48,7 @@ def _by_keyword(table: Table, terms: Sequence[str], limit: int, where: dict[str,
     query = {"query": " ".join(terms), "properties": ["terms"]}
     matches = table.search((), {"uuid": True, "score": True}, bm25_search=query, limit=limit, **where)
     # Weaviate leaves out the formula's constant factor.
-    return {key: found.metadata.score * (BM25_K1 + 1) for key, found in _by_memory(table, matches).items()}
+    return {key: found.score * (BM25_K1 + 1) for key, found in _by_memory(table, matches).items()}
 
 
 def _nearest(table: Table, vector: NDArray[np.float32], space: Space, limit: int, where: dict[str, Any]) -> Scores:
@@ -64,20 +57,20 @@ def _nearest(table: Table, vector: NDArray[np.float32], space: Space, limit: int
     size = limit + limit // 8 + 2
     while True:
         chunks = table.search((), {"uuid": True, "distance": True}, near_vector=query, limit=size, **where)
-        cosines = {key: 1 - found.metadata.distance for key, found in _by_memory(table, chunks).items()}
+        cosines = {key: 1 - found.distance for key, found in _by_memory(table, chunks).items()}
         if len(cosines) >= limit or len(chunks) < size or size >= 5 * MOST:
             return cosines
         size = min(3 * size, 5 * MOST)
 
 
-def _by_memory(table: Table, parts: Sequence[Found]) -> dict[str, Found]:
-    """Each memory's best part."""
-    best: dict[str, Found] = {}
-    for key, found in zip(memory_ids(table, parts), parts, strict=True):
+def _by_memory(table: Table, parts: Sequence[Found]) -> dict[str, Any]:
+    """The metadata of each memory's best part, which comes first."""
+    metadata, best = [found.metadata for found in parts], dict[str, Any]()
+    for key, each in zip(memory_ids(table, [each.id for each in metadata]), metadata, strict=True):
         if key is not None:
-            best.setdefault(key, found)
+            best.setdefault(key, each)
     return best
 
 
-def _best(scores: Iterable[tuple[str, float]], limit: int) -> Scores:
-    return dict(sorted(scores, key=itemgetter(1), reverse=True)[:limit])
+def _best(scores: Scores, limit: int) -> Scores:
+    return dict(sorted(scores.items(), key=itemgetter(1), reverse=True)[:limit])

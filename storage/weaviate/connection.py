@@ -1,6 +1,7 @@
 """The two ways into Weaviate: its client for collections and tenants, and the client's gRPC stubs for objects.
 
 The client's own queries retry an outage for a minute past their time-out, and decode every field of every result.
+Its stubs are not a public API, so its minor version is pinned. Only this file, table.py and filters.py import them.
 """
 
 import os
@@ -19,7 +20,7 @@ from weaviate import WeaviateClient
 from weaviate.classes.init import AdditionalConfig, Auth, Timeout
 from weaviate.connect import ConnectionParams, ProtocolParams
 from weaviate.exceptions import UnexpectedStatusCodeError, WeaviateBaseError
-from weaviate.proto.v1 import base_pb2, weaviate_pb2_grpc
+from weaviate.proto.v1 import base_pb2, tenants_pb2, weaviate_pb2_grpc
 
 from nightfold.schemas.errors import NightfoldError, SetupError, UnavailableError
 from nightfold.schemas.settings.weaviate import WeaviateSettings, cloud_grpc
@@ -27,6 +28,7 @@ from nightfold.storage.weaviate.errors import USAGE_LIMIT, NoCollectionError, re
 from nightfold.storage.weaviate.indexing import IndexingWaits
 
 _GRPC_PORT = 50051
+_ACTIVE = (tenants_pb2.TENANT_ACTIVITY_STATUS_HOT, tenants_pb2.TENANT_ACTIVITY_STATUS_ACTIVE)
 # They outlast a collection's creation, a tenant's change of state and a pause in reconnecting, not an outage.
 _RETRY_PAUSES = (0.02, 0.1, 0.4)
 _PASSING = (UnavailableError, NoCollectionError)
@@ -96,6 +98,14 @@ class Connection:
             if type(failure) not in _PASSING or time.monotonic() + pause >= deadline:
                 raise failure
             time.sleep(pause)
+
+    def active_tenants(self, collection: str, names: list[str] | None) -> list[str]:
+        """Among these names, or all."""
+        request = tenants_pb2.TenantsGetRequest(
+            collection=collection, names=None if names is None else {"values": names}
+        )
+        tenants = self.call("TenantsGet", request, write=True).tenants
+        return [tenant.name for tenant in tenants if tenant.activity_status in _ACTIVE]
 
     @contextmanager
     def admin(self) -> Iterator[WeaviateClient]:

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Sequence
 
 from nightfold.schemas.base import digest
-from nightfold.storage.weaviate.table import Found, Table, fields
+from nightfold.storage.weaviate.table import Table, fields
 
 # Marks an object whose id does not tell its memory's.
 _INDIRECT = "00000000"
@@ -25,9 +25,8 @@ def part_id(memory_id: str, part: int) -> str:
     return str(uuid.UUID(memory_id if direct else _INDIRECT + digest(memory_id, part)[len(_INDIRECT) :]))
 
 
-def memory_ids(table: Table, parts: Sequence[Found]) -> list[str | None]:
-    """None for a part that was deleted meanwhile."""
-    keys = [found.metadata.id for found in parts]
+def memory_ids(table: Table, keys: Sequence[str]) -> list[str | None]:
+    """By object id. None for a part that was deleted meanwhile."""
     owners = {key: _owners.get(key) if key.startswith(_INDIRECT) else key.replace("-", "") for key in keys}
     if len(_owners) > _MOST_REMEMBERED:
         _owners.clear()

@@ -30,7 +30,7 @@ from nightfold.storage.weaviate.tenants import ActiveTenants
 
 
 class WeaviateStore:
-    searched_in_memory = False
+    vectors_in_memory = False
 
     def __init__(self, settings: WeaviateSettings, bodies: BodyFormat) -> None:
         self._connection, self._format = Connection(settings), bodies

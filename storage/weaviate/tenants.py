@@ -6,7 +6,6 @@ import threading
 import time
 
 from cachetools import LRUCache
-from weaviate.proto.v1 import tenants_pb2
 
 from nightfold.schemas.errors import NightfoldError, SetupError
 from nightfold.storage.weaviate.schema import Schema
@@ -16,7 +15,6 @@ logger = logging.getLogger(__name__)
 _SURVEY_SECONDS = 15
 # Listing every tenant is slow where there are many, so it may take only this share of the time.
 _SURVEY_SHARE = 0.02
-_ACTIVE = (tenants_pb2.TENANT_ACTIVITY_STATUS_HOT, tenants_pb2.TENANT_ACTIVITY_STATUS_ACTIVE)
 
 
 class ActiveTenants:
@@ -86,9 +84,5 @@ class ActiveTenants:
             self._schema.deactivate(active)
 
     def _active(self, names: list[str] | None = None) -> list[str]:
-        if not self._schema.exists(ask=True):
-            return []
-        only = None if names is None else {"values": names}
-        request = tenants_pb2.TenantsGetRequest(collection=self._schema.name, names=only)
-        tenants = self._schema.connection.call("TenantsGet", request, write=True).tenants
-        return [tenant.name for tenant in tenants if tenant.activity_status in _ACTIVE]
+        exists = self._schema.exists(ask=True)
+        return self._schema.connection.active_tenants(self._schema.name, names) if exists else []
