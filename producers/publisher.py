@@ -68,7 +68,7 @@ class Publisher:
     def prepare(self, events: Sequence[Event]) -> list[Event]:
         """Clean and stamp them all before any is sent: a bad one stops the call whole."""
         prepared = []
-        for place, event in enumerate(giving_way(events)):
+        for place, event in enumerate(events):
             try:
                 cleaned = clean_event(event, self._settings, self._blobs)
                 self._secrets.redact(event, cleaned)
