@@ -1,9 +1,9 @@
 """Search and context over any store."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from nightfold.language.encoders.base import Encoder, Reranker, Vectors
-from nightfold.query.block.gather import Gatherer
 from nightfold.query.block.topics import Topics
 from nightfold.query.filters import conditions
 from nightfold.query.finder import Finder
@@ -33,7 +33,7 @@ class Searcher:
     ) -> None:
         self._settings, self._topics = settings, Topics(encoder)
         self._store, self._shelves, self._mirrors = store, shelves, mirrors
-        self.finder = Finder(encoder, reranker)
+        self.finder = Finder(cache(encoder), reranker)
 
     def mirror(self, scope: Scope) -> Mirror:
         """Checked against the ledger, so it has every write that was confirmed."""
@@ -47,6 +47,8 @@ class Searcher:
         return [hit_of(result) for result in results if result.score >= (request.min_score or 0)]
 
     def context_parts(self, tenant: str, request: ContextRequest, pending: Sequence[Memory] = ()) -> ContextParts:
+        from nightfold.query.block.gather import Gatherer  # A process that only searches is spared its modules.
+
         mirrors = self._current(tenant, request)
         return Gatherer(self.finder, self._topics, self._settings, mirrors, request).gather(pending)
 

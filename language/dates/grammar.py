@@ -68,8 +68,8 @@ class Grammar:
         words = {name: _by_word(entries) for name, entries in table["words"].items()}
         edge = "[a-zäöüß0-9_]" if table.get("spaced", True) else "(?!)"
         self._patterns = [_Pattern(source, words, edge) for source in table["patterns"]]
-        self.past = re.compile(table["past"])
-        self.future = re.compile(table["future"])
+        self.past: str = table["past"]
+        self.future: str = table["future"]
         self._cues = set[str]().union(*(cues for pattern in self._patterns for cues in pattern.cues))
 
     def patterns_for(self, present: set[str]) -> list[_Pattern]:

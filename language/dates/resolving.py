@@ -78,7 +78,7 @@ def _tense(text: str, span: tuple[int, int], grammar: Grammar) -> int:
     """-1 if the sentence around the span looks back, 1 if it looks ahead, else 0."""
     before = _SENTENCE_END.split(text[max(0, span[0] - _CLAUSE_REACH) : span[1]])[-1]
     sentence = before + _SENTENCE_END.split(text[span[1] : span[1] + _CLAUSE_REACH])[0]
-    return 1 if grammar.future.search(sentence) else -1 if grammar.past.search(sentence) else 0
+    return 1 if re.search(grammar.future, sentence) else -1 if re.search(grammar.past, sentence) else 0
 
 
 def _resolve(fields: Fields, today: date, tense: int) -> DateRange | None:
