@@ -26,7 +26,7 @@ from nightfold.schemas.errors import InvalidInputError, LimitError, NotFoundErro
 from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.reports import DeadLetter
 from nightfold.schemas.stored import WORKING
-from nightfold.storage.shelves import ScopeState
+from nightfold.storage.ledger_tables import ScopeState
 from nightfold.storage.store import Record
 
 _CONFIRMED_SECONDS = 0.1
@@ -57,10 +57,10 @@ class Applier:
             else:
                 by_scope[item.scope].append(item)
         nameless += self._forward(strays)
-        deps.shelves.dead_letters.put(*nameless)
+        deps.tables.dead_letters.put(*nameless)
         if nameless:
             metrics.OUTCOMES.labels(OutcomeStatus.REJECTED).inc(len(nameless))
-        states = deps.shelves.states(by_scope).values()
+        states = deps.tables.states(by_scope).values()
         with store.atomic(self.confirm) if self._begun else nullcontext():
             for state in (state for state in states if state.scope in self._begun):
                 store.mend(state.scope, state.version)
@@ -113,7 +113,7 @@ class Applier:
 
     def _dispatch(self, draft: Draft, items: Sequence[Item]) -> None:
         forwarded = any(item.origin != item.position for item in items)
-        erasure = self._deps.shelves.erasures.get(draft.scope.key) if forwarded else None
+        erasure = self._deps.tables.erasures.get(draft.scope.key) if forwarded else None
         for item in items:
             if erasure and item.origin != item.position and item.at <= erasure.at:
                 draft.set_outcome(item, OutcomeStatus.REJECTED, "It was published before its user was erased.")
@@ -169,6 +169,6 @@ def _goes_alone(items: Sequence[Item]) -> bool:
 def _count_outcomes(step: Step) -> None:
     now = utc_now()
     for item in step.items:
-        verdict = step.draft.changes.verdicts.get(item.position)
-        metrics.OUTCOMES.labels(verdict.status if verdict else OutcomeStatus.STORED).inc()
+        outcome = step.draft.changes.outcomes.get(item.position)
+        metrics.OUTCOMES.labels(outcome.status if outcome else OutcomeStatus.STORED).inc()
         metrics.DELAY_SECONDS.observe(max((now - item.at).total_seconds(), 0))

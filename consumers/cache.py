@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from nightfold.schemas.base import Scope
 from nightfold.schemas.memories import Kind
 from nightfold.schemas.stored import StoredMemory
-from nightfold.storage.shelves import ScopeState
+from nightfold.storage.ledger_tables import ScopeState
 from nightfold.storage.store import Revision
 
 _MOST_ROWS_KEPT = 20_000

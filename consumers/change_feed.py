@@ -9,7 +9,7 @@ from nightfold.schemas.base import digest
 from nightfold.schemas.feed import ChangeItem
 from nightfold.schemas.memories import Action, LinkType
 from nightfold.schemas.stored import WORKING, StoredMemory
-from nightfold.storage.shelves import Outbox, Shelves
+from nightfold.storage.ledger_tables import LedgerTables, Outbox
 
 
 def name_actors(step: Step) -> None:
@@ -27,9 +27,9 @@ def name_actors(step: Step) -> None:
             entry.actor = actors[entry.by]
 
 
-def fill_outboxes(shelves: Shelves, steps: Sequence[Step]) -> list[ChangeItem]:
+def fill_outboxes(tables: LedgerTables, steps: Sequence[Step]) -> list[ChangeItem]:
     """Before any row is written. Returns their items: this delivery's, and those of one that was cut off."""
-    earlier = shelves.outboxes.get_many([draft.scope.key for draft, _ in steps])
+    earlier = tables.outboxes.get_many([draft.scope.key for draft, _ in steps])
     boxes, every = [], []
     for step in steps:
         draft = step.draft
@@ -38,7 +38,7 @@ def fill_outboxes(shelves: Shelves, steps: Sequence[Step]) -> list[ChangeItem]:
         if changes := list({item.id: item for item in (*owed, *_changes(step))}.values()):
             boxes.append(Outbox(scope_key=draft.scope.key, version=draft.state.version, items=changes))
             every += changes
-    shelves.outboxes.put(*boxes)
+    tables.outboxes.put(*boxes)
     return every
 
 

@@ -15,8 +15,8 @@ from nightfold.producers.signing import CommandKeys
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.feed import Feed
 from nightfold.storage.header import Editions
+from nightfold.storage.ledger_tables import LedgerTables
 from nightfold.storage.log import Log
-from nightfold.storage.shelves import Shelves
 
 if TYPE_CHECKING:
     from nightfold.language.media.models import MediaModels
@@ -29,7 +29,7 @@ class Dependencies:
     log: Log
     feed: Feed
     editions: Editions
-    shelves: Shelves
+    tables: LedgerTables
     keys: CommandKeys
     blobs: Callable[[], "Blobs"]
     media_models: Callable[[], "MediaModels"]

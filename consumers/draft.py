@@ -17,7 +17,7 @@ from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.reports import DeadLetter
 from nightfold.schemas.stored import WORKING, StoredMemory, judged_tag
 from nightfold.storage.changeset import ChangeSet
-from nightfold.storage.shelves import ScopeState, Verdict
+from nightfold.storage.ledger_tables import ScopeState, StoredOutcome
 from nightfold.storage.store import Selection, Store
 
 
@@ -130,7 +130,7 @@ class Draft:
         code: str | None = None,
         counts: Mapping[str, int] | None = None,
     ) -> None:
-        self.changes.verdicts[item.position] = Verdict(
+        self.changes.outcomes[item.position] = StoredOutcome(
             scope_key=self.scope.key,
             position=item.delivery.position,
             at=item.delivery.appended_at,

@@ -12,7 +12,7 @@ from nightfold.consumers.dependencies import Dependencies
 from nightfold.producers.wire import encode_command
 from nightfold.schemas.commands import Command
 from nightfold.schemas.errors import NightfoldError
-from nightfold.storage.shelves import Extraction, Recording, Shelf
+from nightfold.storage.ledger_tables import Extraction, LedgerTable, Recording
 
 logger = logging.getLogger(__name__)
 
@@ -26,10 +26,10 @@ _LOOK_AHEAD = 1000
 
 @dataclass
 class JobQueue(Generic[Job]):
-    """It is a shelf in the store, so no job is lost with a worker. Doing one twice does no harm."""
+    """It is a table of the ledger, so no job is lost with a worker. Doing one twice does no harm."""
 
     deps: Dependencies
-    shelf: Shelf[Job]
+    table: LedgerTable[Job]
     work: Callable[[Dependencies, Job], Command]
     stop: threading.Event
     at_once: int = 1
@@ -44,11 +44,11 @@ class JobQueue(Generic[Job]):
                     list(pool.map(self._do, jobs) if len(jobs) > 1 else map(self._do, jobs))
                     self.stop.wait(0 if jobs else _IDLE_SECONDS)
                 except NightfoldError as error:
-                    logger.warning("Work is put off", extra={"queue": self.shelf.name, "reason": str(error)})
+                    logger.warning("Work is put off", extra={"queue": self.table.name, "reason": str(error)})
                     self.stop.wait(_OUTAGE_SECONDS)
 
     def _next_jobs(self) -> list[Job]:
-        waiting = {job.model_dump_json(): job for job in self.shelf.find(limit=_LOOK_AHEAD)}
+        waiting = {job.model_dump_json(): job for job in self.table.find(limit=_LOOK_AHEAD)}
         now, times = time.time(), {}
         for key, job in waiting.items():
             ours = self.deps.log.home(job.user_id) in self.deps.partitions

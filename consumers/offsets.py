@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.reports import Incident, IncidentKind
 from nightfold.storage.checkpoints import Checkpoint
+from nightfold.storage.ledger_tables import LedgerTables
 from nightfold.storage.log import Delivery, Extent, Log, OwnershipLostError, Subscription
-from nightfold.storage.shelves import Shelves
 
 logger = logging.getLogger(__name__)
 
@@ -18,8 +18,8 @@ _IDLE_SECONDS = 3.0
 
 
 class OffsetTracker:
-    def __init__(self, log: Log, shelves: Shelves, batch_size: int) -> None:
-        self._log, self._shelves = log, shelves
+    def __init__(self, log: Log, tables: LedgerTables, batch_size: int) -> None:
+        self._log, self._tables = log, tables
         self._batch_span = 2 * batch_size  # A transaction's marker may follow each record.
         self._begun: dict[int, int] = {}
         """By partition, how far a batch may have reached that was cut off before this worker took it up."""
@@ -36,7 +36,7 @@ class OffsetTracker:
             return True
         if not (places := subscription.places()):
             return True
-        stored = {int(key): found for key, found in self._shelves.checkpoints.get_many(list(map(str, places))).items()}
+        stored = {int(key): found for key, found in self._tables.checkpoints.get_many(list(map(str, places))).items()}
         self._followed = {p: found for p, found in self._followed.items() if found == stored.get(p)}
         follows_on = all(p in self._followed and self._followed[p].offset == place for p, place in places.items())
         if since_look < _TRUSTED_SECONDS and follows_on and all(map(self._is_of_the_same_log, deliveries)):
@@ -57,12 +57,12 @@ class OffsetTracker:
                 latest = max(delivery.appended_at, old.latest or delivery.appended_at)
                 update = {"offset": offset + 1, "after_last": offset + 1, "latest": latest}
                 moved[partition] = old.model_copy(update=update)
-        self._shelves.checkpoints.put(*moved.values())
+        self._tables.checkpoints.put(*moved.values())
         self._followed |= moved
 
     def confirm(self) -> None:
         """In a batch. Writing on to a store that was put back meanwhile would hide its gap."""
-        stored = self._shelves.checkpoints.get_many(list(map(str, self._followed)))
+        stored = self._tables.checkpoints.get_many(list(map(str, self._followed)))
         if any(stored.get(str(partition)) != followed for partition, followed in self._followed.items()):
             raise OwnershipLostError("The store's checkpoints have changed during a batch.")
 
@@ -99,7 +99,7 @@ class OffsetTracker:
             stored[partition] = new
         if in_batch and changed:
             subscription.confirm()
-        self._shelves.checkpoints.put(*changed)
+        self._tables.checkpoints.put(*changed)
         for partition, offset in moves.items():
             subscription.seek(partition, offset)
         self._followed = stored
@@ -117,23 +117,23 @@ class OffsetTracker:
                 self._record(self._followed[partition].incident(IncidentKind.STORE_WENT_BACK, utc_now()))
 
     def _record(self, incident: Incident) -> None:
-        if not self._shelves.incidents.get(incident.id):
+        if not self._tables.incidents.get(incident.id):
             logger.error("The log and the store disagree", extra={"kind": incident.kind, "part": incident.partition})
-            self._shelves.incidents.put(incident)
+            self._tables.incidents.put(incident)
 
     def _first_checkpoints(self, places: Mapping[int, int], extents: Mapping[int, Extent]) -> dict[int, Checkpoint]:
         """A store starts at the beginning. One of format 1 has only watermarks to tell how far it has come."""
         first = {partition: Checkpoint.beginning(extents[partition]) for partition in places}
         generations = {extent.generation for extent in extents.values()}
-        states = self._shelves.scopes.find() if places else ()
+        states = self._tables.scopes.find() if places else ()
         marks = [(s, s.watermark) for s in states if s.watermark and not s.watermark_at]
         if marks := [(state, mark) for state, mark in marks if mark.generation in generations]:
             for partition, checkpoint in first.items():
                 reached = max((mark.offset + 1 for _, mark in marks if mark.partition == partition), default=2**63)
                 checkpoint.offset = max(extents[partition].start, min(places[partition], reached))
         # The checkpoints first: once the watermarks have times, nothing tells that the store is an old one.
-        with self._shelves.mending():
-            self._shelves.checkpoints.put(*first.values())
+        with self._tables.mending():
+            self._tables.checkpoints.put(*first.values())
         own = (state for state, mark in marks if mark.partition in first)
-        self._shelves.scopes.put(*(s.model_copy(update={"watermark_at": utc_now()}).for_storing() for s in own))
+        self._tables.scopes.put(*(s.model_copy(update={"watermark_at": utc_now()}).for_storing() for s in own))
         return first

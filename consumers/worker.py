@@ -24,8 +24,8 @@ from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.commands import Repair
 from nightfold.schemas.errors import InvalidInputError, NightfoldError, UnavailableError
 from nightfold.schemas.reports import OWN_FAULT, DeadLetter
+from nightfold.storage.ledger_tables import seconds
 from nightfold.storage.log import Delivery, OwnershipLostError, Subscription
-from nightfold.storage.shelves import seconds
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Worker:
         self._deps, self._on_progress = deps, on_progress
         self._stop = threading.Event()
         self._to_repair: set[Scope] = set()
-        self._offsets = OffsetTracker(deps.log, deps.shelves, deps.settings.batch_size)
+        self._offsets = OffsetTracker(deps.log, deps.tables, deps.settings.batch_size)
         self._batch_size = deps.settings.batch_size
         self._faults = 0.0
         self._next_cleanup = 0.0
@@ -89,9 +89,9 @@ class Worker:
 
     def _start_queues(self) -> list[threading.Thread]:
         deps = self._deps
-        runs = [JobQueue(deps, deps.shelves.recordings, transcribe_next, self._stop).run]
+        runs = [JobQueue(deps, deps.tables.recordings, transcribe_next, self._stop).run]
         if deps.settings.llm_url:
-            runs.append(JobQueue(deps, deps.shelves.extractions, ask_llm, self._stop, _LLM_CALLS_AT_ONCE).run)
+            runs.append(JobQueue(deps, deps.tables.extractions, ask_llm, self._stop, _LLM_CALLS_AT_ONCE).run)
         threads = [threading.Thread(target=run, name="nightfold-queue", daemon=True) for run in runs]
         for thread in threads:
             thread.start()
@@ -108,7 +108,7 @@ class Worker:
         begun = {item.scope for item in items if self._offsets.may_be_begun(item.delivery)}
         applier, started = Applier(self._deps, partial(self._confirm, subscription), begun), time.monotonic()
         try:
-            with metrics.BATCH_SECONDS.time(), self._deps.shelves.mending() if begun else nullcontext():
+            with metrics.BATCH_SECONDS.time(), self._deps.tables.mending() if begun else nullcontext():
                 self._apply(applier, items)
             self._on_progress()
             applier.confirm()
@@ -201,10 +201,10 @@ class Worker:
         if time.monotonic() < self._next_cleanup:
             return
         self._next_cleanup = time.monotonic() + _CLEANUP_SECONDS
-        settings, shelves = self._deps.settings, self._deps.shelves
-        shelves.verdicts.remove_up_to(seconds(utc_now() - timedelta(days=settings.outcome_days)))
+        settings, tables = self._deps.settings, self._deps.tables
+        tables.outcomes.remove_up_to(seconds(utc_now() - timedelta(days=settings.outcome_days)))
         self._deps.feed.tidy()
-        shelves.dead_letters.remove_up_to(seconds(utc_now() - timedelta(days=settings.dead_letter_days)))
+        tables.dead_letters.remove_up_to(seconds(utc_now() - timedelta(days=settings.dead_letter_days)))
 
 
 def _still_owns(subscription: Subscription) -> bool:

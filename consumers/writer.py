@@ -12,7 +12,7 @@ from nightfold.consumers.commands.erase import remove_user
 from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft, Step
 from nightfold.storage.changeset import ChangeSet
-from nightfold.storage.shelves import Shelves
+from nightfold.storage.ledger_tables import LedgerTables
 from nightfold.storage.store import Record
 
 Confirm = Callable[[], None]
@@ -21,35 +21,35 @@ Confirm = Callable[[], None]
 
 def write(deps: Dependencies, steps: Sequence[Step], indexed: Mapping[str, Record], confirm: Confirm) -> None:
     """`indexed` has the terms and vectors of the reworded rows."""
-    shelves, drafts = deps.shelves, [step.draft for step in steps]
+    tables, drafts = deps.tables, [step.draft for step in steps]
     with drafts[0].store.atomic(confirm):
-        feed_items = fill_outboxes(shelves, steps)
+        feed_items = fill_outboxes(tables, steps)
         for draft in drafts:
             confirm()
-            _write_tombstones(shelves, draft.changes)
+            _write_tombstones(tables, draft.changes)
             _write_rows(draft, indexed, confirm)
             confirm()
             _write_the_rest(deps, draft)
         confirm()
         # Before the watermarks, which would have a redelivery skip them.
         deps.feed.write(feed_items)
-        shelves.verdicts.put(*(verdict for draft in drafts for verdict in draft.changes.verdicts.values()))
+        tables.outcomes.put(*(outcome for draft in drafts for outcome in draft.changes.outcomes.values()))
         for step in steps:
             _advance_state(step)
-        shelves.scopes.put(*(draft.state.for_storing() for draft in drafts))
+        tables.scopes.put(*(draft.state.for_storing() for draft in drafts))
         # After them, since a caller who waits for a job reads its result as soon as the job is gone.
-        shelves.recordings.remove(job for draft in drafts for job in draft.changes.finished_recordings)
-        shelves.extractions.remove(job for draft in drafts for job in draft.changes.finished_extractions)
+        tables.recordings.remove(job for draft in drafts for job in draft.changes.finished_recordings)
+        tables.extractions.remove(job for draft in drafts for job in draft.changes.finished_extractions)
 
 
-def _write_tombstones(shelves: Shelves, changes: ChangeSet) -> None:
+def _write_tombstones(tables: LedgerTables, changes: ChangeSet) -> None:
     """Before any row goes: a redelivery learns from them what is left to remove."""
     if changes.erasure:
-        shelves.erasures.put(changes.erasure)
+        tables.erasures.put(changes.erasure)
     # A redelivery that finds the main tombstone takes these as written.
-    shelves.tombstones.put(*changes.copy_tombstones)
+    tables.tombstones.put(*changes.copy_tombstones)
     if changes.tombstone:
-        shelves.tombstones.put(changes.tombstone)
+        tables.tombstones.put(changes.tombstone)
 
 
 def _write_rows(draft: Draft, indexed: Mapping[str, Record], confirm: Confirm) -> None:
@@ -68,21 +68,21 @@ def _write_rows(draft: Draft, indexed: Mapping[str, Record], confirm: Confirm) -
 
 
 def _write_the_rest(deps: Dependencies, draft: Draft) -> None:
-    shelves, changes = deps.shelves, draft.changes
+    tables, changes = deps.tables, draft.changes
     if changes.erasure:
         remove_user(deps, draft.store, draft.scope, changes.erasure.at)
     if changes.deleted_attachments:
         deps.blobs().delete(draft.scope, changes.deleted_attachments)
-    shelves.dead_letters.put(*changes.dead_letters)
-    shelves.dead_letters.remove(changes.deleted_letters)
-    shelves.recordings.put(*changes.queued_recordings)
-    shelves.extractions.put(*changes.queued_extractions)
-    shelves.extractions.remove(changes.cancelled_extractions)
-    shelves.failed_extractions.put(*changes.failed_extractions)
-    shelves.failed_extractions.remove(changes.cleared_failures)
+    tables.dead_letters.put(*changes.dead_letters)
+    tables.dead_letters.remove(changes.deleted_letters)
+    tables.recordings.put(*changes.queued_recordings)
+    tables.extractions.put(*changes.queued_extractions)
+    tables.extractions.remove(changes.cancelled_extractions)
+    tables.failed_extractions.put(*changes.failed_extractions)
+    tables.failed_extractions.remove(changes.cleared_failures)
     # Last, since a redelivery that finds it takes the run as done.
     if changes.run_part:
-        shelves.run_parts.put(changes.run_part)
+        tables.run_parts.put(changes.run_part)
 
 
 def _advance_state(step: Step) -> None:

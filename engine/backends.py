@@ -8,8 +8,8 @@ from nightfold.producers.signing import CommandKeys
 from nightfold.schemas.settings.combined import Settings
 from nightfold.storage.feed import Feed, LedgerFeed
 from nightfold.storage.header import Editions
+from nightfold.storage.ledger_tables import LedgerTables
 from nightfold.storage.log import Log
-from nightfold.storage.shelves import Shelves
 from nightfold.storage.store import Store
 
 if TYPE_CHECKING:
@@ -75,8 +75,8 @@ class Backends:
         return new_cache(self.settings)
 
     @_Once
-    def shelves(self) -> Shelves:
-        return Shelves(self.base_store.ledger)
+    def tables(self) -> LedgerTables:
+        return LedgerTables(self.base_store.ledger)
 
     @_Once
     def feed(self) -> Feed:
@@ -86,7 +86,7 @@ class Backends:
 
     @_Once
     def command_keys(self) -> CommandKeys:
-        return CommandKeys(self.settings, lambda: self.shelves)
+        return CommandKeys(self.settings, lambda: self.tables)
 
     @_Once
     def editions(self) -> Editions:
@@ -134,7 +134,7 @@ class Backends:
 
             self._searching = (
                 store,
-                Searcher(store, self.shelves, self.mirrors, self.settings, self.encoder, self.reranker),
+                Searcher(store, self.tables, self.mirrors, self.settings, self.encoder, self.reranker),
             )
         return self._searching[1]
 
@@ -146,7 +146,7 @@ class Backends:
             self.log,
             self.feed,
             self.editions,
-            self.shelves,
+            self.tables,
             self.command_keys,
             lambda: self.blobs,
             lambda: self.media_models,

@@ -72,7 +72,7 @@ class Deletion:
         """The memories of any status that mention these."""
         from nightfold.language.mentions import Subject
 
-        store, revision, found = self._backends.store, self._backends.shelves.state(scope).revision, dict[str, Memory]()
+        store, revision, found = self._backends.store, self._backends.tables.state(scope).revision, dict[str, Memory]()
         for subject in map(Subject, statements):
             ids = store.candidates(scope, revision, terms=sorted(subject.stems), limit=_CANDIDATES).keyword
             rows = (row for row in store.get(scope, ids).values() if row.kind in (Kind.FACT, Kind.EPISODE))
@@ -86,7 +86,7 @@ class Deletion:
         subjects = [Subject(statement) for statement in statements]
         return [
             letter.id
-            for letter in self._backends.shelves.dead_letters.find(owner=scope.key)
+            for letter in self._backends.tables.dead_letters.find(owner=scope.key)
             for text in [_JSON_ESCAPES.sub(lambda found: json.loads(f'"{found[0]}"', strict=False), letter.payload)]
             if any(subject.is_mentioned_in(text.encode(errors="replace").decode()) for subject in subjects)
         ]

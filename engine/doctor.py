@@ -175,7 +175,7 @@ def _store(backends: Backends) -> Iterator[Finding]:
     # Only a write shows a key without rights, a full disk or, while the store is empty, a wrong gRPC address.
     store.ledger.put("doctor", [Document("probe", "{}")])
     store.ledger.delete("doctor", ["probe"])
-    yield _ok("store", f"{store.describe()} holds {backends.shelves.scopes.count():,} users.")
+    yield _ok("store", f"{store.describe()} holds {backends.tables.scopes.count():,} users.")
 
 
 def _incidents(backends: Backends) -> Iterator[Finding]:

@@ -16,25 +16,25 @@ from nightfold.schemas.edits import Part
 from nightfold.schemas.memories import Action, Kind, LinkType
 from nightfold.schemas.reports import MOST_CHANGES, Effect, Effects, Removal
 from nightfold.schemas.stored import WORKING, StoredMemory
-from nightfold.storage.shelves import Tombstone
+from nightfold.storage.ledger_tables import Tombstone
 
 _BY = "preview"
 
 
 def of_forgetting(backends: Backends, scope: Scope, memory_id: str) -> Removal:
-    draft = Draft(backends.store, backends.shelves.state(scope))
+    draft = Draft(backends.store, backends.tables.state(scope))
     return _effects(backends, draft, tombstone_for(draft, draft.require(memory_id), utc_now()))
 
 
 def of_erasing(backends: Backends, scope: Scope, part: Part) -> Removal:
-    draft = Draft(backends.store, backends.shelves.state(scope))
+    draft = Draft(backends.store, backends.tables.state(scope))
     removal = _effects(backends, draft, tombstone_for_part(draft, part, _BY, utc_now()))
-    removal.counts |= +Counter(dead_letter=len(letters_in(backends.shelves, scope, part)))
+    removal.counts |= +Counter(dead_letter=len(letters_in(backends.tables, scope, part)))
     return removal
 
 
 def of_restoring(backends: Backends, scope: Scope, memory_id: str) -> Effects:
-    draft = Draft(backends.store, backends.shelves.state(scope))
+    draft = Draft(backends.store, backends.tables.state(scope))
     make_active(backends.worker_dependencies(), draft, draft.require(memory_id), utc_now(), _BY)
     items = sorted(_differences(backends, draft), key=lambda item: not item.before or item.before.id != memory_id)
     return Effects(items=items[:MOST_CHANGES], total=len(items))
@@ -43,7 +43,7 @@ def of_restoring(backends: Backends, scope: Scope, memory_id: str) -> Effects:
 def of_undoing(backends: Backends, commands: Iterable[Undo]) -> Effects:
     found = Effects()
     for command in commands:
-        draft = Draft(backends.store, backends.shelves.state(Scope(command.tenant, command.user_id)))
+        draft = Draft(backends.store, backends.tables.state(Scope(command.tenant, command.user_id)))
         undo_run(backends.worker_dependencies(), draft, command, utc_now())
         items = list(_differences(backends, draft))
         found.items += items[: MOST_CHANGES - len(found.items)]

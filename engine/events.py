@@ -48,8 +48,8 @@ class Events:
 
     def _may_be_gone(self, scope: Scope) -> bool:
         """Whether some of this user's events have left no trace, and none waits in the log."""
-        shelves, log = self._backends.shelves, self._backends.log
-        if not (shelves.state(scope).purged_at or shelves.incidents.count()):
+        tables, log = self._backends.tables, self._backends.log
+        if not (tables.state(scope).purged_at or tables.incidents.count()):
             return False
         try:
             extent = log.extents({})[log.home(scope.user_id)]

@@ -24,7 +24,7 @@ _MOST_CLAUSES = 200
 
 def explain(backends: Backends, scope: Scope, outcome: Outcome) -> Explanation:
     found = Explanation(event_id=outcome.event_id, status=outcome.status, reason=outcome.reason)
-    draft = Draft(backends.store, backends.shelves.state(scope))
+    draft = Draft(backends.store, backends.tables.state(scope))
     turn = next(iter(draft.get([episode_id(scope, outcome.event_id)]).values()), None)
     if turn is None or turn.has_expired(utc_now()):
         gone = (

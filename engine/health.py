@@ -9,7 +9,7 @@ from nightfold.engine.runs import Runs
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.errors import NightfoldError
 from nightfold.schemas.reports import OWN_FAULT, DeadLetter, PipelineStatus
-from nightfold.storage.shelves import Extraction, Shelf
+from nightfold.storage.ledger_tables import Extraction, LedgerTable
 
 _LETTERS_LOOKED_AT = 20
 _WITHHELD = "not shown to an API key"
@@ -36,18 +36,18 @@ class Health:
     def tenant_status(self, tenant: str, *, operator: bool) -> PipelineStatus:
         """All share the lag. Only the operator sees addresses and problems, which may quote another tenant."""
 
-        def own(total: int, shelf: Shelf[DeadLetter] | Shelf[Extraction]) -> int:
-            return total and sum(item.tenant == tenant for item in shelf.find())
+        def own(total: int, table: LedgerTable[DeadLetter] | LedgerTable[Extraction]) -> int:
+            return total and sum(item.tenant == tenant for item in table.find())
 
-        status, shelves = self.status(), self._backends.shelves
+        status, tables = self.status(), self._backends.tables
         status.last_consolidation = status.last_consolidation and self._runs.last_finished(tenant)
         if not operator:
             status.log = status.store = _WITHHELD
             if status.problems:
                 status.problems = ["Something needs attention. `nightfold status` on the server says what."]
-            status.dead_letters = own(status.dead_letters, shelves.dead_letters)
-            status.pending_extractions = own(status.pending_extractions, shelves.extractions)
-            status.failed_extractions = own(status.failed_extractions, shelves.failed_extractions)
+            status.dead_letters = own(status.dead_letters, tables.dead_letters)
+            status.pending_extractions = own(status.pending_extractions, tables.extractions)
+            status.failed_extractions = own(status.failed_extractions, tables.failed_extractions)
         return status
 
     def metrics(self) -> bytes:
@@ -81,23 +81,23 @@ class Health:
             status.problems.append(f"The oldest pending record has waited {age:,.0f} s. {remedy}")
 
     def _examine_store(self, status: PipelineStatus) -> None:
-        shelves = self._backends.shelves
-        header = shelves.header.get("header")
+        tables = self._backends.tables
+        header = tables.header.get("header")
         status.embedding_model = header.embedding_model if header else None
-        status.dead_letters = shelves.dead_letters.count()
-        status.pending_extractions = shelves.extractions.count()
-        status.failed_extractions = shelves.failed_extractions.count()
+        status.dead_letters = tables.dead_letters.count()
+        status.pending_extractions = tables.extractions.count()
+        status.failed_extractions = tables.failed_extractions.count()
         status.last_consolidation = self._runs.last_finished()
-        for letter in shelves.dead_letters.find(descending=True, limit=_LETTERS_LOOKED_AT):
+        for letter in tables.dead_letters.find(descending=True, limit=_LETTERS_LOOKED_AT):
             if letter.reason.startswith(OWN_FAULT):
                 status.problems.append(f"A dead letter is no fault of its sender's: {letter.reason}")
                 break
-        for failure in shelves.failed_extractions.find(descending=True, limit=1):
+        for failure in tables.failed_extractions.find(descending=True, limit=1):
             status.problems.append(
                 f"The LLM failed on {status.failed_extractions:,} turns, lastly with: {failure.error} "
                 "`nightfold rebuild --failed` tries them again."
             )
-        for waiting in shelves.extractions.find(limit=1):
+        for waiting in tables.extractions.find(limit=1):
             if (age := (utc_now() - waiting.at).total_seconds()) > self._backends.settings.stuck_after:
                 status.problems.append(
                     f"A turn has waited {age:,.0f} s for the LLM. Check NIGHTFOLD_LLM_URL on the workers."

@@ -33,28 +33,28 @@ class Incidents:
 
     def recorded(self) -> list[Incident]:
         """Those that a worker has recorded, and nobody has acknowledged. The log is not asked."""
-        return [incident for incident in self._backends.shelves.incidents.find() if not incident.acknowledged]
+        return [incident for incident in self._backends.tables.incidents.find() if not incident.acknowledged]
 
     def current(self) -> list[Incident]:
         """The open incidents, with those that no worker has recorded yet."""
         unseen = list(self._unrecorded())
-        known = {incident.id: incident for incident in (*unseen, *self._backends.shelves.incidents.find())}
+        known = {incident.id: incident for incident in (*unseen, *self._backends.tables.incidents.find())}
         return [incident for incident in known.values() if not incident.acknowledged]
 
     def acknowledge(self) -> list[Incident]:
         done = [incident.model_copy(update={"acknowledged": True}) for incident in self.current()]
-        self._backends.shelves.incidents.put(*done)
+        self._backends.tables.incidents.put(*done)
         return done
 
     def _unrecorded(self) -> Iterator[Incident]:
-        shelves, log, now = self._backends.shelves, self._backends.log, utc_now()
-        before = {checkpoint.partition: checkpoint for checkpoint in shelves.checkpoints.find()}
+        tables, log, now = self._backends.tables, self._backends.log, utc_now()
+        before = {checkpoint.partition: checkpoint for checkpoint in tables.checkpoints.find()}
         extents = log.extents({partition: checkpoint.latest for partition, checkpoint in before.items()})
         # A worker would have seen it, and commits over markers a moment before it writes them down.
         committed = log.committed() if log.backlog().workers == 0 else {}
-        after = {checkpoint.partition: checkpoint for checkpoint in shelves.checkpoints.find()}
+        after = {checkpoint.partition: checkpoint for checkpoint in tables.checkpoints.find()}
         # A store with users and no checkpoints is of format 1, and the first worker will tell how far it has come.
-        is_new = not after and not any(shelves.scopes.find(limit=1))
+        is_new = not after and not any(tables.scopes.find(limit=1))
         for partition, extent in extents.items():
             checkpoint = after.get(partition) or (Checkpoint.beginning(extent) if is_new else None)
             if checkpoint is None or before.get(partition) != after.get(partition):

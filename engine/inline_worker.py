@@ -55,7 +55,7 @@ class InlineWorker:
 
         def awaits_llm() -> bool:
             return bool(
-                backends.settings.llm_url and time.monotonic() < deadline and backends.shelves.extractions.count()
+                backends.settings.llm_url and time.monotonic() < deadline and backends.tables.extractions.count()
             )
 
         self.start()

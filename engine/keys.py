@@ -12,9 +12,9 @@ from nightfold.producers.publisher import ACTOR
 from nightfold.schemas.base import Output, parse, utc_now
 from nightfold.schemas.errors import NotFoundError
 from nightfold.schemas.keys import ApiKey
-from nightfold.storage.shelves import Shelf, seconds, tenant_key
+from nightfold.storage.ledger_tables import LedgerTable, seconds, tenant_key
 
-SHELF = "api_key"
+TABLE = "api_key"
 _SECRET = re.compile("nf_([0-9a-f]{12})_[0-9a-f]{48}")
 
 
@@ -42,8 +42,8 @@ class Keys:
         self._backends = backends
 
     @property
-    def _shelf(self) -> Shelf[_StoredKey]:
-        return Shelf(self._backends.base_store.ledger, SHELF, _StoredKey, _place)
+    def _table(self) -> LedgerTable[_StoredKey]:
+        return LedgerTable(self._backends.base_store.ledger, TABLE, _StoredKey, _place)
 
     def create(
         self,
@@ -60,30 +60,30 @@ class Keys:
         bounds = {"user_id": user_id, "project": project, "agent_id": agent_id}
         key = parse(ApiKey, fields | bounds | {"id": secrets.token_hex(6), "created_at": utc_now()}, "Bad API key")
         secret = f"nf_{key.id}_{secrets.token_hex(24)}"
-        self._shelf.put(_StoredKey(key=key, sha256=fingerprint(secret)))
+        self._table.put(_StoredKey(key=key, sha256=fingerprint(secret)))
         return key, secret
 
     def list(self) -> list[ApiKey]:
         """Oldest first, revoked ones included."""
-        return [stored.key for stored in self._shelf.find()]
+        return [stored.key for stored in self._table.find()]
 
     def revoke(self, key_id: str) -> ApiKey:
         """Takes the id, or the whole secret, which is what one has in hand after a leak."""
         whole = _SECRET.fullmatch(key_id)
-        stored = self._shelf.get(whole[1] if whole else key_id)
+        stored = self._table.get(whole[1] if whole else key_id)
         if stored is None:
             raise NotFoundError("There is no API key with this id. `nightfold keys list` shows them.")
         stored.key.revoked_at = stored.key.revoked_at or utc_now()
-        self._shelf.put(stored)
+        self._table.put(stored)
         return stored.key
 
     def verify(self, secret: str) -> ApiKey | None:
         """The key with this secret, unless it is revoked."""
         shape = _SECRET.fullmatch(secret)
-        stored = self._shelf.get(shape[1]) if shape else None
+        stored = self._table.get(shape[1]) if shape else None
         if stored is None or not hmac.compare_digest(stored.sha256, fingerprint(secret)):
             return None
         return None if stored.key.revoked_at else stored.key
 
     def ever_made(self) -> bool:
-        return self._shelf.count() > 0
+        return self._table.count() > 0

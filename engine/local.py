@@ -53,8 +53,8 @@ class Engine:
             check_writable(self.folder)
             return
         self.backends.editions.for_reading()
-        shelves = self.backends.shelves
-        queued = shelves.recordings.count() or (self.settings.llm_url and shelves.extractions.count())
+        tables = self.backends.tables
+        queued = tables.recordings.count() or (self.settings.llm_url and tables.extractions.count())
         if self.worker.pending() or queued:
             self.worker.start()
 

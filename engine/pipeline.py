@@ -46,7 +46,7 @@ class Pipeline:
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        return Outcomes(self._backends.shelves, lambda: self._backends.store, self._settings, self._drained)
+        return Outcomes(self._backends.tables, lambda: self._backends.store, self._settings, self._drained)
 
     def publish(self, prepared: Sequence[Event]) -> Receipt:
         receipt = self._noted(self.publisher.publish(prepared))
@@ -91,12 +91,12 @@ class Pipeline:
     def results(self, receipt: Receipt) -> list[dict[str, int]]:
         """The counts of commands that are no longer pending. Raises if one was rejected or lost."""
         counts = []
-        for verdict in self.outcomes.verdicts(receipt.tickets):
-            if verdict is None:
+        for outcome in self.outcomes.stored(receipt.tickets):
+            if outcome is None:
                 raise LostError(f"The command was not carried out. {LOST}")
-            if verdict.status == OutcomeStatus.REJECTED:
-                raise error_for(verdict.code, verdict.reason or "The command was rejected.")
-            counts.append(verdict.counts)
+            if outcome.status == OutcomeStatus.REJECTED:
+                raise error_for(outcome.code, outcome.reason or "The command was rejected.")
+            counts.append(outcome.counts)
         return counts
 
     def scrub(self) -> None:

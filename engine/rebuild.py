@@ -18,8 +18,8 @@ from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.memories import Kind
 from nightfold.schemas.reports import MOST_CHANGES, Change, Report
 from nightfold.schemas.stored import StoredMemory, episode_id
+from nightfold.storage.ledger_tables import Run, RunPart, tenant_key
 from nightfold.storage.paging import batched
-from nightfold.storage.shelves import Run, RunPart, tenant_key
 from nightfold.storage.store import Selection
 
 _TOO_OLD = "it is past max_age_days: the next consolidation deletes it"
@@ -40,14 +40,14 @@ def rebuild(
             "A preview cannot wait for the LLM. Unset NIGHTFOLD_LLM_URL to preview the reader, or rebuild and undo."
         )
     failed: defaultdict[Scope, list[str]] = defaultdict(list)
-    for job in engine.backends.shelves.failed_extractions.find() if failed_only else ():
+    for job in engine.backends.tables.failed_extractions.find() if failed_only else ():
         failed[job.scope].append(episode_id(job.scope, job.event_id))
-    states = engine.backends.shelves.scopes.find(owner=tenant and tenant_key(tenant))
+    states = engine.backends.tables.scopes.find(owner=tenant and tenant_key(tenant))
     scopes = [Scope(tenant, user_id)] if tenant and user_id else [state.scope for state in states if not state.empty]
     run = Run(tenant="", run_id=uuid4().hex[:16], at=utc_now(), scopes=len(scopes), rebuild=True)
     if not dry_run:
         users = Counter(scope.tenant for scope in scopes)
-        engine.backends.shelves.runs.put(
+        engine.backends.tables.runs.put(
             *(run.model_copy(update={"tenant": t, "scopes": count}) for t, count in users.items())
         )
     parts = []
@@ -137,7 +137,7 @@ class _Rebuild:
         return self._engine.backends.store.find(self._scope, Selection(kinds=[Kind.EPISODE, Kind.FACT]))
 
     def _record(self, report: Report) -> None:
-        self._engine.backends.shelves.run_parts.put(RunPart(**self._scope._asdict(), report=report))
+        self._engine.backends.tables.run_parts.put(RunPart(**self._scope._asdict(), report=report))
 
 
 class _Preview(_Rebuild):
@@ -146,7 +146,7 @@ class _Preview(_Rebuild):
     def __init__(self, engine: Engine, scope: Scope, run: Run) -> None:
         super().__init__(engine, scope, run)
         self._deps = engine.backends.worker_dependencies()
-        self._draft = Draft(engine.backends.store, engine.backends.shelves.state(scope))
+        self._draft = Draft(engine.backends.store, engine.backends.tables.state(scope))
 
     def _apply(self, command: Rebuild) -> None:
         draft, at = self._draft, self._run.at

@@ -43,7 +43,7 @@ class RecentTurns:
         # Only the worker can tell what a policy's topics cut from them.
         if scope not in self._recent or self._settings.policies.of(scope.tenant).never.topics:
             return []
-        state = self._backends.shelves.state(scope)
+        state = self._backends.tables.state(scope)
         with self._lock:
             recent = self._recent.get(scope, deque())
             while recent and state.has_applied(recent[0].ticket.position, recent[0].ticket.at):

@@ -14,7 +14,7 @@ from nightfold.schemas.errors import NotFoundError
 from nightfold.schemas.memories import Action
 from nightfold.schemas.receipts import Receipt
 from nightfold.schemas.reports import COUNTS, MOST_CHANGES, Change, Effects, Report
-from nightfold.storage.shelves import Run, seconds, tenant_key
+from nightfold.storage.ledger_tables import Run, seconds, tenant_key
 
 _RUNS_LOOKED_AT = 20
 
@@ -29,7 +29,7 @@ class Runs:
         if tenant and request.user_id:
             return [Scope(tenant, request.user_id)]
         latest = seconds(max(request.now or utc_now(), utc_now()))
-        states = self._backends.shelves.scopes.find(owner=tenant and tenant_key(tenant), max_rank=latest)
+        states = self._backends.tables.scopes.find(owner=tenant and tenant_key(tenant), max_rank=latest)
         return [state.scope for state in states if not state.empty]
 
     def consolidate(
@@ -50,8 +50,8 @@ class Runs:
             preview.user_id = scopes[0].user_id if len(scopes) == 1 else None
             return self._with_texts(tenant, preview)
         receipt = self._pipeline.send([Consolidate(**s._asdict(), run_id=run.run_id, now=request.now) for s in scopes])
-        if not self._backends.shelves.runs.get(digest(tenant, run.run_id)):
-            self._backends.shelves.runs.put(run)
+        if not self._backends.tables.runs.get(digest(tenant, run.run_id)):
+            self._backends.tables.runs.put(run)
         if wait:
             self._finish(receipt, progress)
         return self.get(tenant, run.run_id)
@@ -63,7 +63,7 @@ class Runs:
             by_tenant[scope.tenant].append(scope)
         reports = []
         for tenant, scopes in by_tenant.items():
-            known = run_id and self._backends.shelves.runs.get(digest(tenant, run_id))
+            known = run_id and self._backends.tables.runs.get(digest(tenant, run_id))
             if not known or self._read(known).pending:
                 reports.append(self.consolidate(tenant, RunRequest(), run_id=run_id, scopes=scopes, progress=progress))
         return reports
@@ -72,20 +72,20 @@ class Runs:
         return self._with_texts(tenant, self._read(self._run(tenant, run_id)))
 
     def latest(self, tenant: str | None, limit: int) -> list[Report]:
-        runs = list(self._backends.shelves.runs.find(owner=tenant and tenant_key(tenant), descending=True, limit=limit))
+        runs = list(self._backends.tables.runs.find(owner=tenant and tenant_key(tenant), descending=True, limit=limit))
         return [self._read(run).model_copy(update={"changes": []}) for run in runs]
 
     def covers_only(self, scope: Scope, run_id: str) -> bool:
         """Whether the run is of this user and nobody else."""
-        shelves = self._backends.shelves
-        run = shelves.runs.get(digest(scope.tenant, run_id))
-        return bool(run and run.scopes == 1 and shelves.run_parts.get(digest(scope.tenant, run_id, scope.user_id)))
+        tables = self._backends.tables
+        run = tables.runs.get(digest(scope.tenant, run_id))
+        return bool(run and run.scopes == 1 and tables.run_parts.get(digest(scope.tenant, run_id, scope.user_id)))
 
     def last_finished(self, tenant: str | None = None) -> datetime | None:
-        shelves = self._backends.shelves
-        latest = shelves.runs.find(owner=tenant and tenant_key(tenant), descending=True, limit=_RUNS_LOOKED_AT)
+        tables = self._backends.tables
+        latest = tables.runs.find(owner=tenant and tenant_key(tenant), descending=True, limit=_RUNS_LOOKED_AT)
         runs = (run for run in latest if not run.rebuild)
-        return next((r.at for r in runs if shelves.run_parts.count(digest(r.tenant, r.run_id)) >= r.scopes), None)
+        return next((r.at for r in runs if tables.run_parts.count(digest(r.tenant, r.run_id)) >= r.scopes), None)
 
     def undo(self, tenant: str, run_id: str) -> Report:
         commands = self._undo_commands(tenant, run_id)
@@ -101,7 +101,7 @@ class Runs:
         run = self._run(tenant, run_id)
         return [
             Undo(tenant=tenant, user_id=p.user_id, run_id=run_id)
-            for p in self._backends.shelves.run_parts.find(owner=digest(tenant, run_id))
+            for p in self._backends.tables.run_parts.find(owner=digest(tenant, run_id))
             if p.user_id and (p.report.changes or p.report.decayed or run.rebuild)
         ]
 
@@ -124,12 +124,12 @@ class Runs:
         return report
 
     def _run(self, tenant: str, run_id: str) -> Run:
-        if run := self._backends.shelves.runs.get(digest(tenant, run_id)):
+        if run := self._backends.tables.runs.get(digest(tenant, run_id)):
             return run
         raise NotFoundError(f"There is no run {run_id!r}. `nightfold runs` lists them; a dry run is not kept.")
 
     def _read(self, run: Run) -> Report:
-        parts = self._backends.shelves.run_parts.find(owner=digest(run.tenant, run.run_id))
+        parts = self._backends.tables.run_parts.find(owner=digest(run.tenant, run.run_id))
         if run.scopes != 1:
             return summed(run, (part.report for part in parts))
         # Only the part names its user, since an erasure takes the name out of that.

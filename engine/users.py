@@ -19,7 +19,7 @@ from nightfold.schemas.memories import Kind, Status
 from nightfold.schemas.profile import Profile, ProfileRequest
 from nightfold.schemas.reports import Export, ExportedMemory, UserPage
 from nightfold.schemas.stored import WORKING
-from nightfold.storage.shelves import tenant_key
+from nightfold.storage.ledger_tables import tenant_key
 from nightfold.storage.store import Selection
 
 _CHANGES_AT_ONCE, _PAGES_SKIPPED = 1000, 50
@@ -31,7 +31,7 @@ class Users:
 
     def page(self, tenant: str, cursor: str | None, limit: int) -> UserPage:
         after = Cursor.load(cursor).name if cursor else ""
-        states = self._backends.shelves.scopes.find(owner=tenant_key(tenant))
+        states = self._backends.tables.scopes.find(owner=tenant_key(tenant))
         names = heapq.nsmallest(
             limit + 1, (state.user_id for state in states if not state.empty and state.user_id > after)
         )
@@ -73,7 +73,7 @@ class Users:
                 held.memories.append(ExportedMemory.model_construct(**fields))
             elif row.text != "null":
                 held.working.setdefault(row.session_id or "", {})[row.key or ""] = json.loads(row.text)
-        held.dead_letters = list(self._backends.shelves.dead_letters.find(owner=scope.key))
+        held.dead_letters = list(self._backends.tables.dead_letters.find(owner=scope.key))
         for digest in self._backends.blobs.digests(scope):
             held.attachments[digest] = base64.b64encode(self._backends.blobs.get(scope, digest)).decode()
         return held

@@ -1,4 +1,4 @@
-"""The outcomes of published records. A watermark only ends `pending`: the rest takes a verdict or a stored turn."""
+"""The outcomes of published records. A watermark only ends `pending`: the rest takes a stored outcome or turn."""
 
 import time
 from collections import defaultdict
@@ -10,7 +10,7 @@ from nightfold.schemas.receipts import Outcome, OutcomeStatus, Receipt, Ticket
 from nightfold.schemas.settings.combined import Settings
 from nightfold.schemas.stored import episode_id
 from nightfold.storage.checkpoints import Checkpoint
-from nightfold.storage.shelves import Shelves, Verdict
+from nightfold.storage.ledger_tables import LedgerTables, StoredOutcome
 from nightfold.storage.store import Store
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.002, 0.1
@@ -19,15 +19,15 @@ LOST = "The log lost it before it was applied. `nightfold status` says what happ
 
 class Outcomes:
     def __init__(
-        self, shelves: Shelves, store: Callable[[], Store], settings: Settings, drained: Callable[[], str | None]
+        self, tables: LedgerTables, store: Callable[[], Store], settings: Settings, drained: Callable[[], str | None]
     ) -> None:
-        self._shelves, self._store, self._settings, self._drained = shelves, store, settings, drained
+        self._tables, self._store, self._settings, self._drained = tables, store, settings, drained
 
     def of(self, receipt: Receipt) -> list[Outcome]:
         pending = set(map(id, self.pending(receipt.tickets)))
         settled = [ticket for ticket in receipt.tickets if id(ticket) not in pending]
-        verdicts = self.verdicts(settled)
-        found = {id(t): (v.status, v.reason) for t, v in zip(settled, verdicts, strict=True) if v}
+        outcomes = self.stored(settled)
+        found = {id(t): (o.status, o.reason) for t, o in zip(settled, outcomes, strict=True) if o}
         by_scope: defaultdict[Scope, list[Ticket]] = defaultdict(list)
         for ticket in (ticket for ticket in settled if id(ticket) not in found):
             by_scope[ticket.scope].append(ticket)
@@ -39,26 +39,26 @@ class Outcomes:
             for status, reason in [found.get(id(ticket), (OutcomeStatus.PENDING, None))]
         ]
 
-    def verdicts(self, tickets: Sequence[Ticket]) -> list[Verdict | None]:
-        stored = self._shelves.verdicts.get_many([str(ticket.position) for ticket in tickets])
+    def stored(self, tickets: Sequence[Ticket]) -> list[StoredOutcome | None]:
+        stored = self._tables.outcomes.get_many([str(ticket.position) for ticket in tickets])
         return [
-            verdict if verdict and verdict.scope_key == t.scope.key and t.at in (None, verdict.at) else None
+            outcome if outcome and outcome.scope_key == t.scope.key and t.at in (None, outcome.at) else None
             for t in tickets
-            for verdict in [stored.get(str(t.position))]
+            for outcome in [stored.get(str(t.position))]
         ]
 
     def of_event(self, scope: Scope, event_id: str) -> Outcome:
         memory_id, status, reason = episode_id(scope, event_id), OutcomeStatus.PENDING, None
-        if self._store().get(scope, [memory_id]) or self._shelves.tombstones.get(memory_id):
+        if self._store().get(scope, [memory_id]) or self._tables.tombstones.get(memory_id):
             status = OutcomeStatus.STORED
         else:
-            for letter in self._shelves.dead_letters.find(owner=scope.key):
+            for letter in self._tables.dead_letters.find(owner=scope.key):
                 if letter.event_id == event_id:
                     status, reason = OutcomeStatus.REJECTED, letter.reason
         return Outcome(event_id=event_id, user_id=scope.user_id, status=status, reason=reason)
 
     def pending(self, tickets: Sequence[Ticket]) -> list[Ticket]:
-        states = self._shelves.states({ticket.scope for ticket in tickets})
+        states = self._tables.states({ticket.scope for ticket in tickets})
         unapplied = [t for t in tickets if not states[t.scope].has_applied(t.position, t.at)]
         checkpoints = self._checkpoints(unapplied)
         waiting = {
@@ -71,8 +71,8 @@ class Outcomes:
             own = {drained, *(checkpoint.generation for checkpoint in checkpoints.values())}
             waiting -= {id(t) for t in unapplied if t.position.generation in own}
         applied = _episode_ids([ticket for ticket in tickets if id(ticket) not in waiting])
-        queued = set(self._shelves.recordings.get_many(applied))
-        queued.update(self._shelves.extractions.get_many(applied) if self._settings.llm_url else ())
+        queued = set(self._tables.recordings.get_many(applied))
+        queued.update(self._tables.extractions.get_many(applied) if self._settings.llm_url else ())
         return [t for t in tickets if id(t) in waiting or (queued and episode_id(t.scope, t.event_id) in queued)]
 
     def wait(self, receipt: Receipt, timeout: float, pause: Callable[[float], None]) -> list[Ticket]:
@@ -92,8 +92,8 @@ class Outcomes:
     def _by_evidence(self, scope: Scope, tickets: Sequence[Ticket]) -> list[tuple[str, str | None]]:
         ids = _episode_ids(tickets)
         rows = self._store().get(scope, ids)
-        forgotten = self._shelves.tombstones.get_many(set(ids) - rows.keys())
-        failures = self._shelves.failed_extractions.get_many(ids) if self._settings.llm_url else {}
+        forgotten = self._tables.tombstones.get_many(set(ids) - rows.keys())
+        failures = self._tables.failed_extractions.get_many(ids) if self._settings.llm_url else {}
         found: list[tuple[str, str | None]] = []
         for ticket, row_id in zip(tickets, ids, strict=True):
             if failure := failures.get(row_id):
@@ -114,7 +114,7 @@ class Outcomes:
     def _missing(self, ticket: Ticket) -> tuple[str, str | None]:
         """The worker is past it, and has left no trace of it."""
         assert ticket.at
-        purged_at = self._shelves.state(ticket.scope).purged_at
+        purged_at = self._tables.state(ticket.scope).purged_at
         if purged_at is None or purged_at < ticket.at:
             return OutcomeStatus.LOST, LOST
         checkpoint = self._checkpoints([ticket]).get(ticket.position.partition)
@@ -123,7 +123,7 @@ class Outcomes:
         return OutcomeStatus.STORED, None
 
     def _checkpoints(self, tickets: Sequence[Ticket]) -> dict[int, Checkpoint]:
-        found = self._shelves.checkpoints.get_many({str(ticket.position.partition) for ticket in tickets})
+        found = self._tables.checkpoints.get_many({str(ticket.position.partition) for ticket in tickets})
         return {checkpoint.partition: checkpoint for checkpoint in found.values()}
 
 

@@ -9,7 +9,6 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from nightfold.language.priority import giving_way
 from nightfold.producers.prepare import clean_event
 from nightfold.producers.recent_secrets import RecentSecrets
 from nightfold.producers.signing import CommandKeys

@@ -16,7 +16,7 @@ from nightfold.producers.wire import signature
 from nightfold.schemas.base import digest
 from nightfold.schemas.errors import UnavailableError
 from nightfold.schemas.settings.combined import Settings
-from nightfold.storage.shelves import CommandKey, Shelves
+from nightfold.storage.ledger_tables import CommandKey, LedgerTables
 
 logger = logging.getLogger(__name__)
 
@@ -30,8 +30,8 @@ class CommandKeys:
     A folder's log needs no key, since whoever can write to it can write to the store beside it.
     """
 
-    def __init__(self, settings: Settings, shelves: Callable[[], Shelves]) -> None:
-        self._settings, self._shelves = settings, shelves
+    def __init__(self, settings: Settings, tables: Callable[[], LedgerTables]) -> None:
+        self._settings, self._tables = settings, tables
         self._known: set[str] = set()
         self._copy: Path | None = None
         self._copied: set[str] = set()
@@ -71,10 +71,10 @@ class CommandKeys:
     def _refresh(self) -> None:
         with self._lock:
             self._read_at = time.monotonic()
-            shelf = self._shelves().command_keys
-            stored = {key.secret for key in shelf.find()}
+            table = self._tables().command_keys
+            stored = {key.secret for key in table.find()}
             known = stored | self._known or {secrets.token_hex(32)}
-            shelf.put(*(CommandKey(secret=secret) for secret in known - stored))
+            table.put(*(CommandKey(secret=secret) for secret in known - stored))
             self._known = known
             self._write_copy()
 

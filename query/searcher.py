@@ -14,7 +14,7 @@ from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.search import ContextParts, ContextRequest, Hit, SearchRequest
 from nightfold.schemas.settings.combined import Settings
-from nightfold.storage.shelves import Shelves
+from nightfold.storage.ledger_tables import LedgerTables
 from nightfold.storage.snapshots import SnapshotCache
 from nightfold.storage.store import Store
 
@@ -25,19 +25,19 @@ class Searcher:
     def __init__(
         self,
         store: Store,
-        shelves: Shelves,
+        tables: LedgerTables,
         mirrors: SnapshotCache[Mirror],
         settings: Settings,
         encoder: Callable[[], Encoder],
         reranker: Callable[[], Reranker],
     ) -> None:
         self._settings, self._topics = settings, Topics(encoder)
-        self._store, self._shelves, self._mirrors = store, shelves, mirrors
+        self._store, self._tables, self._mirrors = store, tables, mirrors
         self.finder = Finder(cache(encoder), reranker)
 
     def mirror(self, scope: Scope) -> Mirror:
         """Checked against the ledger, so it has every write that was confirmed."""
-        return self._mirrors.current(self._store, scope, lambda: self._shelves.state(scope).revision)
+        return self._mirrors.current(self._store, scope, lambda: self._tables.state(scope).revision)
 
     def search(self, tenant: str, request: SearchRequest, image_vector: Vectors | None = None) -> list[Hit]:
         if not request.query.strip() and image_vector is None:

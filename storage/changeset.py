@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from nightfold.schemas.reports import DeadLetter
 from nightfold.schemas.stored import StoredMemory
-from nightfold.storage.shelves import Erasure, Extraction, Recording, RunPart, Tombstone, Verdict
+from nightfold.storage.ledger_tables import Erasure, Extraction, Recording, RunPart, StoredOutcome, Tombstone
 
 
 @dataclass
@@ -35,7 +35,7 @@ class ChangeSet:
     dead_letters: list[DeadLetter] = field(default_factory=list)
     deleted_letters: list[DeadLetter] = field(default_factory=list)
     run_part: RunPart | None = None
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
+    outcomes: dict[str, StoredOutcome] = field(default_factory=dict)
     """By the record's position."""
 
     queued_recordings: list[Recording] = field(default_factory=list)

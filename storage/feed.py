@@ -8,7 +8,7 @@ from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.feed import NOW, ChangeItem, ChangePage
 from nightfold.storage.store import Document, Ledger
 
-SHELF = "change"
+TABLE = "change"
 _DAY = 86_400 * 10**6
 # No item is written this long after it has taken its place, so an idle reader's cursor may move up to here.
 _SETTLED = 3600 * 10**6
@@ -46,9 +46,9 @@ class LedgerFeed:
         if not items:
             return
         for erased in (item.scope for item in items if item.memory_id is None):
-            self._ledger.put(SHELF, [_anonymous(found) for found in self._ledger.find(SHELF, owner=erased)])
+            self._ledger.put(TABLE, [_anonymous(found) for found in self._ledger.find(TABLE, owner=erased)])
         first = max(_now(), self._last_place() + 1)
-        self._ledger.put(SHELF, [_document(item, first + place) for place, item in enumerate(items)])
+        self._ledger.put(TABLE, [_document(item, first + place) for place, item in enumerate(items)])
 
     def read(self, cursor: str | None, limit: int) -> ChangePage:
         if cursor == NOW:
@@ -58,17 +58,17 @@ class LedgerFeed:
         after, now = int(cursor or 0), _now()
         if cursor and after < now - self._kept - _SETTLED:
             raise expired_cursor()
-        found = list(self._ledger.find(SHELF, min_rank=after + 1, limit=limit))
+        found = list(self._ledger.find(TABLE, min_rank=after + 1, limit=limit))
         reached = found[-1].rank if found else after
         items = [ChangeItem.model_validate_json(document.body) for document in found]
         return ChangePage(items=items, cursor=str(reached if len(found) == limit else max(reached, now - _SETTLED)))
 
     def tidy(self) -> None:
-        old = self._ledger.find(SHELF, max_rank=_now() - self._kept - _SETTLED)
-        self._ledger.delete(SHELF, [document.key for document in old])
+        old = self._ledger.find(TABLE, max_rank=_now() - self._kept - _SETTLED)
+        self._ledger.delete(TABLE, [document.key for document in old])
 
     def _last_place(self) -> int:
-        return next((last.rank for last in self._ledger.find(SHELF, descending=True, limit=1)), 0)
+        return next((last.rank for last in self._ledger.find(TABLE, descending=True, limit=1)), 0)
 
 
 def _now() -> int:

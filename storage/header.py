@@ -3,7 +3,7 @@
 import time
 
 from nightfold.schemas.errors import IncompatibleError, UnavailableError
-from nightfold.storage.shelves import Header, Shelves
+from nightfold.storage.ledger_tables import Header, LedgerTables
 from nightfold.storage.store import Store
 
 FORMAT = 1
@@ -17,7 +17,7 @@ class Editions:
         self.wanted = Header(
             format=FORMAT, analyzer=analyzer, embedding_model=embedding_model, embedding_revision=revision
         )
-        self._base, self._shelf = store, Shelves(store.ledger).header
+        self._base, self._table = store, LedgerTables(store.ledger).header
         self._current: tuple[int, Store] | None = None
         self._trusted_until = 0.0
         self.holds_pictures = False
@@ -25,28 +25,28 @@ class Editions:
     def for_reading(self) -> Store:
         if self._current and time.monotonic() < self._trusted_until:
             return self._current[1]
-        return self._checked(self._shelf.get("header") or self.wanted)
+        return self._checked(self._table.get("header") or self.wanted)
 
     def for_writing(self) -> Store:
-        header = self._shelf.get("header") or self.wanted
+        header = self._table.get("header") or self.wanted
         if header.reindexing_to and header.embedding_model == self.wanted.embedding_model:
             raise UnavailableError("A reindex or restore holds the store. If it was cut off, run it again to finish.")
         return self._checked(header)
 
     def claim(self, image_model: str | None = None) -> None:
         """Record the models with the first vectors, so that a mistyped name binds no store to itself."""
-        header = self._shelf.get("header")
+        header = self._table.get("header")
         claimed = (header or self.wanted).model_copy()
         if claimed.embedding_model == self.wanted.embedding_model:
             claimed.embedding_revision = claimed.embedding_revision or self.wanted.embedding_revision
         claimed.image_model = claimed.image_model or image_model
         self.check_image_model(image_model, claimed)
         if claimed != header:
-            self._shelf.put(claimed)
+            self._table.put(claimed)
             self._trusted_until = 0.0
 
     def check_image_model(self, image_model: str | None, header: Header | None = None) -> None:
-        stored = (header or self._shelf.get("header") or self.wanted).image_model
+        stored = (header or self._table.get("header") or self.wanted).image_model
         if image_model and stored and image_model != stored:
             raise _mismatch("image model", stored, image_model)
 

@@ -100,17 +100,17 @@ class Document(NamedTuple):
 
 
 class Ledger(Protocol):
-    """Documents by (shelf, key). They outlive an erasure, and reading them wakes no scope."""
+    """Documents by (table, key). They outlive an erasure, and reading them wakes no scope."""
 
-    def get(self, shelf: str, keys: Collection[str]) -> dict[str, Document]: ...
+    def get(self, table: str, keys: Collection[str]) -> dict[str, Document]: ...
 
-    def put(self, shelf: str, documents: Sequence[Document]) -> None: ...
+    def put(self, table: str, documents: Sequence[Document]) -> None: ...
 
-    def delete(self, shelf: str, keys: Collection[str]) -> None: ...
+    def delete(self, table: str, keys: Collection[str]) -> None: ...
 
     def find(
         self,
-        shelf: str,
+        table: str,
         *,
         owner: str | None = None,
         min_rank: int | None = None,
@@ -120,10 +120,10 @@ class Ledger(Protocol):
     ) -> Iterator[Document]:
         """Any number of them, ordered by (rank, key). Both bounds are included."""
 
-    def count(self, shelf: str, *, owner: str | None = None) -> int: ...
+    def count(self, table: str, *, owner: str | None = None) -> int: ...
 
-    def shelves(self) -> list[str]:
-        """The names of the shelves that hold a document."""
+    def table_names(self) -> list[str]:
+        """The names of the tables that hold a document."""
 
     def mending(self) -> AbstractContextManager[None]:
         """Meanwhile each document that this thread gets or puts is made whole, as `Store.mend` makes rows."""

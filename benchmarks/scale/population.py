@@ -21,8 +21,8 @@ from nightfold.producers.episode import episode_of
 from nightfold.schemas.base import Scope, utc_now
 from nightfold.schemas.claims import Claim
 from nightfold.schemas.events import Event
+from nightfold.storage.ledger_tables import ScopeState
 from nightfold.storage.paging import batched
-from nightfold.storage.shelves import ScopeState
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aiou"]
 _WORDS = ["".join(parts) for parts in product(_SYLLABLES, repeat=3)][::5]
@@ -82,6 +82,6 @@ def populate(engine: Engine, users: Sequence[str], memories: int) -> None:
                 episode = episode_of(event, now)
                 rows += [episode, *facts_of(episode, [Claim(text=text, span=(0, len(text)), subject="user")])]
             engine.backends.store.put(scope, index_rows(rows, vectors), 1)
-        engine.backends.shelves.scopes.put(
+        engine.backends.tables.scopes.put(
             ScopeState(**scope._asdict(), epoch="prepared", version=1, due=0, empty=False)
         )

@@ -15,12 +15,12 @@ from nightfold.schemas.commands import Consolidate, Undo
 from nightfold.schemas.memories import Action, Kind
 from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.stored import attachment_tag
-from nightfold.storage.shelves import NEVER, RunPart, seconds
+from nightfold.storage.ledger_tables import NEVER, RunPart, seconds
 from nightfold.storage.store import Selection
 
 
 def consolidate(deps: Dependencies, draft: Draft, item: Item, command: Consolidate) -> None:
-    if deps.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id)):
+    if deps.tables.run_parts.get(digest(command.tenant, command.run_id, command.user_id)):
         # A second scheduler's copy, or a delivery that was cut off before its last write.
         draft.changes.new_epoch = True
         return
@@ -45,7 +45,7 @@ def undo(deps: Dependencies, draft: Draft, item: Item, command: Undo) -> None:
 
 def undo_run(deps: Dependencies, draft: Draft, command: Undo, at: datetime) -> int:
     """Return how many rows it restores."""
-    part = deps.shelves.run_parts.get(digest(command.tenant, command.run_id, command.user_id))
+    part = deps.tables.run_parts.get(digest(command.tenant, command.run_id, command.user_id))
     if part and part.report.rebuild:
         restored = undo_rebuild(draft, command.run_id, at, command.id)
     else:

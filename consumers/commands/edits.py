@@ -38,7 +38,7 @@ def remember(deps: Dependencies, draft: Draft, item: Item, command: Remember) ->
         if old.position != item.position:
             draft.set_outcome(item, OutcomeStatus.DUPLICATE)
         return
-    if not new.key and deps.shelves.tombstones.get(memory_id):
+    if not new.key and deps.tables.tombstones.get(memory_id):
         draft.set_outcome(item, OutcomeStatus.DUPLICATE)
         return
     said_at = no_later(new.timestamp, item.at)

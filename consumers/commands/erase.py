@@ -14,13 +14,13 @@ from nightfold.schemas.commands import Erase, ErasePart, Repair
 from nightfold.schemas.edits import Part
 from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.reports import DeadLetter
-from nightfold.storage.shelves import NEVER, Erasure, Shelves, Tombstone, tenant_key
+from nightfold.storage.ledger_tables import NEVER, Erasure, LedgerTables, Tombstone, tenant_key
 from nightfold.storage.store import Selection, Store
 
 
 def erase(deps: Dependencies, draft: Draft, item: Item, command: Erase) -> None:
-    shelves, scope = deps.shelves, draft.scope
-    earlier = shelves.erasures.get(scope.key)
+    tables, scope = deps.tables, draft.scope
+    earlier = tables.erasures.get(scope.key)
     if earlier and command.id in earlier.command_ids:
         if earlier.position != item.position:
             # The same command once more must not take what the user has said since.
@@ -29,9 +29,7 @@ def erase(deps: Dependencies, draft: Draft, item: Item, command: Erase) -> None:
         erasure = earlier
     else:
         counts = Counter(row.kind for row in draft.store.find(scope, Selection()))
-        counts += Counter(
-            dead_letter=shelves.dead_letters.count(scope.key), attachment=len(deps.blobs().digests(scope))
-        )
+        counts += Counter(dead_letter=tables.dead_letters.count(scope.key), attachment=len(deps.blobs().digests(scope)))
         command_ids = [*(earlier.command_ids if earlier else []), command.id]
         erasure = Erasure(
             scope_key=scope.key, at=item.at, position=item.position, command_ids=command_ids, counts=counts
@@ -44,21 +42,21 @@ def erase(deps: Dependencies, draft: Draft, item: Item, command: Erase) -> None:
 
 def remove_user(deps: Dependencies, store: Store, scope: Scope, at: datetime) -> None:
     """Once the erasure is written."""
-    shelves = deps.shelves
+    tables = deps.tables
     store.drop(scope)
     deps.blobs().erase(scope, at)
-    jobs = shelves.recordings, shelves.extractions, shelves.failed_extractions
-    for shelf in shelves.dead_letters, shelves.tombstones, *jobs:
-        shelf.remove_owned(scope.key)
-    runs = shelves.runs.find(owner=tenant_key(scope.tenant))
-    parts = shelves.run_parts.get_many([digest(scope.tenant, run.run_id, scope.user_id) for run in runs])
-    shelves.run_parts.put(*(part.anonymous() for part in parts.values()))
+    jobs = tables.recordings, tables.extractions, tables.failed_extractions
+    for table in tables.dead_letters, tables.tombstones, *jobs:
+        table.remove_owned(scope.key)
+    runs = tables.runs.find(owner=tenant_key(scope.tenant))
+    parts = tables.run_parts.get_many([digest(scope.tenant, run.run_id, scope.user_id) for run in runs])
+    tables.run_parts.put(*(part.anonymous() for part in parts.values()))
 
 
 def erase_part(deps: Dependencies, draft: Draft, item: Item, command: ErasePart) -> None:
     name = digest(*draft.scope, "erase", command.id)
-    letters = letters_in(deps.shelves, draft.scope, command.part)
-    if (tombstone := deps.shelves.tombstones.get(name)) is None:
+    letters = letters_in(deps.tables, draft.scope, command.part)
+    if (tombstone := deps.tables.tombstones.get(name)) is None:
         tombstone = tombstone_for_part(draft, command.part, name, item.at)
         tombstone.counts |= +Counter(dead_letter=len(letters))
         draft.changes.tombstone = tombstone
@@ -88,7 +86,7 @@ def tombstone_for_part(draft: Draft, part: Part, name: str, at: datetime) -> Tom
     )
 
 
-def letters_in(shelves: Shelves, scope: Scope, part: Part) -> list[DeadLetter]:
+def letters_in(tables: LedgerTables, scope: Scope, part: Part) -> list[DeadLetter]:
     """A broken record has no fields to go by, so it is enough that it quotes the project or session."""
 
     def quoted(letter: DeadLetter, name: str | None) -> str | None:
@@ -97,7 +95,7 @@ def letters_in(shelves: Shelves, scope: Scope, part: Part) -> list[DeadLetter]:
 
     return [
         letter
-        for letter in shelves.dead_letters.find(owner=scope.key)
+        for letter in tables.dead_letters.find(owner=scope.key)
         if _is_in(part, quoted(letter, part.project), quoted(letter, part.session_id), letter.at)
     ]
 
@@ -109,12 +107,12 @@ def _is_in(part: Part, project: str | None, session_id: str | None, said_at: dat
 
 def repair(deps: Dependencies, draft: Draft, item: Item, command: Repair) -> None:
     """Undo whatever a worker wrote after it had lost the partition: it may have brought back removed rows."""
-    enforce_removals(deps.shelves, draft, command.id)
+    enforce_removals(deps.tables, draft, command.id)
 
 
-def enforce_removals(shelves: Shelves, draft: Draft, by: str) -> None:
+def enforce_removals(tables: LedgerTables, draft: Draft, by: str) -> None:
     """Carry out the scope's erasure and all its tombstones once more."""
-    erasure = shelves.erasures.get(draft.scope.key)
+    erasure = tables.erasures.get(draft.scope.key)
     for row in draft.stored(Selection()):
         if erasure and row.created_at < erasure.at:
             draft.delete([row])
@@ -122,7 +120,7 @@ def enforce_removals(shelves: Shelves, draft: Draft, by: str) -> None:
             # The log may have lost the records whose redelivery would have finished the write.
             draft.state.empty = False
             draft.reconcile_later(row)
-    for tombstone in sorted(shelves.tombstones.find(owner=draft.scope.key), key=lambda tombstone: tombstone.at):
+    for tombstone in sorted(tables.tombstones.find(owner=draft.scope.key), key=lambda tombstone: tombstone.at):
         # A key that was written again since then, or a composite that was made again, is new.
         lasting = [row.id for row in draft.get(tombstone.memory_ids).values() if row.created_at <= tombstone.at]
         apply_tombstone(draft, tombstone.model_copy(update={"memory_ids": lasting, "attachments": []}), by)

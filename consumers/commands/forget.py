@@ -25,7 +25,7 @@ from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Action, Kind
 from nightfold.schemas.receipts import OutcomeStatus
 from nightfold.schemas.stored import StoredMemory, attachment_tag, episode_id, evidence_tag, session_tag
-from nightfold.storage.shelves import Tombstone
+from nightfold.storage.ledger_tables import Tombstone
 from nightfold.storage.store import Selection
 
 Spans = dict[str, list[Span]]
@@ -35,7 +35,7 @@ _WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+")
 
 
 def forget(deps: Dependencies, draft: Draft, item: Item, command: Forget) -> None:
-    tombstone = deps.shelves.tombstones.get(command.memory_id)
+    tombstone = deps.tables.tombstones.get(command.memory_id)
     if tombstone is None or tombstone.at != item.at or tombstone.scope_key != draft.scope.key:
         tombstone = tombstone_for(draft, draft.require(command.memory_id), item.at)
         draft.changes.copy_tombstones = [

@@ -11,13 +11,13 @@ from nightfold.schemas.claims import Request
 from nightfold.schemas.commands import Extracted
 from nightfold.schemas.errors import SetupError
 from nightfold.schemas.stored import episode_id
-from nightfold.storage.shelves import Extraction
+from nightfold.storage.ledger_tables import Extraction
 
 
 def ask_llm(deps: Dependencies, job: Extraction) -> Extracted:
     from nightfold.extraction.llm import ExtractionError, LlmExtractor
 
-    draft = Draft(deps.editions.for_reading(), deps.shelves.state(job.scope))
+    draft = Draft(deps.editions.for_reading(), deps.tables.state(job.scope))
     episodes = list(draft.get([episode_id(job.scope, job.event_id)]).values())
     position = episodes[0].position if episodes else None
     result = Extracted(**job.scope._asdict(), event_id=job.event_id, position=position, run_id=job.run_id)

@@ -28,9 +28,9 @@ def load(deps: Dependencies, draft: Draft, item: Item, command: Load) -> None:
     # Rows of this very record are those of a delivery that was cut off.
     known = {row.id for row in draft.get(ids).values() if row.position != item.position}
     forgotten = {
-        i for i, tombstone in deps.shelves.tombstones.get_many(ids).items() if tombstone.scope_key == draft.scope.key
+        i for i, tombstone in deps.tables.tombstones.get_many(ids).items() if tombstone.scope_key == draft.scope.key
     }
-    erasure = deps.shelves.erasures.get(draft.scope.key)
+    erasure = deps.tables.erasures.get(draft.scope.key)
     rows, skipped, ties = [], [], Counter[datetime]()
     for memory in memories:
         names = {memory.id, remembered_id(memory)}

@@ -18,7 +18,7 @@ from nightfold.schemas.commands import Rebuild
 from nightfold.schemas.memories import Action, Kind, LinkType, Status
 from nightfold.schemas.reports import Change
 from nightfold.schemas.stored import SavedFields, StoredMemory
-from nightfold.storage.shelves import Extraction
+from nightfold.storage.ledger_tables import Extraction
 from nightfold.storage.store import Selection
 
 _JUDGED = {"judge", "judgements", "reader", "request", "expires_at"}

@@ -15,7 +15,7 @@ from nightfold.schemas.commands import Transcribed
 from nightfold.schemas.events import UNEMBEDDED, UNTRANSCRIBED, Attachment
 from nightfold.schemas.memories import Action, Kind
 from nightfold.schemas.stored import StoredMemory
-from nightfold.storage.shelves import Recording
+from nightfold.storage.ledger_tables import Recording
 
 
 def queue_recordings(draft: Draft, at: datetime) -> None:

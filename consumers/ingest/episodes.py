@@ -44,7 +44,7 @@ class TurnInContext(NamedTuple):
 def store_episodes(deps: Dependencies, draft: Draft) -> list[StoredMemory]:
     """Return the episodes that the draft's events made, whether now or in a delivery that was cut off."""
     ids = [episode_id(draft.scope, event.event_id or "") for _, event in draft.events]
-    known, forgotten = draft.get(ids), deps.shelves.tombstones.get_many(ids)
+    known, forgotten = draft.get(ids), deps.tables.tombstones.get_many(ids)
     made = []
     for (item, event), row_id in zip(draft.events, ids, strict=True):
         row = known.get(row_id)

@@ -18,7 +18,7 @@ from nightfold.schemas.claims import Claim, Request
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Status
 from nightfold.schemas.stored import StoredMemory
-from nightfold.storage.shelves import Extraction
+from nightfold.storage.ledger_tables import Extraction
 
 # About a third of the tokens whose states the trunk keeps.
 _CHARACTERS_AT_ONCE = 16_000

@@ -40,7 +40,7 @@ def store_facts(
     for fact in draft.tagged([event_tag(episode.event_ids[0]) for episode, _ in extracted]):
         earlier[fact.own_sources()[0].event_id][fact.id] = fact
     made = [(episode, facts_of(episode, claims)) for episode, claims in extracted]
-    forgotten = deps.shelves.tombstones.get_many([fact.id for _, facts in made for fact in facts])
+    forgotten = deps.tables.tombstones.get_many([fact.id for _, facts in made for fact in facts])
     stale = []
     for episode, facts in made:
         old, cause = earlier[episode.event_ids[0]], by or episode.event_ids[0]

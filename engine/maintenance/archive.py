@@ -17,7 +17,7 @@ from nightfold.schemas.base import Output, parse
 from nightfold.schemas.errors import IncompatibleError, InvalidInputError, SetupError, UnavailableError
 from nightfold.schemas.stored import StoredMemory
 from nightfold.storage.features import Features
-from nightfold.storage.shelves import Header, ScopeState
+from nightfold.storage.ledger_tables import Header, ScopeState
 from nightfold.storage.store import Document, Record
 
 # Raise it when a line changes its meaning, and keep reading every earlier number.
@@ -41,8 +41,9 @@ class Section(Output):
     """The erasures that had taken effect when the rows were read."""
 
 
-class Shelved(Output):
+class LedgerEntry(Output):
     shelf: str
+    """Its table, by the name that backups hold."""
     document: Document
 
 
@@ -60,12 +61,12 @@ class Blob(Output):
         return base64.b64decode(self.base64)
 
 
-Entry = Section | Record | Blob | Shelved
-_MODELS: dict[str, type[Section | _Row | Blob | Shelved]] = {
+Entry = Section | Record | Blob | LedgerEntry
+_MODELS: dict[str, type[Section | _Row | Blob | LedgerEntry]] = {
     "user": Section,
     "row": _Row,
     "blob": Blob,
-    "ledger": Shelved,
+    "ledger": LedgerEntry,
 }
 USERS, LEDGER = ("user", "row", "blob"), ("ledger",)
 
@@ -84,8 +85,8 @@ class Writer:
     def blob(self, digest: str, data: bytes) -> None:
         self.line("blob", Blob(digest=digest, base64=_text(data)).model_dump_json())
 
-    def document(self, shelf: str, document: Document) -> None:
-        self.line("ledger", Shelved(shelf=shelf, document=document).model_dump_json())
+    def document(self, table: str, document: Document) -> None:
+        self.line("ledger", LedgerEntry(shelf=table, document=document).model_dump_json())
 
     def line(self, kind: str, content: str) -> None:
         line = f'{{"{kind}":{content}}}\n'.encode()

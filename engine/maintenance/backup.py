@@ -12,8 +12,8 @@ from nightfold.schemas.base import Output, utc_now
 from nightfold.schemas.errors import IncompatibleError, InvalidInputError, NotFoundError, SetupError, UnavailableError
 from nightfold.storage import feed
 from nightfold.storage.header import FORMAT
+from nightfold.storage.ledger_tables import Header, ScopeState
 from nightfold.storage.paging import batched
-from nightfold.storage.shelves import Header, ScopeState
 from nightfold.storage.store import Record, Store
 
 # How often a user who is being written to is read again, for what came in meanwhile.
@@ -33,15 +33,15 @@ def backup(engine: Engine, path: Path, *, overwrite: bool = False, progress: Pro
     """Holds all that was stored when it began, whichever model this process is set to. Progress counts users."""
     backends = engine.backends
     _check(backends, path, overwrite)
-    shelves, summary = backends.shelves, BackupSummary(path=path)
-    header = shelves.header.get("header")
+    tables, summary = backends.tables, BackupSummary(path=path)
+    header = tables.header.get("header")
     if header and header.format > FORMAT:
         raise IncompatibleError("The store was written by a newer Nightfold. Upgrade this one to back it up.")
     with suppress(UnavailableError, SetupError):
         summary.pending = backends.log.backlog().pending
-    store, total = backends.base_store.edition(_edition(header)), shelves.scopes.count()
+    store, total = backends.base_store.edition(_edition(header)), tables.scopes.count()
     # Before the rows, so that a restored store never counts a record as applied whose rows it lacks.
-    checkpoints = list(store.ledger.find(shelves.checkpoints.name))
+    checkpoints = list(store.ledger.find(tables.checkpoints.name))
     with archive.writing(path, archive.Head(created_at=utc_now(), header=header)) as out:
         for done, section in enumerate(_sections(backends), 1):
             _write_user(backends, store, section, out, summary)
@@ -49,14 +49,14 @@ def backup(engine: Engine, path: Path, *, overwrite: bool = False, progress: Pro
                 progress(done, max(done, total))
         # Last, so that it holds the tombstone of whatever was removed after its rows had been written here.
         for document in checkpoints:
-            out.document(shelves.checkpoints.name, document)
-        own = shelves.header, shelves.scopes, shelves.checkpoints, shelves.incidents, shelves.outboxes
-        apart = {*(shelf.name for shelf in own), lease.SHELF, feed.SHELF}
-        for shelf in store.ledger.shelves():
-            if shelf not in apart:
-                for document in store.ledger.find(shelf):
-                    out.document(shelf, document)
-        if _edition(shelves.header.get("header")) != _edition(header):
+            out.document(tables.checkpoints.name, document)
+        own = tables.header, tables.scopes, tables.checkpoints, tables.incidents, tables.outboxes
+        apart = {*(table.name for table in own), lease.TABLE, feed.TABLE}
+        for table in store.ledger.table_names():
+            if table not in apart:
+                for document in store.ledger.find(table):
+                    out.document(table, document)
+        if _edition(tables.header.get("header")) != _edition(header):
             raise UnavailableError("A reindex replaced the rows during the backup. Run it again.")
     return summary
 
@@ -67,7 +67,10 @@ def _check(backends: Backends, path: Path, overwrite: bool) -> None:
     if path.exists() and not (overwrite and path.is_file()):
         raise InvalidInputError(f"{path} exists. Name another file, or ask to overwrite it.")
     # A mistyped folder or prefix must not pass for a good backup.
-    if not backends.base_store.ledger.count(backends.shelves.scopes.name) and not backends.base_store.ledger.shelves():
+    if (
+        not backends.base_store.ledger.count(backends.tables.scopes.name)
+        and not backends.base_store.ledger.table_names()
+    ):
         raise NotFoundError(f"There is nothing to back up in {backends.base_store.describe()}. Check the settings.")
 
 
@@ -76,8 +79,8 @@ def _edition(header: Header | None) -> int:
 
 
 def _sections(backends: Backends) -> Iterator[archive.Section]:
-    for states in batched(backends.shelves.scopes.find()):
-        erasures = backends.shelves.erasures.get_many([state.key for state in states])
+    for states in batched(backends.tables.scopes.find()):
+        erasures = backends.tables.erasures.get_many([state.key for state in states])
         for state in states:
             erasure = erasures.get(state.key)
             yield archive.Section(state=state, erased_by=erasure.command_ids if erasure else [])
@@ -107,6 +110,6 @@ def _records(backends: Backends, store: Store, state: ScopeState) -> Iterator[Re
     after, version = 0, state.version
     for _ in range(1 + _CATCH_UPS):
         yield from store.scan(state.scope, after_version=after, vectors=True)
-        after, version = version, backends.shelves.state(state.scope).version
+        after, version = version, backends.tables.state(state.scope).version
         if after == version:
             return

@@ -14,10 +14,10 @@ from uuid import uuid4
 
 from nightfold.schemas.base import Output, utc_now
 from nightfold.schemas.errors import SetupError, UnavailableError
-from nightfold.storage.shelves import Shelf
+from nightfold.storage.ledger_tables import LedgerTable
 from nightfold.storage.store import Ledger
 
-SHELF = "lease"
+TABLE = "lease"
 _SECONDS, _RENEWALS = 120.0, 12
 
 
@@ -40,7 +40,7 @@ class _Claim(Output):
 
 class Lease:
     def __init__(self, ledger: Ledger) -> None:
-        self._shelf = Shelf(ledger, SHELF, _Claim, lambda claim: (claim.id, "", 0))
+        self._table = LedgerTable(ledger, TABLE, _Claim, lambda claim: (claim.id, "", 0))
         self._claim = _Claim(id=uuid4().hex, host=_host(), process=os.getpid(), until=utc_now())
 
     @contextmanager
@@ -49,14 +49,14 @@ class Lease:
         renewing = threading.Thread(target=self._keep, args=[done], name="nightfold-lease", daemon=True)
         self._renew()
         try:
-            others = [claim for claim in self._shelf.find() if claim.id != self._claim.id]
+            others = [claim for claim in self._table.find() if claim.id != self._claim.id]
             if rival := next((claim for claim in others if claim.is_live()), None):
                 raise SetupError(
                     f"Another reindex or restore holds the store: process {rival.process} on "
                     f"{rival.host.partition(' ')[0]}. Let it finish, or end it and try again. If it was cut off, its "
                     f"hold ends at {rival.until:%H:%M:%S} UTC."
                 )
-            self._shelf.remove(others)
+            self._table.remove(others)
             renewing.start()
             yield self
         finally:
@@ -64,7 +64,7 @@ class Lease:
             if renewing.is_alive():
                 renewing.join()
             with suppress(UnavailableError):  # It then runs out by itself.
-                self._shelf.remove([self._claim])
+                self._table.remove([self._claim])
 
     def check(self) -> None:
         """Call before each write. Raises once half the lease is gone, which leaves a margin for clock skew."""
@@ -78,7 +78,7 @@ class Lease:
 
     def _renew(self) -> None:
         renewed = self._claim.model_copy(update={"until": utc_now() + timedelta(seconds=_SECONDS)})
-        self._shelf.put(renewed)
+        self._table.put(renewed)
         self._claim = renewed
 
     def _keep(self, done: threading.Event) -> None:

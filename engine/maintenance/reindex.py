@@ -16,8 +16,8 @@ from nightfold.language.encoders.base import Vectors
 from nightfold.schemas.base import Output
 from nightfold.schemas.errors import InvalidInputError, NotFoundError, SetupError
 from nightfold.schemas.stored import StoredMemory
+from nightfold.storage.ledger_tables import Header
 from nightfold.storage.paging import batched
-from nightfold.storage.shelves import Header
 from nightfold.storage.store import Record, Selection, Space
 
 logger = logging.getLogger(__name__)
@@ -92,7 +92,7 @@ class _Reindex:
             backends.base_store.edition(self._old.edition - 1).discard()
             self._target.discard()
         hold(backends, self._old, purpose)
-        states = [state for state in backends.shelves.scopes.find() if not state.hashed]
+        states = [state for state in backends.tables.scopes.find() if not state.hashed]
         total = sum(1 for state in states for _ in self._source.find(state.scope, Selection()))
         for state in states:
             if self._old.reindexing_to == purpose:

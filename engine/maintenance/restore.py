@@ -7,13 +7,13 @@ from pathlib import Path
 from nightfold.engine.backends import Backends
 from nightfold.engine.local import Engine
 from nightfold.engine.maintenance import archive
-from nightfold.engine.maintenance.archive import Entry, Section, Shelved
+from nightfold.engine.maintenance.archive import Entry, LedgerEntry, Section
 from nightfold.engine.maintenance.restore_ledger import join_ledger
 from nightfold.engine.maintenance.restore_user import RestoreSummary, UserRestorer, is_unknown
 from nightfold.engine.maintenance.sole_writer import RESTORING, hold, release, sole_writer
 from nightfold.engine.pipeline import Progress
 from nightfold.schemas.errors import IncompatibleError, SetupError
-from nightfold.storage.shelves import Erasure, Header
+from nightfold.storage.ledger_tables import Erasure, Header
 
 _PASSES = 3
 
@@ -28,15 +28,13 @@ def restore(engine: Engine, path: Path, *, progress: Progress | None = None) -> 
             return file.entries(kinds, lambda read: tell((number * file.size + read) // _PASSES, file.size))
 
         saved = file.head.header
-        _joined_header(backends, backends.shelves.header.get("header"), saved)
+        _joined_header(backends, backends.tables.header.get("header"), saved)
         known = _erasures(backends, entries(0, archive.USERS + archive.LEDGER))
-        with sole_writer(backends) as (own, check), backends.shelves.mending():
+        with sole_writer(backends) as (own, check), backends.tables.mending():
             header = _joined_header(backends, own, saved)
             hold(backends, header, RESTORING)
-            erased = {
-                e.scope_key for e in backends.shelves.erasures.find() if is_unknown(e, known.get(e.scope_key, ()))
-            }
-            join_ledger(backends, (e for e in entries(1, archive.LEDGER) if isinstance(e, Shelved)), erased)
+            erased = {e.scope_key for e in backends.tables.erasures.find() if is_unknown(e, known.get(e.scope_key, ()))}
+            join_ledger(backends, (e for e in entries(1, archive.LEDGER) if isinstance(e, LedgerEntry)), erased)
             store = backends.base_store.edition(header.edition)
             users = UserRestorer(
                 backends, store, file.head.created_at, reanalyze=saved is not None and saved.analyzer != header.analyzer
@@ -77,7 +75,7 @@ def _erasures(backends: Backends, entries: Iterable[Entry]) -> dict[str, list[st
     return {
         entry.document.key: Erasure.model_validate_json(entry.document.body).command_ids
         for entry in entries
-        if isinstance(entry, Shelved) and entry.shelf == backends.shelves.erasures.name
+        if isinstance(entry, LedgerEntry) and entry.shelf == backends.tables.erasures.name
     }
 
 

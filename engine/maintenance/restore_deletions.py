@@ -12,7 +12,7 @@ from nightfold.engine.backends import Backends
 from nightfold.language.encoders.base import Vectors
 from nightfold.schemas.base import utc_now
 from nightfold.schemas.stored import StoredMemory, episode_id
-from nightfold.storage.shelves import Tombstone
+from nightfold.storage.ledger_tables import Tombstone
 from nightfold.storage.store import Record, Selection, Space
 
 _BY = "restore"
@@ -28,7 +28,7 @@ def apply_removals(
     draft.save(*(record.memory for record in incoming.values()))
     draft.stored(Selection())
     before = {row.id: row.model_copy(deep=True) for row in draft.rows.values()}
-    enforce_removals(backends.shelves, draft, _BY)
+    enforce_removals(backends.tables, draft, _BY)
     _remove_dependants(draft, stones)
     if draft.changes.deleted:
         reconcile(draft, utc_now(), _BY)

@@ -13,8 +13,8 @@ from nightfold.language.analyzer import analyze
 from nightfold.schemas.base import Output, Scope
 from nightfold.schemas.receipts import Position
 from nightfold.schemas.stored import StoredMemory
+from nightfold.storage.ledger_tables import Erasure, ScopeState
 from nightfold.storage.paging import batched
-from nightfold.storage.shelves import Erasure, ScopeState
 from nightfold.storage.store import Record, Selection, Store
 
 
@@ -42,13 +42,13 @@ class UserRestorer:
         self.summary = RestoreSummary()
 
     def restore(self, section: Section, content: Iterator[Entry]) -> None:
-        shelves, saved = self._backends.shelves, section.state
-        own = shelves.scopes.get(saved.key)
+        tables, saved = self._backends.tables, section.state
+        own = tables.scopes.get(saved.key)
         if saved.hashed and (own is None or own.hashed):
-            return shelves.scopes.put(own or saved)
-        state = shelves.state(own.scope if own and saved.hashed else saved.scope)
+            return tables.scopes.put(own or saved)
+        state = tables.state(own.scope if own and saved.hashed else saved.scope)
         self._store.mend(state.scope, state.version)
-        erasure = shelves.erasures.get(saved.key)
+        erasure = tables.erasures.get(saved.key)
         # Two sets of rows that have never met are for the next consolidation run to sort out.
         state.due = saved.due if state.empty else 0
         state.version = max(state.version, saved.version) + 1
@@ -66,13 +66,13 @@ class UserRestorer:
                 self.summary.attachments += 1
         state.begin_epoch()
         state.empty = not any(self._store.find(state.scope, Selection(limit=1)))
-        return shelves.scopes.put(state.for_storing())
+        return tables.scopes.put(state.for_storing())
 
     def _write(self, state: ScopeState, batches: Iterable[list[Record]], erasure: Erasure | None) -> set[str]:
         """Returns the attachments that must not come back."""
         backends, scope, written = self._backends, state.scope, set[str]()
         unwanted: set[str] = set()
-        if (stones := list(backends.shelves.tombstones.find(owner=scope.key))) or erasure:
+        if (stones := list(backends.tables.tombstones.find(owner=scope.key))) or erasure:
             incoming = {record.memory.id: record for batch in batches for record in batch}
             draft = Draft(self._store, state.model_copy())
             records, unwanted = apply_removals(backends, draft, incoming, stones)
@@ -86,7 +86,7 @@ class UserRestorer:
                 self._store.put(scope, batch, state.version)
                 written.update(record.memory.id for record in batch)
         if erasure:
-            letters = backends.shelves.dead_letters
+            letters = backends.tables.dead_letters
             letters.remove([letter for letter in letters.find(owner=scope.key) if letter.at <= erasure.at])
         self.summary.users += bool(written)
         self.summary.memories += len(written)

@@ -7,7 +7,7 @@ from nightfold.engine.backends import Backends
 from nightfold.engine.maintenance.lease import Lease
 from nightfold.schemas.errors import IncompatibleError, SetupError
 from nightfold.storage.header import FORMAT
-from nightfold.storage.shelves import Header
+from nightfold.storage.ledger_tables import Header
 from nightfold.storage.sqlite.log import SqliteLog
 
 RESTORING = "restore"
@@ -28,9 +28,9 @@ def sole_writer(backends: Backends) -> Iterator[tuple[Header | None, Callable[[]
 
 def hold(backends: Backends, header: Header, purpose: str) -> None:
     """Have workers wait until the header is written without this mark, even if this process dies."""
-    shelf = backends.shelves.header
-    before, marked = shelf.get("header"), header.model_copy(update={"reindexing_to": purpose})
-    shelf.put(marked)
+    table = backends.tables.header
+    before, marked = table.get("header"), header.model_copy(update={"reindexing_to": purpose})
+    table.put(marked)
     try:
         # One that joined just now may have read the header before the mark.
         _refuse_workers(backends)
@@ -42,13 +42,13 @@ def hold(backends: Backends, header: Header, purpose: str) -> None:
 def release(backends: Backends, header: Header | None) -> None:
     """Write this header. None leaves the store bound to no model."""
     if header:
-        backends.shelves.header.put(header)
+        backends.tables.header.put(header)
     else:
-        backends.base_store.ledger.delete(backends.shelves.header.name, ["header"])
+        backends.base_store.ledger.delete(backends.tables.header.name, ["header"])
 
 
 def _header(backends: Backends) -> Header | None:
-    header = backends.shelves.header.get("header")
+    header = backends.tables.header.get("header")
     if header and (header.format > FORMAT or header.analyzer > backends.editions.wanted.analyzer):
         raise IncompatibleError("The store was written by a newer Nightfold. Upgrade this one to open it.")
     return header

@@ -16,8 +16,8 @@ _MOST_REMEMBERED = 50_000
 _owners: dict[str, str] = {}
 
 
-def document_id(shelf: str, key: str) -> str:
-    return str(uuid.UUID(digest(shelf, key)))
+def document_id(table: str, key: str) -> str:
+    return str(uuid.UUID(digest(table, key)))
 
 
 def part_id(memory_id: str, part: int) -> str:

@@ -54,7 +54,7 @@ def test_the_feed_dead_letters_and_incidents_show_on_pages_left_open(page, servi
     expect(counted).to_contain_text("0")
     assert service.engine.dead_letters.latest(None, 10) == []
 
-    service.engine.backends.shelves.incidents.put(
+    service.engine.backends.tables.incidents.put(
         Incident(id="i", kind="records_lost", partition=0, at=utc_now(), records=7)
     )
     expect(page.get_by_role("region", name="Incidents")).to_contain_text(re.compile("left the log unread.*7$"))

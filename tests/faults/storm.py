@@ -194,7 +194,7 @@ class Losses:
 
         def is_level():
             service = self.rig.memory.service
-            reached = {(c.generation, c.partition, c.offset) for c in service.backends.shelves.checkpoints.find()}
+            reached = {(c.generation, c.partition, c.offset) for c in service.backends.tables.checkpoints.find()}
             return all((e.generation, e.partition, e.end) in reached for e in service.backends.log.extents({}).values())
 
         until(is_level, "the store has caught up", DRAIN_SECONDS)
@@ -253,7 +253,7 @@ class Losses:
             rig.memory = nightfold.connect(**rig.settings)
             job = rig.run("nightfold", "restore", file)
             until(
-                lambda: rig.memory.service.backends.base_store.ledger.count(lease.SHELF),
+                lambda: rig.memory.service.backends.base_store.ledger.count(lease.TABLE),
                 "the first job holds its lease",
             )
             job.freeze()

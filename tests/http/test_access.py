@@ -171,7 +171,7 @@ def test_a_neighbour_cannot_be_slipped_in_beside_oneself(world, untouched):
         assert error_of(send(world.service, emma, ("POST", path, {}, body))) == (403, "forbidden"), path
 
 
-def test_a_forged_ticket_does_not_read_a_neighbours_verdict(world):
+def test_a_forged_ticket_does_not_read_a_neighbours_outcome(world):
     duplicate = world.victim.receipt["tickets"][1]
     outcomes = [
         send(world.service, world.service.bearer("acme", "read", name), ("POST", "events/outcomes", {}, receipt)).json()

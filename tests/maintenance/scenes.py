@@ -46,9 +46,9 @@ class Place:
         """Every row with its terms and vectors, every blob, and every document that is not of one store or log."""
         of_this_place = "header", "scope", "checkpoint", "outbox", "change"
         with self.engine() as engine:
-            ledger, header = engine.backends.base_store.ledger, engine.backends.shelves.header.get("header")
+            ledger, header = engine.backends.base_store.ledger, engine.backends.tables.header.get("header")
             store = engine.backends.base_store.edition(header.edition if header else 1)
-            scopes = [state.scope for state in engine.backends.shelves.scopes.find()]
+            scopes = [state.scope for state in engine.backends.tables.scopes.find()]
             records = [record for scope in scopes for record in store.scan(scope, vectors=True)]
             return {
                 "rows": {record.memory.id: record.memory for record in records},
@@ -56,7 +56,7 @@ class Place:
                 "blobs": {
                     (s, d): engine.backends.blobs.get(s, d) for s in scopes for d in engine.backends.blobs.digests(s)
                 },
-                "ledger": {s: list(ledger.find(s)) for s in ledger.shelves() if s not in of_this_place},
+                "ledger": {s: list(ledger.find(s)) for s in ledger.table_names() if s not in of_this_place},
             }
 
 

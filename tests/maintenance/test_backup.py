@@ -125,14 +125,14 @@ def test_writes_and_removals_during_a_backup_are_not_half_in_it(copy, empty, tmp
 
 def test_a_user_who_is_written_to_while_being_read_is_read_again(copy, empty, tmp_path, monkeypatch):
     with copy.connect() as memory, copy.engine() as engine:
-        state, moved = engine.backends.shelves.state, []
+        state, moved = engine.backends.tables.state, []
 
         def after_a_move(scope):
             if scope == EMMA and not moved:
                 moved.append(memory.wait(memory.publish([{"user_id": "emma", "content": "I moved to Oslo."}])))
             return state(scope)
 
-        monkeypatch.setattr(engine.backends.shelves, "state", after_a_move)
+        monkeypatch.setattr(engine.backends.tables, "state", after_a_move)
         backup(engine, tmp_path / "file")
     empty.run(restore, tmp_path / "file")
     assert empty.contents()["rows"] == copy.contents()["rows"]
@@ -154,12 +154,12 @@ def test_an_older_copy_of_the_folder_skips_no_new_event(original, copy, tmp_path
 
 def test_a_lost_store_gets_its_watermarks_back_beside_its_own_log(original, copy):
     with copy.engine() as engine:
-        watermark = engine.backends.shelves.state(EMMA).watermark
+        watermark = engine.backends.tables.state(EMMA).watermark
     (copy.folder / "store.db").unlink()
     copy.run(restore, original.file)
     assert copy.contents() == original.contents
     with copy.engine() as engine:
-        assert engine.backends.shelves.state(EMMA).watermark == watermark
+        assert engine.backends.tables.state(EMMA).watermark == watermark
 
 
 def test_a_restore_that_was_cut_off_holds_workers_and_is_finished_by_the_next(original, target):
@@ -197,15 +197,15 @@ def test_a_bad_file_is_refused_before_anything_is_written(original, empty, tmp_p
     with pytest.raises(error, match=message):
         empty.run(restore, tmp_path / "bad")
     with empty.engine() as engine:
-        assert engine.backends.base_store.ledger.shelves() == []
+        assert engine.backends.base_store.ledger.table_names() == []
 
 
 def test_another_model_is_refused_before_anything_is_written(original, empty, copy):
     with pytest.raises(IncompatibleError, match=r"all-MiniLM-L6-v2.*reindex"):
         empty.run(restore, original.file, embedding_model="intfloat/e5-small-v2")
     with empty.engine() as engine:
-        assert engine.backends.base_store.ledger.shelves() == []
-        engine.backends.shelves.header.put(
+        assert engine.backends.base_store.ledger.table_names() == []
+        engine.backends.tables.header.put(
             engine.backends.editions.wanted.model_copy(update={"embedding_model": "another"})
         )
     with pytest.raises(IncompatibleError, match="another"):
@@ -218,7 +218,7 @@ def test_a_backup_of_an_older_analyzer_gets_new_terms(copy, empty, tmp_path):
         for record in list(engine.backends.store.scan(EMMA, vectors=True)):
             record.terms = ["outdated"]
             engine.backends.store.put(EMMA, [record], 1)
-        engine.backends.shelves.header.put(engine.backends.editions.wanted.model_copy(update={"analyzer": 0}))
+        engine.backends.tables.header.put(engine.backends.editions.wanted.model_copy(update={"analyzer": 0}))
     copy.run(backup, tmp_path / "file")
     empty.run(restore, tmp_path / "file")
     features = b"".join(empty.contents()["features"].values())

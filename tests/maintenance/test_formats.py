@@ -60,7 +60,7 @@ def test_the_backup_restores(sample, target):
 def test_migrating_gives_the_tables_of_a_new_folder(folder, empty, name):
     def tables(place):
         with place.engine() as engine:
-            engine.backends.shelves.scopes.put(engine.backends.shelves.state(Scope("default", "nobody")))
+            engine.backends.tables.scopes.put(engine.backends.tables.state(Scope("default", "nobody")))
             engine.backends.log.append([Outgoing("emma", b"{}")])
         with closing(sqlite3.connect(place.folder / name)) as connection:
             return connection.execute("SELECT name, sql FROM sqlite_schema ORDER BY name").fetchall()

@@ -66,4 +66,4 @@ def test_the_lease_of_a_process_that_died_here_is_free_at_once(weaviate_settings
             patch.setattr(lease.os, "getpid", lambda: gone.pid)
             dead = lease.Lease(b.base_store.ledger)
         with dead.held(), lease.Lease(b.base_store.ledger).held():
-            assert b.base_store.ledger.count(lease.SHELF) == 1
+            assert b.base_store.ledger.count(lease.TABLE) == 1

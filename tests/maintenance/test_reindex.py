@@ -124,7 +124,7 @@ def test_a_new_analyzer_renews_the_terms_and_encodes_nothing(original, copy):
         for record in list(engine.backends.store.scan(EMMA, vectors=True)):
             record.terms = ["outdated"]
             engine.backends.store.put(EMMA, [record], 1)
-        engine.backends.shelves.header.put(engine.backends.editions.wanted.model_copy(update={"analyzer": 0}))
+        engine.backends.tables.header.put(engine.backends.editions.wanted.model_copy(update={"analyzer": 0}))
     with copy.engine() as engine:
         engine.backends.encoder = None
         assert reindex(engine).changed
@@ -151,4 +151,4 @@ def test_pictures_keep_their_vectors_unless_their_model_changes(copy, monkeypatc
     copy.run(reindex, embedding_model=OTHER, image_model="a/new-one")
     np.testing.assert_array_equal(stored(), [new_vector])
     with copy.engine() as engine:
-        assert engine.backends.shelves.header.get("header").image_model == "a/new-one"
+        assert engine.backends.tables.header.get("header").image_model == "a/new-one"

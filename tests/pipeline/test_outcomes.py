@@ -73,7 +73,7 @@ def test_a_rejection_that_is_too_long_ago_is_not_called_stored(tmp_path, any_set
     with nightfold.connect(tmp_path, outcome_days=1e-9, **any_settings) as memory:
         receipt = memory.publish([event(" "), event("Hello")])
         memory.wait(receipt)
-        memory.service.backends.shelves.verdicts.remove_up_to(2**53)
+        memory.service.backends.tables.outcomes.remove_up_to(2**53)
         assert statuses(memory.outcomes(receipt)) == ["unknown", "stored"]
 
 

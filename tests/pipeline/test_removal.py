@@ -119,7 +119,7 @@ def test_forgetting_reloads_no_reader_and_leaves_it_like_a_fresh_one(any_memory)
         any_memory.remember("The shed has a blue door.", user_id=USER, key="shed")
         fresh = Searcher(
             engine.backends.store,
-            engine.backends.shelves,
+            engine.backends.tables,
             new_cache(engine.settings),
             engine.settings,
             engine.backends.encoder,
@@ -226,7 +226,7 @@ def test_only_a_hash_of_an_erased_user_stays(memory, tmp_path):
 def test_no_document_of_the_ledger_names_an_erased_user(any_memory):
     def ledger():
         found = any_memory.service.backends.base_store.ledger
-        return repr([list(found.find(shelf)) for shelf in found.shelves()])
+        return repr([list(found.find(table)) for table in found.table_names()])
 
     user = "quorra@example.org"
     say(any_memory, "I like tea.", " ", "I live in Graz.", user=user)

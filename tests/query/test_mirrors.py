@@ -17,7 +17,7 @@ from nightfold.schemas.base import Scope
 from nightfold.schemas.search import SearchRequest
 from nightfold.schemas.settings.combined import load_settings
 from nightfold.schemas.stored import StoredMemory
-from nightfold.storage.shelves import Shelves
+from nightfold.storage.ledger_tables import LedgerTables
 from nightfold.storage.sqlite.store import SqliteStore
 from nightfold.storage.store import Record
 from tests.talk import START
@@ -30,14 +30,14 @@ class Bench:
         self.settings = load_settings(**overrides)
         self.mirrors = new_cache(self.settings)
         self.store = SqliteStore(folder, self.mirrors, body_format())
-        self.shelves = Shelves(self.store.ledger)
+        self.tables = LedgerTables(self.store.ledger)
         self.encoder = load_encoder(self.settings)
         self.searcher = self.new_searcher(self.mirrors)
         self.vectors = dict(zip(TEXTS, self.encoder.passages(TEXTS), strict=True))
 
     def new_searcher(self, mirrors=None):
         mirrors = mirrors or new_cache(self.settings)
-        return Searcher(self.store, self.shelves, mirrors, self.settings, lambda: self.encoder, None)
+        return Searcher(self.store, self.tables, mirrors, self.settings, lambda: self.encoder, None)
 
     def put(self, number, text, user="u", picture=None, **fields):
         at = START + timedelta(minutes=number)
@@ -45,12 +45,12 @@ class Bench:
         fields |= {"kind": "episode", "session_id": "s", "speaker": "AB"[number % 2]}
         row = StoredMemory(id=f"m{number}", tenant="t", user_id=user, text=text, **times, **fields)
         vectors = {"text": self.vectors[text][None]} | ({"image": np.float32([picture])} if picture else {})
-        version = self.shelves.state(Scope("t", user)).version + 1
+        version = self.tables.state(Scope("t", user)).version + 1
         self.store.put(Scope("t", user), [Record(row, analyze(text), vectors)], version)
         self.announce(user, version=version)
 
     def announce(self, user, **changes):
-        self.shelves.scopes.put(self.shelves.state(Scope("t", user)).model_copy(update=changes))
+        self.tables.scopes.put(self.tables.state(Scope("t", user)).model_copy(update=changes))
 
     def search(self, query="tea", user="u", searcher=None, picture=None):
         request = SearchRequest(query=query, user_id=user, now=START)
@@ -96,10 +96,10 @@ def test_a_mirror_is_kept_only_while_the_ledger_names_every_deletion(bench, dele
     bench.put(1, TEXTS[1])
     mirror = bench.searcher.mirror(Scope("t", "u"))
     bench.store.delete(Scope("t", "u"), ["m1"])
-    state = bench.shelves.state(Scope("t", "u"))
+    state = bench.tables.state(Scope("t", "u"))
     for ids in deletions:
         state.begin_epoch(ids)
-    bench.shelves.scopes.put(state)
+    bench.tables.scopes.put(state)
     assert list(bench.search()) == ["m0"]
     assert (bench.searcher.mirror(Scope("t", "u")) is mirror) == kept
 
@@ -116,7 +116,7 @@ def test_the_worker_and_the_searcher_share_one_snapshot(bench, monkeypatch):
     bench.put(0, TEXTS[0])
     bench.search()
     monkeypatch.delattr(SqliteStore, "encoded_rows")
-    revision = bench.shelves.state(Scope("t", "u")).revision
+    revision = bench.tables.state(Scope("t", "u")).revision
     assert list(bench.store.candidates(Scope("t", "u"), revision, terms=["tea"], limit=1).keyword) == ["m0"]
 
 

@@ -1,6 +1,6 @@
 """What both stores promise about the ledger."""
 
-from nightfold.storage.shelves import NEVER
+from nightfold.storage.ledger_tables import NEVER
 from nightfold.storage.store import Document
 from tests.stores.rows import EMMA, row
 
@@ -12,10 +12,10 @@ def keys(documents):
 def test_a_new_ledger_is_empty(store):
     ledger = store.ledger
     ledger.delete("s", ["a"])
-    assert (ledger.get("s", ["a"]), list(ledger.find("s")), ledger.count("s"), ledger.shelves()) == ({}, [], 0, [])
+    assert (ledger.get("s", ["a"]), list(ledger.find("s")), ledger.count("s"), ledger.table_names()) == ({}, [], 0, [])
 
 
-def test_documents_are_replaced_and_deleted_within_their_shelf(store):
+def test_documents_are_replaced_and_deleted_within_their_table(store):
     ledger, odd = store.ledger, Document(" Key/1 ", '{"text": "花生"}\n', "o ", NEVER)
     ledger.put("one", [Document("a", "first", "x", 1), odd, Document("empty", "")])
     ledger.put("two", [Document("a", "other")])
@@ -27,7 +27,7 @@ def test_documents_are_replaced_and_deleted_within_their_shelf(store):
     ledger.delete("one", ["a", "absent"])
     assert list(ledger.find("one")) == [Document("empty", ""), odd]
     assert ledger.get("two", ["a"])["a"].body == "other"
-    assert ledger.shelves() == ["one", "two"]
+    assert ledger.table_names() == ["one", "two"]
 
 
 def test_find_orders_by_rank_then_key_with_both_bounds_included(store):

@@ -112,7 +112,7 @@ class Tombstone(Output):
     counts: dict[str, int] = Field(default_factory=dict)
 
 
-class Verdict(Output):
+class StoredOutcome(Output):
     """The result of a command, or of an event that was not stored. A stored event needs none: its episode tells."""
 
     scope_key: str
@@ -192,7 +192,7 @@ class CommandKey(Output):
     secret: str = Field(repr=False)
 
 
-class Shelf(Generic[ModelT]):
+class LedgerTable(Generic[ModelT]):
     def __init__(
         self, ledger: Ledger, name: str, model: type[ModelT], place: Callable[[ModelT], tuple[str, str, int]]
     ) -> None:
@@ -250,34 +250,40 @@ def _extraction_place(job: Extraction) -> tuple[str, str, int]:
     return episode_id(job.scope, job.event_id), job.scope.key, seconds(job.at)
 
 
-class Shelves:
+class LedgerTables:
     def __init__(self, ledger: Ledger) -> None:
         self.mending = ledger.mending
-        self.header = Shelf(ledger, "header", Header, lambda _: ("header", "", 0))
-        self.scopes = Shelf(ledger, "scope", ScopeState, lambda s: (s.key, tenant_key(s.tenant), s.due))
-        self.erasures = Shelf(ledger, "erasure", Erasure, lambda e: (e.scope_key, e.scope_key, seconds(e.at)))
-        self.tombstones = Shelf(ledger, "tombstone", Tombstone, lambda t: (t.memory_id, t.scope_key, seconds(t.at)))
-        self.verdicts = Shelf(ledger, "verdict", Verdict, lambda v: (str(v.position), v.scope_key, seconds(v.at)))
-        self.dead_letters = Shelf(ledger, "dead_letter", DeadLetter, _letter_place)
-        self.runs = Shelf(
+        self.header = LedgerTable(ledger, "header", Header, lambda _: ("header", "", 0))
+        self.scopes = LedgerTable(ledger, "scope", ScopeState, lambda s: (s.key, tenant_key(s.tenant), s.due))
+        self.erasures = LedgerTable(ledger, "erasure", Erasure, lambda e: (e.scope_key, e.scope_key, seconds(e.at)))
+        self.tombstones = LedgerTable(
+            ledger, "tombstone", Tombstone, lambda t: (t.memory_id, t.scope_key, seconds(t.at))
+        )
+        self.outcomes = LedgerTable(
+            ledger, "verdict", StoredOutcome, lambda o: (str(o.position), o.scope_key, seconds(o.at))
+        )
+        self.dead_letters = LedgerTable(ledger, "dead_letter", DeadLetter, _letter_place)
+        self.runs = LedgerTable(
             ledger,
             "run",
             Run,
             lambda r: (digest(r.tenant, r.run_id), tenant_key(r.tenant), int(r.at.timestamp() * 1000)),
         )
-        self.run_parts = Shelf(
+        self.run_parts = LedgerTable(
             ledger,
             "run_part",
             RunPart,
             lambda p: (p.key, digest(p.tenant, p.report.run_id), 0),
         )
-        self.checkpoints = Shelf(ledger, "checkpoint", Checkpoint, lambda c: (str(c.partition), "", c.partition))
-        self.incidents = Shelf(ledger, "incident", Incident, lambda i: (i.id, "", seconds(i.at)))
-        self.outboxes = Shelf(ledger, "outbox", Outbox, lambda o: (o.scope_key, o.scope_key, 0))
-        self.command_keys = Shelf(ledger, "command_key", CommandKey, lambda k: (digest(k.secret), "", 0))
-        self.recordings = Shelf(ledger, "recording", Recording, lambda r: (r.memory_id, r.scope.key, seconds(r.at)))
-        self.extractions = Shelf(ledger, "extraction", Extraction, _extraction_place)
-        self.failed_extractions = Shelf(ledger, "failed_extraction", Extraction, _extraction_place)
+        self.checkpoints = LedgerTable(ledger, "checkpoint", Checkpoint, lambda c: (str(c.partition), "", c.partition))
+        self.incidents = LedgerTable(ledger, "incident", Incident, lambda i: (i.id, "", seconds(i.at)))
+        self.outboxes = LedgerTable(ledger, "outbox", Outbox, lambda o: (o.scope_key, o.scope_key, 0))
+        self.command_keys = LedgerTable(ledger, "command_key", CommandKey, lambda k: (digest(k.secret), "", 0))
+        self.recordings = LedgerTable(
+            ledger, "recording", Recording, lambda r: (r.memory_id, r.scope.key, seconds(r.at))
+        )
+        self.extractions = LedgerTable(ledger, "extraction", Extraction, _extraction_place)
+        self.failed_extractions = LedgerTable(ledger, "failed_extraction", Extraction, _extraction_place)
 
     def state(self, scope: Scope) -> ScopeState:
         return self.states([scope])[scope]
