@@ -17,6 +17,7 @@ from nightfold.schemas.stored import attachment_tag
 from nightfold.storage.store import Selection
 
 _MOST_MENTIONS, _CANDIDATES, _LETTERS_NAMED = 50, 500, 10
+_SAID = (Kind.FACT, Kind.EPISODE)
 _JSON_ESCAPES = re.compile(r'(?:\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt]))+')
 
 
@@ -26,7 +27,7 @@ class Deletion:
 
     def forget(self, scope: Scope, memory_id: str, dry_run: bool = False) -> Removal:
         row = stored_row(self._backends.store, scope, memory_id, even_expired=True)
-        statements = [row.words] if row.kind in (Kind.FACT, Kind.EPISODE) else []
+        statements = [row.words] if row.kind in _SAID else []
         if dry_run:
             from nightfold.engine.dry_runs import of_forgetting
 
@@ -75,7 +76,9 @@ class Deletion:
         store, revision, found = self._backends.store, self._backends.tables.state(scope).revision, dict[str, Memory]()
         for subject in map(Subject, statements):
             ids = store.candidates(scope, revision, terms=sorted(subject.stems), limit=_CANDIDATES).keyword
-            rows = (row for row in store.get(scope, ids).values() if row.kind in (Kind.FACT, Kind.EPISODE))
+            rows = [row for row in store.get(scope, ids).values() if row.kind in _SAID]
+            newest = store.find(scope, Selection(kinds=_SAID, newest_first=True, limit=_CANDIDATES))
+            rows += [row for row in newest if subject.may_be_in(row.text)]
             found |= {row.id: row.public() for row in rows if subject.is_mentioned_in(row.text)}
         return sorted(found.values(), key=lambda row: row.valid_from)
 

@@ -31,11 +31,16 @@ class Subject:
         self.names = {word.stem for word in named if word.is_exact and len(word.stem) > 2}
         self._telling = {stem for stem in self.stems if len(stem) >= _TELLING_LENGTH}
         # The longest word is mostly the rarest.
-        self._sure = self.names or set(sorted(self._telling, key=lambda stem: (len(stem), stem))[-1:])
+        self._sure = self.names or _roots(sorted(self._telling, key=lambda stem: (len(stem), stem))[-1:])
+
+    def may_be_in(self, text: str) -> bool:
+        """A quick test for the forms of its surest word, which a search by stems would miss."""
+        folded = text.casefold()
+        return any(root in folded for root in self._sure)
 
     def is_mentioned_in(self, text: str) -> bool:
         terms = set(analyze(text))
-        return not terms.isdisjoint(self._sure) or 2 * len(terms & self.stems) > len(self.stems)
+        return not self._sure.isdisjoint(terms | _roots(terms)) or 2 * len(terms & self.stems) > len(self.stems)
 
     def echoes_in(self, reply: str) -> list[tuple[int, int]]:
         """The spans of the reply's sentences that repeat it. There, one of its longer words is enough, in any form."""

@@ -184,6 +184,12 @@ def test_an_echo_goes_in_another_form_of_the_word_too(memory, told, echo):
     assert said(memory) == ["[forgotten] OK?"]
 
 
+def test_a_later_turn_with_another_form_of_the_word_is_named(any_memory):
+    say(any_memory, "I'm pregnant.", "Is sushi safe in pregnancy?", "Is sushi hard to make?")
+    removal = any_memory.forget(fact_with(any_memory, "pregnant").id, user_id=USER)
+    assert texts(removal.mentions) == ["Is sushi safe in pregnancy?"]
+
+
 def test_forgotten_words_leave_no_length_and_the_other_facts_keep_theirs(any_memory):
     memory = any_memory
     chat(memory, "I work at the harbour authority in Rotterdam. I play the oboe. I own a zebrafinch.")
