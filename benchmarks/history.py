@@ -9,7 +9,7 @@ import nightfold
 from benchmarks.measuring import milliseconds_each, print_table, seconds
 from nightfold.client import Client
 
-_SAMPLE, _PORTION = 20, 1000
+_SAMPLE, _PORTION = 20, 500
 
 
 def _publish(memory: Client, user: str, wording: Callable[[int], str], numbers: range) -> None:
@@ -36,7 +36,7 @@ def _rates(memory: Client, user: str, wording: Callable[[int], str], count: int)
     rates = [_PORTION / seconds(lambda part=part: _publish(memory, user, wording, part)) for part in portions]
     facts = sum(1 for _ in memory.memories(user_id=user, kinds=["fact"], status=None))
     return [
-        f"{user}: turns/s, first and last 1,000 of {count:,} ({facts:,} facts)",
+        f"{user}: turns/s, first and last {_PORTION} of {count:,} ({facts:,} facts)",
         rates[0],
         rates[-1],
         rates[-1] / rates[0],
@@ -55,4 +55,4 @@ def main(count: int) -> None:
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 10_000)
+    main(int(sys.argv[1]) if sys.argv[1:] else 3000)

@@ -69,12 +69,14 @@ def _search_many(settings: dict[str, Any], count: int) -> list[float]:
 
 def by_users(settings: dict[str, Any], counts: list[int], weaviate_pid: int | None) -> None:
     rows: list[list[Any]] = []
+    store = "Weaviate" if weaviate_pid else "SQLite"
     for before, count in zip([0, *counts], counts, strict=False):
         _apart(_populate, settings, [f"user-{number}" for number in range(before, count)], MEMORIES_A_USER)
         p50, dormant, peak, files = _apart(_search_many, settings, count)
         server = [megabytes("VmRSS", weaviate_pid), open_files(weaviate_pid)] if weaviate_pid else ["", ""]
-        rows.append([count, p50, p50 / rows[-1][1] if rows else "", dormant, peak, files, *server])
+        rows.append([store, count, p50, p50 / rows[-1][2] if rows else "", dormant, peak, files, *server])
     headings = [
+        "store",
         "users",
         "search p50, ms",
         "step",

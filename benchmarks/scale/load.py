@@ -19,7 +19,7 @@ from benchmarks.scale.population import populate, questions, sentences
 from nightfold.engine.own_key import find_key
 
 USER = "reader"
-TURNS, SEARCHES, BACKFILL, CLIENTS = 100, 800, 3000, 16
+TURNS, SEARCHES, BACKFILL, CLIENTS = 100, 800, 1500, 16
 # Agents search between other work. Back to back, searches would leave a backfill no time to get in their way.
 PAUSE_SECONDS = 0.02
 
