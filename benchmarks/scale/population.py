@@ -1,6 +1,6 @@
 """Made-up users, written straight into a store with prepared vectors, so that 100,000 memories cost no encoding.
 
-Half of the rows are turns and half are their facts, read by the real extractor's rules. Words follow Zipf's law. A
+Half of the rows are turns and half are their facts, made without the reader. Words follow Zipf's law. A
 text's vector is the sum of its words' random vectors, so that texts which share words are near each other.
 """
 
@@ -37,6 +37,8 @@ _SENTENCES = [
     "The {} report on {} is filed under {}.",
 ]
 _TURNS_A_SESSION = 20
+# The same at any size, so that a consolidation finds the same share of the memories decayed.
+_HISTORY = timedelta(days=35)
 
 
 def _words(chance: random.Random, count: int) -> list[str]:
@@ -77,7 +79,7 @@ def populate(engine: Engine, users: Sequence[str], memories: int) -> None:
         for batch in batched(zip(range(turns), sentences(user), strict=False), 1000):
             rows = []
             for place, text in batch:
-                said_at, session = now - timedelta(minutes=10 * (turns - place)), f"s{place // _TURNS_A_SESSION}"
+                said_at, session = now - _HISTORY * (1 - place / turns), f"s{place // _TURNS_A_SESSION}"
                 event = Event(event_id=str(place), user_id=user, session_id=session, content=text, timestamp=said_at)
                 episode = episode_of(event, now)
                 rows += [episode, *facts_of(episode, [Claim(text=text, span=(0, len(text)), subject="user")])]
