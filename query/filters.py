@@ -15,6 +15,8 @@ from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.memories import Kind, Memory
 
 FIELDS = ("agent_id", "session_id", "role", "speaker", "project")
+# What the reader notes of a fact. Metadata may use these names too, and a condition is met by either.
+_FACT_FIELDS = ("subject", "attribute")
 _METADATA = "metadata."
 _LONGEST_SPELLING = 100
 _ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
@@ -80,6 +82,7 @@ def conditions(where: Mapping[str, JsonValue] | None, project: str | None = None
 def fields_of(memory: Memory) -> dict[str, list[JsonValue]]:
     """What a filter sees of it. A list counts as its items, and null as nothing."""
     fields = {name: _as_ids(_items(getattr(memory, name) or memory.metadata.get(name))) for name in FIELDS}
+    fields |= {name: [getattr(memory, name)] for name in _FACT_FIELDS}
     fields |= {_METADATA + name: _items(value) for name, value in memory.metadata.items()}
     fields = {name: [value for value in values if value is not None] for name, values in fields.items()}
     return {name: values for name, values in fields.items() if values}
@@ -96,6 +99,7 @@ def spelling(value: JsonValue) -> str:
 def _conditions_on(name: str, wanted: JsonValue) -> Iterator[Condition]:
     _check_name(name, wanted)
     names = (name,) if name in FIELDS else tuple({_METADATA + name, _METADATA + name.removeprefix(_METADATA)})
+    names += (name,) * (name in _FACT_FIELDS)
     for test, operand in _tests(name, wanted).items():
         operands = _as_ids(_items(operand)) if name in FIELDS else _items(operand)
         if test == "$in" and not isinstance(operand, list):

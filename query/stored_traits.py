@@ -26,7 +26,7 @@ from nightfold.storage.bodies import BodyFormat
 
 # Raise it when the code gives a memory other traits, here or in traits.py and labels.py. A change to the columns, the
 # analyzer or the lexicons' cues is noticed without that.
-VERSION = 1
+VERSION = 2
 # Half-lives are a setting. What is stored is the half-life under this rule.
 _ONE_DAY = Retention(half_life_days=1)
 

@@ -17,8 +17,8 @@ class _Request(Input):
     user_id: Users
     """One user, or several of one tenant. The first owns the conversation."""
     where: Metadata | None = None
-    """Conditions on `agent_id`, `session_id`, `role`, `speaker`, `project` or metadata: a value, a list for any of
-    several, or operators ($eq, $ne, $gt, $gte, $lt, $lte, $in)."""
+    """Conditions on `agent_id`, `session_id`, `role`, `speaker`, `project`, a fact's `subject` or `attribute`, or
+    metadata: a value, a list for any of several, or operators ($eq, $ne, $gt, $gte, $lt, $lte, $in)."""
     project: Id | None = None
     """Only this project's memories and those of no project. Left out, all."""
     rerank: bool = False

@@ -195,3 +195,13 @@ def test_a_system_prompt_and_a_tools_output_come_only_when_asked_for_by_role(mem
     assert memory.context("How long do refunds take?", user_id=USER).text.count("Refunds") == 1
     assert len(found(memory, "refunds", where={"role": {"$ne": "user"}})) == 1
     assert len(found(memory, "refunds", where={"role": ["tool", "system"]})) == 2
+
+
+def test_where_matches_a_facts_attribute_as_well_as_metadata_of_that_name(memory):
+    say(memory, "I live in Berlin.", "I'm allergic to peanuts.")
+    memory.remember("The kettle is blue.", user_id=USER, metadata={"attribute": "colour"})
+    assert found(memory, where={"attribute": "residence"}) == ["I live in Berlin."]
+    assert found(memory, where={"attribute": "colour"}) == ["The kettle is blue."]
+    assert found(memory, where={"metadata.attribute": "residence"}) == []
+    listed = memory.memories(user_id=USER, where={"attribute": "allergy", "subject": "user"})
+    assert [fact.text for fact in listed] == ["I'm allergic to peanuts."]
