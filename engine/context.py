@@ -24,7 +24,8 @@ def build_context(
     count_tokens: Callable[[str], int] | None = None,
 ) -> Context:
     """Only the memories that the block shows count as recalled."""
-    context = pack(source.context_parts(tenant, request), request.max_tokens, template, count_tokens)
+    parts = source.context_parts(tenant, request)
+    context = pack(parts, request.max_tokens, template, count_tokens, name_projects=request.project is None)
     for user_id in request.user_ids if request.track else ():
         source.recalled(Scope(tenant, user_id), [m.id for m in context.memories if m.user_id == user_id])
     return context

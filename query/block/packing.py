@@ -41,8 +41,11 @@ class _Entry(NamedTuple):
 class _Block:
     """Entries in the order of their importance, and the tokens that they take."""
 
-    def __init__(self, template: wording.Template, max_tokens: int, count_tokens: Callable[[str], int]) -> None:
+    def __init__(
+        self, template: wording.Template, max_tokens: int, count_tokens: Callable[[str], int], *, name_projects: bool
+    ) -> None:
         self._template, self._count, self.max_tokens = template, count_tokens, max_tokens
+        self._name_projects = name_projects
         self.entries: list[_Entry] = []
         self._begun: set[str] = set()
         self.used = 0
@@ -53,9 +56,13 @@ class _Block:
     def shows(self, section: str) -> bool:
         return section in self._template.sections
 
-    def text(self, *more: _Entry) -> str:
+    def entry(self, section: str, memory: Memory, word: Callable[[Memory], str] = wording.memory_line) -> _Entry:
+        is_named = self._name_projects and section != "turns"
+        return _Entry(section, wording.with_project(word(memory), memory) if is_named else word(memory), memory)
+
+    def text(self, entries: list[_Entry]) -> str:
         lines: dict[str, list[str]] = {}
-        for entry in sorted((*self.entries, *more), key=_place_in_story):
+        for entry in sorted(entries, key=_place_in_story):
             if entry.line:
                 lines.setdefault(entry.section, []).append(entry.line)
         lines.get("turns", []).reverse()
@@ -66,13 +73,13 @@ class _Block:
         return self.used + int((self.max_tokens - self.used) * of_the_rest)
 
     def size_of(self, entries: list[_Entry]) -> int:
-        text = _Block(self._template, 0, self._count).text(*entries)
+        text = self.text(entries)
         return self._count(text) if text else 0
 
     def size_with(self, entry: _Entry) -> int:
         if entry.section in self._begun:
             return self.used + self._count(entry.line + "\n")
-        return self._count(self.text(entry))
+        return self.size_of([*self.entries, entry])
 
     def add(self, entry: _Entry, ceiling: int | None = None) -> bool:
         size = self.size_with(entry) if entry.line else self.used
@@ -89,7 +96,7 @@ class _Block:
         shown = {memory.id for memory in self.memories("constraints", "memories")}
         before = list(self.entries)
         wanted = sorted((memory for memory in memories if memory.id not in shown), key=wording.last_said)
-        if all(self.add(_Entry(section, wording.memory_line(memory), memory), ceiling) for memory in wanted):
+        if all(self.add(self.entry(section, memory), ceiling) for memory in wanted):
             return True
         self.reset(before)
         return False
@@ -103,7 +110,7 @@ class _Block:
 
         def entry(length: int) -> _Entry:
             cut = memory.model_copy(update={"text": memory.text[:length].rstrip() + "…"})
-            return _Entry(section, line(cut), cut)
+            return self.entry(section, cut, line)
 
         lengths = range(_SHORTEST_CUT, min(len(memory.text), ceiling * _MOST_CHARACTERS_PER_TOKEN))
         fitting = bisect_left(lengths, True, key=lambda length: self.size_with(entry(length)) > ceiling)
@@ -115,10 +122,10 @@ class _Block:
 
     def finish(self) -> Context:
         # A tokenizer's count of the whole may exceed the sum of its counts of the lines.
-        while self.entries and self._count(self.text()) > self.max_tokens:
+        while self.entries and self.size_of(self.entries) > self.max_tokens:
             self.entries.pop()
             self.truncated = True
-        text = self.text()
+        text = self.text(self.entries)
         return Context(
             text=text,
             memories=self.memories("constraints", "memories"),
@@ -133,11 +140,13 @@ def pack(
     max_tokens: int,
     template: str | wording.Template | None = None,
     count_tokens: Callable[[str], int] | None = None,
+    *,
+    name_projects: bool = False,
 ) -> Context:
     """The block is empty if nothing is known, or if not even one line fits. One that lacks an allergy is refused."""
     template = wording.DEFAULT_TEMPLATE if template is None else template
     layout = wording.Template(template) if isinstance(template, str) else template
-    block = _Block(layout, max_tokens, count_tokens or estimate_tokens)
+    block = _Block(layout, max_tokens, count_tokens or estimate_tokens, name_projects=name_projects)
     rivals = {memory.id: memory for memory in parts.rivals}
     constraints = _distinct(block, parts.constraints) if block.shows("constraints") else []
     needs = [memory for memory in constraints if severity_of(memory) > Severity.RULE]
@@ -203,8 +212,8 @@ def _candidates(block: _Block, parts: ContextParts) -> Iterator[Candidate]:
         yield candidate("turns", turn, turn.text, turn.id in turns, "It is among the last turns.")
 
 
-def _plain(memory: Memory) -> tuple[str | None, str]:
-    return memory.speaker, "".join(filter(str.isalnum, wording.own_words(memory).casefold()))
+def _plain(memory: Memory) -> tuple[str | None, ...]:
+    return memory.project, memory.speaker, "".join(filter(str.isalnum, wording.own_words(memory).casefold()))
 
 
 def _add_each(block: _Block, entries: list[_Entry], ceiling: int) -> list[_Entry]:
@@ -218,7 +227,7 @@ def _rivals_of(memory: Memory, rivals: Mapping[str, Memory]) -> list[Memory]:
 
 
 def _distinct(block: _Block, constraints: list[Memory]) -> list[Memory]:
-    by_words: dict[tuple[str | None, str], Memory] = {}
+    by_words: dict[tuple[str | None, ...], Memory] = {}
     for memory in constraints:
         if by_words.setdefault(_plain(memory), memory) is not memory:
             block.objections[memory.id] = _SAID_ALREADY
@@ -229,7 +238,7 @@ def _add_needs(block: _Block, needs: list[Memory], rivals: Mapping[str, Memory])
     """A block without a person's allergy, or without any of their needs, would pass for all that there is to heed."""
     own = [memory for memory in needs if severity_of(memory) > Severity.OTHERS_NEED]
     vital = [memory for memory in own if severity_of(memory) == Severity.ALLERGY] or own[:1]
-    bare = [_Entry("constraints", wording.constraint_line(memory), memory) for memory in vital]
+    bare = [block.entry("constraints", memory, wording.constraint_line) for memory in vital]
     if (needed := block.size_of(bare)) > block.max_tokens:
         raise InvalidInputError(
             f"max_tokens={block.max_tokens} cannot hold the constraints that no block may lack, such as an allergy. "
@@ -250,7 +259,7 @@ def _add_constraints(
         if (others := _rivals_of(memory, rivals)) and block.add_in_order("constraints", [memory, *others], ceiling):
             shown.update(other.id for other in others)
         elif memory.id not in shown and not block.add(
-            _Entry("constraints", wording.constraint_line(memory), memory), ceiling
+            block.entry("constraints", memory, wording.constraint_line), ceiling
         ):
             left.append(memory)
     return left
@@ -296,7 +305,7 @@ def _add_memory(block: _Block, hit: Hit, rivals: list[Memory], ceiling: int) -> 
     if hit.outdated:
         block.objections[hit.id] = "A later statement probably replaces it, and the two cannot be shown together."
         return []
-    if block.add(_Entry("memories", wording.memory_line(hit), hit), ceiling):
+    if block.add(block.entry("memories", hit), ceiling):
         return [hit]
     block.truncated = True
     if hit.kind == Kind.EPISODE and not block.memories("constraints", "memories"):

@@ -95,6 +95,10 @@ def memory_line(memory: Memory) -> str:
     return _line(f"[{said.date()}] {author}" if author else f"[{said.date()}]", own_words(memory), bool(author))
 
 
+def with_project(line: str, memory: Memory) -> str:
+    return f"{line} (project {one_line(memory.project)})" if memory.project else line
+
+
 def working_line(name: str, value: JsonValue) -> str:
     return _line(name, json.dumps(value, ensure_ascii=False))
 

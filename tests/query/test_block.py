@@ -212,3 +212,14 @@ def test_a_lookup_of_what_the_user_told_leaves_out_the_advice_that_followed(memo
     context = memory.context("How long do I practise the guitar?", user_id=USER, explain=True)
     assert "30 minutes" in context.text
     assert not any("the reply" in found.reason for found in context.candidates)
+
+
+def test_a_block_for_no_project_names_the_project_of_each_line(memory):
+    for project, text in ("shop", "The database is Postgres."), ("blog", "The database is Postgres."):
+        memory.remember(text, user_id=USER, project=project)
+    memory.remember("Never force-push.", user_id=USER, project="shop", type="user_constraint")
+    memory.remember("A database needs backups.", user_id=USER)
+    text = block(memory, "Which database do we use?")
+    for ending in "Postgres. (project shop)", "Postgres. (project blog)", "force-push. (project shop)", "backups.":
+        assert ending + "\n" in text
+    assert "project" not in block(memory, "Which database do we use?", project="shop")
