@@ -40,6 +40,8 @@ class Columns:
     replaced_at: NDArray[np.float64]
     archived_at: NDArray[np.float64]
     expires_at: NDArray[np.float64]
+    lapses_at: NDArray[np.float64]
+    """From then on, what a turn says "for today only" no longer holds."""
     last_used: NDArray[np.float64]
     half_life: Floats
     """In seconds."""

@@ -73,7 +73,7 @@ def _reason(hit: Hit, *, inherited: bool) -> str:
     fit = [words for name, words in _FIT.items() if signals.get(name, 1) > 1 + _TELLING_FACTOR]
     misfit = [words for name, words in _MISFIT.items() if signals.get(name, 1) < 1 - _TELLING_FACTOR]
     if hit.outdated:
-        misfit.insert(0, "a later statement " + ("replaces it" if hit.valid_until else "probably replaces it"))
+        misfit.insert(0, "it no longer holds" if hit.valid_until else "a later statement probably replaces it")
     if not grounds and not signals.get("day"):
         return "Nothing in it matches the query well."
     if inherited:

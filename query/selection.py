@@ -88,7 +88,10 @@ class Selector:
                     continue
             signals = {name: values.item(place) for name, values in ranking.signals.items()}
             evidence, exact = ranking.evidence.item(place), ranking.exact.item(place)
-            self._consider(Result(self._mirror, unit, unit, evidence, signals, exact, rarities))
+            result = Result(self._mirror, unit, unit, evidence, signals, exact, rarities)
+            if (lapses_at := self._mirror.columns.lapses_at.item(unit)) <= min(question.now.timestamp(), self._at):
+                result.replaced_at = lapses_at
+            self._consider(result)
         results = list(self._results.values())
         rows = np.array([result.row for result in results], np.intp)
         for result, *factors in zip(results, *decay_and_heat(self._mirror, rows, question, weights), strict=True):

@@ -30,6 +30,7 @@ def life_of(memory: StoredMemory, rule: Retention) -> dict[str, Any]:
         "replaced_at": _seconds(memory.valid_until),
         "archived_at": _seconds(memory.archived_at, -math.inf),
         "expires_at": _seconds(memory.expires_at),
+        "lapses_at": _seconds(memory.end_of_day if memory.for_today else None),
         "last_used": max(last_said, memory.last_accessed_at or last_said).timestamp(),
         "half_life": math.inf if memory.pinned else days * _SECONDS_A_DAY,
         "recalls": memory.access_count,

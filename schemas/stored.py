@@ -1,7 +1,7 @@
 """A memory as the stores keep it: the public fields, and what the worker needs to carry on."""
 
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from enum import StrEnum
 from functools import lru_cache
 from typing import Self
@@ -53,6 +53,8 @@ class StoredMemory(Memory):
     """The last recall command that was counted."""
     spoken: int | None = None
     """In an episode that also holds tool output: how many leading characters are speech."""
+    for_today: list[tuple[int, int]] = Field(default_factory=list)
+    """In an episode: the spans of what held for that day only. They outlast the facts that were made of them."""
     authored: bool = False
     """Remembered or edited by a caller, so extraction never replaces it."""
     swept: bool = False
@@ -97,6 +99,11 @@ class StoredMemory(Memory):
     def order(self) -> tuple[datetime, tuple[int, int], str]:
         """Sorts facts as they were said."""
         return self.stated_at, self.claim.span if self.claim else (0, 0), self.id
+
+    @property
+    def end_of_day(self) -> datetime:
+        """The speaker's midnight after it was said."""
+        return datetime.combine(self.valid_from, time(), self.valid_from.tzinfo) + timedelta(days=1)
 
     @property
     def forgets(self) -> bool:

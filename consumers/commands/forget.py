@@ -14,9 +14,17 @@ from nightfold.consumers.decoding import Item
 from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.ingest.episodes import CONTEXT_TURNS, is_redacted
-from nightfold.consumers.ingest.facts import facts_in, family, forget_earlier_readings, move_span, remove_facts, touches
+from nightfold.consumers.ingest.facts import (
+    cut_from_turn,
+    facts_in,
+    family,
+    forget_earlier_readings,
+    move_span,
+    remove_facts,
+    touches,
+)
 from nightfold.language.analyzer import analyze
-from nightfold.language.cuts import FORGOTTEN, Span, cut, joined, moved
+from nightfold.language.cuts import FORGOTTEN, Span, joined
 from nightfold.language.dates import resolve_dates
 from nightfold.language.detect import HAN
 from nightfold.language.mentions import Subject
@@ -69,8 +77,7 @@ def apply_tombstone(draft: Draft, tombstone: Tombstone, by: str) -> None:
 def _cut_turn(episode: StoredMemory, tombstone: Tombstone, by: str) -> None:
     spans = tombstone.spans[episode.id]
     if not tombstone.padded and tombstone.memory_id not in episode.cuts:
-        episode.text = cut(episode.text, spans, FORGOTTEN)
-        episode.spoken = episode.spoken and moved(episode.spoken, spans, FORGOTTEN)
+        cut_from_turn(episode, spans, FORGOTTEN)
         episode.cuts.append(tombstone.memory_id)
     # A padded cut can be made twice, but only as long as no other has moved the text.
     for start, end in spans if tombstone.padded and not episode.cuts else ():

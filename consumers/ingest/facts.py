@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import datetime, time, timedelta
+from datetime import datetime
 
 from nightfold.consolidator import statuses
 from nightfold.consolidator.decay import strength
@@ -12,7 +12,7 @@ from nightfold.consolidator.vetoes import is_allergy
 from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
 from nightfold.consumers.ingest.judgements import discard_judgements
-from nightfold.language.cuts import Span, moved
+from nightfold.language.cuts import Span, cut, moved
 from nightfold.schemas.base import digest
 from nightfold.schemas.claims import Claim, Request
 from nightfold.schemas.memories import Action, Kind, LinkType, Source, Status
@@ -44,6 +44,9 @@ def store_facts(
     stale = []
     for episode, facts in made:
         old, cause = earlier[episode.event_ids[0]], by or episode.event_ids[0]
+        if (for_today := [fact.order[1] for fact in facts if fact.temporary]) != episode.for_today:
+            episode.for_today = for_today
+            draft.save(episode)
         for fact in facts:
             if fact.id in forgotten:
                 continue
@@ -61,6 +64,12 @@ def store_facts(
         _drop_facts(draft, stale, at, draft.run_id)
     elif stale:
         remove_facts(draft, stale, at, by or made[0][0].event_ids[0])
+
+
+def cut_from_turn(episode: StoredMemory, spans: Sequence[Span], mark: str) -> None:
+    episode.text = cut(episode.text, spans, mark)
+    episode.spoken = episode.spoken and moved(episode.spoken, spans, mark)
+    episode.for_today = [(moved(start, spans, mark), moved(end, spans, mark)) for start, end in episode.for_today]
 
 
 def _is_protected(fact: StoredMemory, episode: StoredMemory, draft: Draft) -> bool:
@@ -153,8 +162,7 @@ def facts_of(episode: StoredMemory, claims: Sequence[Claim]) -> list[StoredMemor
         take_claim(fact, claim)
         fact.expires_at, fact.temporary = episode.expires_at, claim.for_today
         if claim.for_today:
-            midnight = datetime.combine(episode.valid_from, time(), episode.valid_from.tzinfo) + timedelta(days=1)
-            fact.expires_at = min(midnight, episode.expires_at or midnight)
+            fact.expires_at = min(episode.end_of_day, episode.expires_at or episode.end_of_day)
         facts.append(fact)
     return facts
 

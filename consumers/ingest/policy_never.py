@@ -7,10 +7,17 @@ from itertools import compress
 
 from nightfold.consumers.dependencies import Dependencies
 from nightfold.consumers.draft import Draft
-from nightfold.consumers.ingest.facts import facts_in, forget_earlier_readings, move_span, remove_facts, touches
+from nightfold.consumers.ingest.facts import (
+    cut_from_turn,
+    facts_in,
+    forget_earlier_readings,
+    move_span,
+    remove_facts,
+    touches,
+)
 from nightfold.consumers.ingest.policy_keep import FILLER, labelled, matches
 from nightfold.extraction.topics import sentences_on
-from nightfold.language.cuts import WITHHELD, Span, cut, joined, moved
+from nightfold.language.cuts import WITHHELD, Span, joined
 from nightfold.language.dates import resolve_dates
 from nightfold.producers.prepare import clean_metadata, forbidden_matches
 from nightfold.schemas.errors import InvalidInputError
@@ -69,7 +76,7 @@ def withhold_from_turns(deps: Dependencies, draft: Draft, turns: Sequence[Stored
             move_span(fact, spans, WITHHELD)
             forget_earlier_readings(fact)
             draft.save(fact)
-        turn.text, turn.spoken = cut(turn.text, spans, WITHHELD), turn.spoken and moved(turn.spoken, spans, WITHHELD)
+        cut_from_turn(turn, spans, WITHHELD)
         turn.dates = resolve_dates(turn.text, turn.valid_from.date())
         # A recording holds the same words.
         recordings = [item for item in turn.attachments if not item.media_type.startswith("image/")]

@@ -132,7 +132,11 @@ class Lines:
         # A fact that was said several times is dated by the last, which the rest of its first turn is not.
         if view.allows(turn) and len(hit.sources) <= 1:
             known = self._lines.get((user, turn))
-            passage = known.passage if known and known.passage else Passage(mirror, turn, view.constraints)
+            passage = (
+                known.passage
+                if known and known.passage
+                else Passage(mirror, turn, view.constraints, self._question.now)
+            )
             if row == turn or passage.holds(row):
                 passage.focus |= {row} - {turn}
                 return self._lines.setdefault((user, turn), _Line(view, turn, hit, passage, 0))

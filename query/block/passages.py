@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import pairwise
 
 from nightfold.language.analyzer import analyze
@@ -13,6 +14,7 @@ from nightfold.query.block.template import own_words
 from nightfold.query.excerpts import GAP, excerpt
 from nightfold.query.mirror import Mirror
 from nightfold.schemas.memories import Memory, Status
+from nightfold.schemas.stored import StoredMemory
 
 Span = tuple[int, int]
 
@@ -43,7 +45,7 @@ class _Sentence:
 class Passage:
     """One turn, and those of its facts that a search found. Made under the mirror's lock."""
 
-    def __init__(self, mirror: Mirror, row: int, shown_elsewhere: Collection[int]) -> None:
+    def __init__(self, mirror: Mirror, row: int, shown_elsewhere: Collection[int], now: datetime) -> None:
         self.turn = mirror.memory(row)
         self.focus: set[int] = set()
         self.warns = False
@@ -54,9 +56,11 @@ class Passage:
         self.facts: dict[int, Memory] = {}
         """Those that are current."""
         self._omitted: list[Span] = []
+        if mirror.columns.lapses_at[row] <= now.timestamp():
+            self._omitted += StoredMemory.model_validate_json(mirror.body(row)).for_today
         for fact_row in mirror.facts_of.get(row, ()):
             fact = mirror.memory(fact_row)
-            if fact.status == Status.WITHDRAWN or not (span := span_of(fact)):
+            if fact.status == Status.WITHDRAWN or fact.has_expired(now) or not (span := span_of(fact)):
                 continue
             if mirror.replaced_at(fact_row) < math.inf or mirror.heir(fact_row, -math.inf) in shown_elsewhere:
                 self._omitted.append(span)

@@ -13,6 +13,7 @@ from nightfold.query.columns import WITHDRAWN
 from nightfold.query.filters import matcher
 from nightfold.query.mirror import Mirror
 from nightfold.query.visibility import visible_rows
+from nightfold.schemas.base import utc_now
 from nightfold.schemas.events import Role
 from nightfold.schemas.memories import Memory
 from nightfold.schemas.search import SearchRequest
@@ -47,6 +48,8 @@ def last_turns(mirror: Mirror, request: SearchRequest, session_id: str, pending:
                 turns.insert(0, mirror.memory(row))
                 turns[0].text = _FORGOTTEN.sub("… ", turns[0].text)
                 replaced_at = min(map(mirror.replaced_at, mirror.facts_of.get(row, ())), default=math.inf)
+                if columns.lapses_at[row] <= (request.now or utc_now()).timestamp():
+                    replaced_at = min(replaced_at, columns.lapses_at.item(row))
                 if replaced_at < math.inf:
                     turns[0].valid_until = datetime.fromtimestamp(replaced_at, UTC)
         unstored = [turn for turn in pending if turn.id not in mirror.rows]

@@ -223,3 +223,16 @@ def test_a_block_for_no_project_names_the_project_of_each_line(memory):
     for ending in "Postgres. (project shop)", "Postgres. (project blog)", "force-push. (project shop)", "backups.":
         assert ending + "\n" in text
     assert "project" not in block(memory, "Which database do we use?", project="shop")
+
+
+def test_what_held_for_one_day_is_not_recalled_from_its_turn(memory):
+    say(memory, "I play the oboe. For today only, please answer in Spanish.", session_id="monday")
+    query, tomorrow = "Do you answer in Spanish?", START + timedelta(days=1)
+    assert "Spanish" in block(memory, query, now=START)
+    for _ in "with the expired fact", "without it":
+        assert "Spanish" not in block(memory, query, now=tomorrow)
+        assert "oboe" in block(memory, "Which instrument do I play?", now=tomorrow)
+        assert "(since changed)" in block(memory, "", now=tomorrow, session_id="monday")
+        hits = memory.search(query, user_id=USER, now=tomorrow)
+        assert [hit.outdated for hit in hits if "Spanish" in hit.text] == [True]
+        memory.consolidate(now=tomorrow)

@@ -262,7 +262,7 @@ def test_a_hit_says_why_and_which_words_matched(memory):
     )
     assert search(memory, "花生")[0].matched == ["花生"]
     current, old = search(memory, "Berlin", limit=2)
-    assert (current.matched, "later word" in current.reason, "replaces it" in old.reason) == ([], True, True)
+    assert (current.matched, "later word" in current.reason, "no longer holds" in old.reason) == ([], True, True)
     assert {(hit.reason, *hit.matched) for hit in search(memory, "quantum chromodynamics")} == {
         ("Nothing in it matches the query well.",)
     }
