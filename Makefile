@@ -47,6 +47,7 @@ train: $(BIN)/uv ## Train the reader and the judge anew. It goes on where it was
 	@for model in $(or $(MODELS),reader topics judge); do \
 		$(TRAINING)/bin/python -m training.$$model && $(TRAINING)/bin/python -m training.evaluate $$model || exit 1; \
 	done
+	@test -n "$(MODELS)" || $(TRAINING)/bin/python -m training.related_words
 
 servers: develop ## Start Kafka and Weaviate on this machine, and print their settings
 	@$(BIN)/python -m tests.servers

@@ -13,7 +13,6 @@ class Cue(StrEnum):
     """The name of a pattern in each lexicon."""
 
     FIRST_PERSON = "first_person"
-    SECOND_PERSON = "second_person"
     ASKS_TIME = "asks_time"
     ASKS_NAME = "asks_name"
     ASKS_ASSISTANT = "asks_assistant"

@@ -1,8 +1,8 @@
-"""Whether a row is the sort of thing that a question asks for: by whom, from when, and with what in it."""
+"""Factors for a match: who said it, when, and what sort of turn it is."""
 
 import numpy as np
 
-from nightfold.query.columns import EPISODE, Columns, Floats, Rows
+from nightfold.query.columns import EPISODE, NOWHERE, Columns, Floats, Rows
 from nightfold.query.labels import address_label
 from nightfold.query.mirror import Mirror
 from nightfold.query.question import FIRST_DAY, LAST_DAY, Question, terms_of_name
@@ -14,22 +14,25 @@ _TOLD_WITHIN_DAYS = 7
 _VAGUEST_DAYS = 31
 # In distinct terms.
 _STATEMENT_SIZE, _REPORT_SIZE = 10, 30
-# Against the user's 1: an assistant's turn up to the size of a report, what each doubling takes, and the floor.
-_REPORT, _WORDY, _LEAST = 0.7, 0.5, -1
-_SPOKEN_OF, _NAMED_LATER = 0.5, 0.5
+# Shares of the role's weight: for an assistant's turn up to the size of a report, for each doubling, and at most.
+_REPORT, _PER_DOUBLING, _MOST_ROLE = 0.3, 0.5, 2
+# Shares of the speaker's weight: for what others say about them, and for the query's second name.
+_SPOKEN_OF, _NAMED_LATER = 0.3, 0.5
+_OPENING_TURNS = 5
 
 
-def fit(mirror: Mirror, question: Question, pool: Rows, weights: Weights) -> dict[str, Floats]:
-    """Factors for the evidence."""
+def boosts(mirror: Mirror, question: Question, pool: Rows, weights: Weights) -> dict[str, Floats]:
+    """Each is 1 for a plain statement by the user."""
     columns = mirror.columns
     expected = question.asks_time * (columns.dates[pool, 0, 0] > 0) | question.asks_name * columns.has_name[pool]
     shares = {
         "speaker": (weights.speaker, _named_speaker(mirror, question, pool)),
-        "role": (weights.role, _voice(columns, question, pool)),
         "date": (weights.date, dated(columns, question, pool)),
         "answer_type": (weights.answer_type, expected),
+        "role": (weights.role, _other_role(columns, question, pool)),
+        "follow_up": (weights.follow_up, _lateness(mirror, pool)),
+        "substance": (weights.substance, _lack_of_substance(columns, pool)),
         "former": (0 if question.looks_back else weights.former, columns.former[pool]),
-        "substance": (weights.substance, _substance(columns, pool)),
     }
     return {name: (1 + weight * share).astype(np.float32) for name, (weight, share) in shares.items()}
 
@@ -64,19 +67,28 @@ def _named_speaker(mirror: Mirror, question: Question, pool: Rows) -> Floats:
     return shares
 
 
-def _voice(columns: Columns, question: Question, pool: Rows) -> Floats:
+def _other_role(columns: Columns, question: Question, pool: Rows) -> Floats:
     """An assistant's short turn reports what was done. Its long one is advice, and holds many a word by chance."""
     if question.asks_assistant:
-        return columns.by_assistant[pool].astype(np.float32)
-    brevity = _REPORT - np.log2(np.maximum(columns.size[pool] / _REPORT_SIZE, 1)) * _WORDY
-    voice: Floats = np.where(columns.by_user[pool], 1, np.maximum(brevity, _LEAST))
-    return voice
+        return (~columns.by_assistant[pool]).astype(np.float32)
+    doublings = np.log2(np.maximum(columns.size[pool] / _REPORT_SIZE, 1))
+    share: Floats = np.minimum(_REPORT + _PER_DOUBLING * doublings, _MOST_ROLE) * ~columns.by_user[pool]
+    return share
 
 
-def _substance(columns: Columns, pool: Rows) -> Floats:
-    """A fragment such as "Nice!" falls short, and so does a turn that has room for little but its question."""
+def _lateness(mirror: Mirror, pool: Rows) -> Floats:
+    """From 0 for the first turn of a dialogue to 1 for those after its opening."""
+    rows, before = pool * mirror.conversations.in_dialogue(pool), np.zeros(len(pool), np.float32)
+    for _ in range(_OPENING_TURNS):
+        rows = mirror.columns.previous[rows]
+        before += rows != NOWHERE
+    return before / np.float32(_OPENING_TURNS)
+
+
+def _lack_of_substance(columns: Columns, pool: Rows) -> Floats:
+    """Up to 1 for a fragment such as "Nice!", and for a turn that has room for little but its question."""
     size = columns.size[pool]
-    telling = np.log1p(np.minimum(size, _STATEMENT_SIZE)) / np.log1p(_STATEMENT_SIZE)
+    fullness = np.log1p(np.minimum(size, _STATEMENT_SIZE)) / np.log1p(_STATEMENT_SIZE)
     only_asks = columns.ends_asking[pool] & (size <= 2 * _STATEMENT_SIZE)
-    substance: Floats = np.where(columns.kind[pool] == EPISODE, telling * ~only_asks, 1)
-    return substance
+    lack: Floats = (1 - fullness * ~only_asks) * (columns.kind[pool] == EPISODE)
+    return lack

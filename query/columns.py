@@ -74,7 +74,6 @@ class Columns:
     """In an assistant's turn that goes on with tool calls: how many characters are speech."""
     former: Mask
     """It tells how things used to be."""
-    about_self: Floats
     size: Floats
     """How many distinct terms it has."""
 

@@ -8,7 +8,7 @@ from itertools import compress, pairwise
 
 import numpy as np
 
-from nightfold.query.columns import NOWHERE, Columns, Rows
+from nightfold.query.columns import NOWHERE, Columns, Mask, Rows
 
 Turn = tuple[float, str, int]
 """Its time, id and row, which sort in the store's order."""
@@ -32,6 +32,9 @@ class Conversations:
         self._conversations = [_Conversation()]
         self.dialogues = bytearray(1)
         """By number: whether more than one voice speaks in it."""
+
+    def in_dialogue(self, rows: Rows) -> Mask:
+        return np.array(self.dialogues, np.bool_)[self._columns.conversation[rows]]
 
     def newest_first(self, session_id: str) -> Iterator[int]:
         return (row for _, _, row in reversed(self._conversations[self.number_of(session_id)].turns))

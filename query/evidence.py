@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from nightfold.language.related_words import related_terms
 from nightfold.query.columns import FACT, NOWHERE, Floats, Mask, Rows
 from nightfold.query.labels import attribute_label, subject_label
 from nightfold.query.mirror import Mirror
@@ -25,8 +26,10 @@ _TRACE = 0.01
 _FRAGMENT = 0.85
 _MOST_TERMS = 32
 _TERM_SCALE = 1.5
-_MEANING_IN_MATCH = 2
-_TURNS_BEFORE, _TURNS_AFTER = 5, 3
+_MEANING_IN_MATCH, _WORDING_IN_TOPIC = 2, 0.15
+_TURNS_BEFORE, _TURNS_AFTER = 5, 2
+# What follows a turn says less about it than what leads up to it.
+_AFTER = 0.4
 # Distance is counted in full turns, of this many terms. People in a chat spread one over a burst of short messages.
 _FULL_TURN, _SHORTEST_STEP, _REACH = 12, 0.3, 3
 # How much of a term a unit holds is kept in a byte.
@@ -35,7 +38,7 @@ _HOP_TERMS, _HOP_SOURCE_TERMS = 10, 200
 
 
 class Evidence:
-    """A unit is a turn together with its facts, or a row that stands alone."""
+    """Scores units. A unit is a turn together with its facts, or a row that stands alone."""
 
     def __init__(self, mirror: Mirror, allowed: Mask, question: Question, nominees: Nominees, weights: Weights) -> None:
         self._mirror, self._allowed, self._question, self._weights = mirror, allowed, question, weights
@@ -43,7 +46,7 @@ class Evidence:
         # A turn's facts repeat its words, and so do composites. Only the original says how common a word is.
         self._original = (self._columns.turn == NOWHERE) & (self._columns.kind <= FACT) & (self._columns.status > 0)
         self._total = int(np.count_nonzero(self._original))
-        self.stating, self.astray = _stating(mirror, question)
+        self.stating, self.of_others = _stating(mirror, question)
         self.rarities: dict[str, float] = {}
         """Of the query's terms and their relatives."""
         self._states = np.zeros(self._columns.capacity, np.bool_)
@@ -63,42 +66,35 @@ class Evidence:
     def signals(self, pool: Rows) -> dict[str, Floats]:
         """For units. They add up to the evidence."""
         weights, columns = self._weights, self._columns
-        in_dialogue = np.array(self._mirror.conversations.dialogues, np.bool_)[columns.conversation[pool]]
+        in_dialogue = self._mirror.conversations.in_dialogue(pool)
         # Statements that merely follow one another tell nothing about each other.
         around = self._around(pool, pool * in_dialogue)
         held = self._held.take(around, axis=1) * np.float32(1 / _WHOLE)
-        meaning, stated = self._unit_meaning[around], np.float32(weights.attribute) * self._states[around]
-        match = _MEANING_IN_MATCH * meaning + np.einsum("t,tdp->dp", self._term_weights, held) + stated
-        conversations = columns.conversation[pool]
+        meaning, wording = self._unit_meaning[pool], self._term_weights @ held[:, 0]
+        before = around[1]
+        asked = _MEANING_IN_MATCH * self._unit_meaning[before] + self._term_weights @ held[:, 1] + self._states[before]
+        on_topic = meaning + _WORDING_IN_TOPIC * wording
         best = np.zeros(len(self._mirror.conversations.dialogues), np.float32)
-        np.maximum.at(best, conversations, match[0])
-        # Two turns back is where the same person last spoke.
-        nearby = match[2] + (match[1] + match[_TURNS_BEFORE + 1]) / 2
+        np.maximum.at(best, columns.conversation[pool], on_topic)
         return {
-            "meaning": weights.meaning * meaning[0],
-            "keywords": weights.keywords * self._unit_keywords[pool] + self._coverage(around, held),
-            "attribute": stated[0],
-            # A row without neighbours stands in for them, or any turn of a dialogue would outrank it.
-            "neighbours": weights.answers * match[1] * columns.asks[around[1]]
-            + weights.continues * np.where(in_dialogue, nearby, 2 * match[0]),
-            "conversation": weights.conversation * np.where(in_dialogue, best[conversations], match[0]),
+            "meaning": weights.meaning * meaning,
+            "keywords": wording + weights.keywords * self._unit_keywords[pool],
+            "attribute": np.float32(weights.attribute) * self._states[pool],
+            "neighbours": self._terms_nearby(around, held) + weights.answers * asked * columns.asks[before],
+            # A row outside a dialogue is its own conversation, or any turn of a dialogue would outrank it.
+            "conversation": weights.conversation * np.where(in_dialogue, best[columns.conversation[pool]], on_topic),
         }
 
-    def _coverage(self, around: Rows, held: Floats) -> Floats:
-        """`held` is indexed by term, and then like `around`."""
-        weights, pool = self._weights, around[0]
+    def _terms_nearby(self, around: Rows, held: Floats) -> Floats:
+        """The terms that it lacks, each by the nearest turn that has it. `held` is by term, and then like `around`."""
         steps = (self._columns.size[around] / _FULL_TURN).clip(_SHORTEST_STEP, 1)
         steps[0] = 0
-        # What follows a turn says less about it than what leads up to it.
-        steps[_TURNS_BEFORE + 1] *= 2
         distances = steps.cumsum(axis=0)
         distances[_TURNS_BEFORE + 1 :] -= distances[_TURNS_BEFORE]
-        nearness = weights.spread**distances * (distances <= _REACH)
-        within_reach = (held * nearness).max(axis=1)
-        # To repeat a word is no echo where one speaks of oneself, as in "I adopted one too".
-        echoed = held[:, 1 : _REACH + 1].max(axis=1) * (1 - self._columns.about_self[pool])
-        by_term: Floats = weights.coverage * within_reach + weights.introduces * held[:, 0] * (1 - echoed)
-        return self._term_weights @ by_term
+        nearness = self._weights.spread**distances * (distances <= _REACH)
+        nearness[_TURNS_BEFORE + 1 :] *= _AFTER
+        lent: Floats = (held * nearness).max(axis=1) - held[:, 0]
+        return self._term_weights @ lent
 
     def second_hop(self, best: int) -> Floats:
         """By row, the share of the best match's rare terms that it holds.
@@ -134,26 +130,35 @@ class Evidence:
 
     def _read_terms(self) -> None:
         vocabulary = self._mirror.vocabulary
-        terms = telling(self._question.terms, self._mirror)
+        terms = rarest_terms(self._question.terms, self._mirror)
         self._held = np.zeros((len(terms), self._columns.capacity), np.uint8)
         self._wording = np.zeros(self._columns.capacity, np.float32)
         rarities = []
         for held, term in zip(self._held, terms, strict=True):
-            exact = vocabulary.rows(term)
-            rarities.append(rarity := self._rarity(holders := self._holders(exact)))
-            self.rarities[term] = rarity
-            with_exact = self._wording[exact] + rarity
+            rarities.append(rarity := self._rarity(holders := self._holders(vocabulary.rows(term))))
+            worth = self._related(term, rarity)
             if variants := variants_of(term, vocabulary):
-                related = vocabulary.rows(*variants)
-                worth = self._weights.variants * self._rarity(holders + self._holders(related))
-                self.rarities = dict.fromkeys(variants, worth) | self.rarities
-                self._wording[related] += worth
-                held[self.units(related)] = int(_WHOLE * worth / rarity)
-            self._wording[exact] = with_exact
-            held[self.units(exact)] = _WHOLE
+                as_variant = self._weights.variants * self._rarity(holders + self._holders(vocabulary.rows(*variants)))
+                worth |= dict.fromkeys(variants, as_variant)
+                self.rarities = dict.fromkeys(variants, as_variant) | self.rarities
+            worth[term] = self.rarities[term] = rarity
+            # Of two values for one row the later stays, so the best word comes last.
+            words = sorted(worth, key=worth.__getitem__)
+            rows = vocabulary.rows(*words)
+            values = np.array([worth[word] for word in words], np.float32).repeat(list(map(vocabulary.count, words)))
+            self._wording[rows] += values
+            held[self.units(rows)] = (values * (_WHOLE / rarity)).round()
         # By length, not by sum: a long query need not be matched in all its words.
         self._term_norm = _TERM_SCALE * math.hypot(*rarities) or 1.0
         self._term_weights = np.array(rarities, np.float32) / np.float32(self._term_norm)
+
+    def _related(self, term: str, rarity: float) -> dict[str, float]:
+        """The user's words of related meaning, and their worth. A common one is worth no more than its own rarity."""
+        related, vocabulary = related_terms(term), self._mirror.vocabulary
+        return {
+            other: self._weights.related * related[other] * min(rarity, self._rarity(vocabulary.count(other)))
+            for other in vocabulary.known(related)
+        }
 
     def _read_nominees(self, nominees: Nominees) -> None:
         capacity = self._columns.capacity
@@ -180,7 +185,7 @@ def _stating(mirror: Mirror, question: Question) -> tuple[Rows, Rows]:
     return rows[meant], rows[~meant]
 
 
-def telling(terms: Sequence[str], mirror: Mirror) -> Sequence[str]:
+def rarest_terms(terms: Sequence[str], mirror: Mirror) -> Sequence[str]:
     """Of a very long query, the rarest terms that occur at all."""
     if len(terms) <= _MOST_TERMS:
         return terms

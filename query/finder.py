@@ -7,7 +7,7 @@ import numpy as np
 
 from nightfold.language.encoders.base import Encoder, Reranker, Vectors
 from nightfold.query.columns import Mask
-from nightfold.query.evidence import telling
+from nightfold.query.evidence import rarest_terms
 from nightfold.query.mirror import Mirror
 from nightfold.query.nomination import Nominees, Scored, nominate
 from nightfold.query.period import rows_of_period
@@ -73,7 +73,7 @@ class Finder:
         self, mirror: Mirror, allowed: Mask, terms: Sequence[str], vector: Vectors, depth: int = _SHALLOW
     ) -> Nominees:
         """With cosines on the default model's scale. The mirror's lock is free, since this may take a network."""
-        nominees = nominate(mirror, allowed, telling(terms, mirror), vector, Space.TEXT, depth)
+        nominees = nominate(mirror, allowed, rarest_terms(terms, mirror), vector, Space.TEXT, depth)
         cosines = self._encoder().calibrated(nominees.vector.scores, query=True)
         return nominees._replace(vector=Scored(nominees.vector.rows, cosines))
 

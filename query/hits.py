@@ -16,20 +16,20 @@ _UNSPACED = f"{HAN}{KANA_AND_HANGUL}"
 _RUN = f"[{_UNSPACED}]+"
 _WORD = rf"{_RUN}|[^\W{_UNSPACED}]+(?:[-./@:+'’][^\W{_UNSPACED}]+)*"
 _ASCII_WORD = re.compile(r"\w+(?:[-./@:+']\w+)*", re.ASCII)
-_MARKED_CHARACTERS, _LONGEST_WORD, _MOST_QUOTED = 10_000, 200, 3
+_MARKED_CHARACTERS, _LONGEST_WORD, _LONGEST_SENTENCE, _MOST_QUOTED = 10_000, 200, 500, 3
 # In `meaning`, which is the cosine less what unrelated texts have.
-_CLOSE, _RELATED = 0.35, 0.15
-_FIT = {
+_CLOSE, _RELATED = 0.3, 0.13
+_RAISED = {
     "speaker": "it is by or about the person asked about",
     "date": "it is from the time asked about",
     "rerank": "the reranker agrees",
 }
-_MISFIT = {
+_LOWERED = {
     "subject": "it is about someone else",
     "former": "it tells how things used to be",
     "variety": "its conversation has better matches",
 }
-_TELLING_FACTOR = 0.08
+_NOTABLE_FACTOR = 0.08
 
 
 def hit_of(result: Result) -> Hit:
@@ -57,6 +57,13 @@ def matched_words(text: str, terms: Collection[str]) -> list[str]:
     return list(dict.fromkeys(chain.from_iterable(found)))
 
 
+def matched_terms(text: str, terms: Collection[str]) -> set[str]:
+    # A word that has been seen costs a look-up, and a long one is not worth keeping.
+    is_plain = text.isascii() and len(text) <= _LONGEST_SENTENCE
+    found = chain.from_iterable(map(_terms_of, _ASCII_WORD.findall(text))) if is_plain else analyze(text)
+    return set(terms).intersection(found)
+
+
 @lru_cache(maxsize=2**15)
 def _terms_of(word: str) -> tuple[str, ...]:
     return tuple(analyze(word))
@@ -70,16 +77,16 @@ def _matched_runs(run: str, terms: Collection[str]) -> list[str]:
 def _reason(hit: Hit, *, inherited: bool) -> str:
     signals = hit.explain
     grounds = _grounds(hit)
-    fit = [words for name, words in _FIT.items() if signals.get(name, 1) > 1 + _TELLING_FACTOR]
-    misfit = [words for name, words in _MISFIT.items() if signals.get(name, 1) < 1 - _TELLING_FACTOR]
+    raised = [words for name, words in _RAISED.items() if signals.get(name, 1) > 1 + _NOTABLE_FACTOR]
+    lowered = [words for name, words in _LOWERED.items() if signals.get(name, 1) < 1 - _NOTABLE_FACTOR]
     if hit.outdated:
-        misfit.insert(0, "it no longer holds" if hit.valid_until else "a later statement probably replaces it")
+        lowered.insert(0, "it no longer holds" if hit.valid_until else "a later statement probably replaces it")
     if not grounds and not signals.get("day"):
         return "Nothing in it matches the query well."
     if inherited:
         return "It is the later word on a statement that matches."
-    clauses = ["it " + _listed(grounds), *fit] if grounds else fit or [_FIT["date"]]
-    sentence = ", and ".join(clauses[:2]) + (f", but {misfit[0]}" if misfit else "")
+    clauses = ["it " + _listed(grounds), *raised] if grounds else raised or [_RAISED["date"]]
+    sentence = ", and ".join(clauses[:2]) + (f", but {lowered[0]}" if lowered else "")
     return sentence[0].upper() + sentence[1:] + "."
 
 
@@ -97,7 +104,8 @@ def _grounds(hit: Hit) -> list[str]:
         grounds.append("has a picture like the one asked for")
     if not grounds:
         around = {
-            "stands beside words that match": max(signals.get("keywords", 0), signals.get("neighbours", 0)),
+            "has a word of related meaning": signals.get("keywords", 0),
+            "stands beside words that match": signals.get("neighbours", 0),
             "shares rare words with the best match": signals.get("second_hop", 0),
             "is from a conversation that matches": signals.get("conversation", 0),
         }

@@ -1,11 +1,11 @@
-"""Gathers one scope's candidates and weighs them. A score is relevance × decay × heat."""
+"""Scores one scope's candidates. Their evidence is the sum of their signals, times their boosts."""
 
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 
-from nightfold.query.boosts import dated, fit
+from nightfold.query.boosts import boosts, dated
 from nightfold.query.columns import FACT, Floats, Mask, Rows
 from nightfold.query.evidence import Evidence
 from nightfold.query.mirror import Mirror
@@ -15,16 +15,15 @@ from nightfold.query.weights import Weights
 from nightfold.storage.arrays import distinct
 
 # The evidence at which relevance is one half.
-_HALF_RELEVANT = 2.0
-# A date is evidence by itself, as in "What did I do yesterday?".
-_DATE_EVIDENCE = 0.3
+_HALF_RELEVANT = 1.2
 # Composites and patterns give way to the evidence that they are made from.
 _DERIVED = 0.8
 _RECALLS_FOR_HALF_HEAT = 5
+# So many of the best by keyword, and by vector, bring the turns around them.
 _SEEDS = 20
 _MOST_AHEAD = 4
-# With no nominees, there is room for more rows of the days asked about.
-_RECAPPED = 8
+# A recap has no other candidates, so it may take this many times the depth.
+_RECAP_DEPTH = 8
 
 Amount = TypeVar("Amount", float, Floats)
 
@@ -53,17 +52,16 @@ def rank(
     extra = [holders[allowed[holders]][-weights.depth :], _of_the_days(mirror, allowed, question, weights.depth)]
     extra += [matcher.stating[-weights.depth :], *([pictures.rows] if pictures else [])]
     pool = _pool(mirror, allowed, matcher, nominees, extra)
-    added, factors = matcher.signals(pool), fit(mirror, question, pool, weights)
-    added["day"] = _DATE_EVIDENCE * (factors["date"] - 1) + (_HALF_RELEVANT / 2 if question.recap else 0)
-    if len(matcher.astray):
-        astray = np.isin(pool, np.setdiff1d(matcher.units(matcher.astray), matcher.units(matcher.stating)))
-        factors["subject"] = 1 + np.float32(weights.subject) * astray
+    added, factors = matcher.signals(pool), boosts(mirror, question, pool, weights)
+    # In a recap, to be of that time is the whole match.
+    added["day"] = weights.day * dated(mirror.columns, question, pool) + (_HALF_RELEVANT if question.recap else 0)
+    if len(matcher.of_others):
+        of_others = np.isin(pool, np.setdiff1d(matcher.units(matcher.of_others), matcher.units(matcher.stating)))
+        factors["subject"] = 1 + np.float32(weights.subject) * of_others
     factor = np.prod(list(factors.values()), axis=0)
     total = np.sum(list(added.values()), axis=0)
     added["second_hop"] = weights.second_hop * _second_hop(matcher, pool, total, factor)
-    total += added["second_hop"]
-    # Where nothing matches well, fit is what tells the turns apart, so it also lifts those with little evidence.
-    total = total * factor + weights.lift * total.max(initial=0) * np.maximum(factor - 1, 0)
+    total = (total + added["second_hop"]) * factor
     total[mirror.columns.kind[pool] > FACT] *= _DERIVED
     if question.asks_list:
         factors["variety"] = _variety(mirror, pool, total, weights)
@@ -101,7 +99,7 @@ def _variety(mirror: Mirror, pool: Rows, evidence: Floats, weights: Weights) -> 
     order = np.lexsort((-evidence, conversations))
     ahead = np.empty(len(pool), np.float32)
     ahead[order] = np.arange(len(pool)) - np.searchsorted(conversations[order], conversations[order])
-    return (1 - weights.variety * np.minimum(ahead, _MOST_AHEAD) * (conversations > 0)).astype(np.float32)
+    return (1 + weights.variety * np.minimum(ahead, _MOST_AHEAD) * (conversations > 0)).astype(np.float32)
 
 
 def _pool(mirror: Mirror, allowed: Mask, matcher: Evidence, nominees: Nominees, extra: list[Rows]) -> Rows:
@@ -119,7 +117,7 @@ def _pool(mirror: Mirror, allowed: Mask, matcher: Evidence, nominees: Nominees, 
 def _of_the_days(mirror: Mirror, allowed: Mask, question: Question, most: int) -> Rows:
     if question.recap:
         rows = np.flatnonzero(allowed)
-        return rows[np.argsort(mirror.columns.size[rows], kind="stable")[-_RECAPPED * most :]]
+        return rows[np.argsort(mirror.columns.size[rows], kind="stable")[-_RECAP_DEPTH * most :]]
     if not question.days:
         return np.empty(0, np.intp)
     closeness = dated(mirror.columns, question, slice(None)) * allowed

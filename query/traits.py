@@ -40,7 +40,6 @@ def life_of(memory: StoredMemory, rule: Retention) -> dict[str, Any]:
 
 def wording_of(memory: StoredMemory) -> dict[str, Any]:
     opening = memory.text[:OPENING_CHARACTERS]
-    own, other = (count_cues(cue, opening, memory.language) for cue in (Cue.FIRST_PERSON, Cue.SECOND_PERSON))
     dates = [(first.toordinal(), last.toordinal()) for first, last in memory.dates[:MOST_DATES]]
     return {
         "dates": dates + [(0, 0)] * (MOST_DATES - len(dates)),
@@ -54,7 +53,6 @@ def wording_of(memory: StoredMemory) -> dict[str, Any]:
         "has_name": bool((names := capitalised(opening)) and names - addressed(opening)),
         "has_attachment": bool(memory.attachments),
         "former": len(memory.text) <= _ONE_STATEMENT and count_cues(Cue.FORMER, opening, memory.language) > 0,
-        "about_self": own / (own + other + 1),
     }
 
 

@@ -63,6 +63,10 @@ class Postings:
         """How many rows hold it."""
         return len(self._of(key) or ()) // 2
 
+    def known(self, keys: Iterable[str]) -> list[str]:
+        """Those of these keys that any row holds, or once did."""
+        return [key for key in keys if key in self._numbers or key in self._unpacked]
+
     def rows(self, *keys: str) -> Rows:
         """A row comes once for each key that it holds."""
         return self.frequencies(*keys)[0]

@@ -14,13 +14,14 @@ const EVIDENCE = {
   image: "Has a picture like it",
   identifier: "Holds an identifier of the query",
 };
-const FIT = {
+const BOOSTS = {
   speaker: "By the person asked about",
   subject: "Whom it is about",
-  role: "By the side that is asked about",
+  role: "Not by the side that is asked about",
   date: "From the time asked about",
   answer_type: "Has the date or name asked for",
-  substance: "Tells something of its speaker",
+  follow_up: "Comes late in its conversation",
+  substance: "Is a fragment or a bare question",
   former: "Tells how things used to be",
   variety: "Its conversation has better hits",
   rerank: "The reranker's opinion",
@@ -31,17 +32,17 @@ const FACTORS = {
   heat: "Above 1 for a memory that is often recalled",
 };
 
-/** Evidence adds up and fit multiplies, so a 0 of the one and a 1 of the other say nothing. */
+/** Evidence adds up and boosts multiply, so a 0 of the one and a 1 of the other say nothing. */
 function signals(explain) {
   const row = (name) => {
-    const [sign, neutral] = name in FIT ? ["×", 1] : ["+", 0];
-    const title = FIT[name] ?? EVIDENCE[name] ?? label(name);
+    const [sign, neutral] = name in BOOSTS ? ["×", 1] : ["+", 0];
+    const title = BOOSTS[name] ?? EVIDENCE[name] ?? label(name);
     return (
       Math.abs(explain[name] - neutral) >= 0.005 && [h("dt", title), h("dd", `${sign} ${explain[name].toFixed(2)}`)]
     );
   };
   const names = Object.keys(explain).filter((name) => !(name in FACTORS));
-  return h("dl.signals", names.sort((a, b) => (a in FIT) - (b in FIT)).map(row));
+  return h("dl.signals", names.sort((a, b) => (a in BOOSTS) - (b in BOOSTS)).map(row));
 }
 
 export function scoreOf({ score, explain, reason }) {

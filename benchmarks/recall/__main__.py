@@ -15,15 +15,17 @@ from benchmarks.measuring import four_characters, print_table
 from benchmarks.recall.datasets import History, Question, read
 from nightfold.query.weights import Weights
 
-CONTEXT = {"spread": 0, "introduces": 0, "answers": 0, "continues": 0, "conversation": 0}
 WITHOUT: dict[str, dict[str, Any]] = {
+    "the neighbouring turns": {"spread": 0, "answers": 0},
+    "the conversation's best match": {"conversation": 0},
     "the query in the speaker's own words": {"reword": False},
     "the named speaker": {"speaker": 0},
-    "the conversation around a turn": CONTEXT,
-    "dates": {"date": 0},
+    "dates": {"date": 0, "day": 0},
     "the second hop": {"second_hop": 0},
-    "related words": {"variants": 0},
+    "related words": {"related": 0},
+    "word forms and compounds": {"variants": 0},
     "role": {"role": 0},
+    "a turn's place in its dialogue": {"follow_up": 0},
     "answer type": {"answer_type": 0},
     "substance": {"substance": 0},
     "variety in lists": {"variety": 0},

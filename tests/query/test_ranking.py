@@ -272,3 +272,16 @@ def test_a_list_takes_each_conversation_before_a_second_turn_of_one(memory):
     say(memory, *(f"I baked {what} today." for what in ("bread", "scones", "a tart")), session_id="one")
     say(memory, "I baked a pie today.", day=9, session_id="two")
     assert any("pie" in hit.text for hit in search(memory, "What have I baked?", limit=2))
+
+
+def test_a_word_of_related_meaning_counts_for_less_than_the_word_itself(memory):
+    say(memory, "The instrument is in the attic.", "The violin is in the attic.", "The ladder is in the attic.")
+    own, related, other = (hit.explain["keywords"] for hit in search(memory, "Where is the instrument?"))
+    assert own > related > other == 0
+
+
+def test_the_turn_that_opens_a_dialogue_comes_before_a_later_mention(memory):
+    filler = [("Ben", "It rained all week."), ("Ana", "The buses were late too.")] * 3
+    converse(memory, ("Ana", "The regatta was in Kiel."), *filler, day=0, session="one")
+    converse(memory, *filler, ("Ana", "The regatta was in Kiel!"), day=1, session="two")
+    assert search(memory, "Where was the regatta?", kinds=["episode"])[0].session_id == "one"
