@@ -56,6 +56,8 @@ class Question:
     asks_list: bool
     is_lookup: bool
     """It asks for something known, and not for advice or for work to be done."""
+    is_general: bool
+    """It speaks of no person and no date, as "What causes inflation?" does."""
     looks_back: bool
     attributes: list[str]
 
@@ -95,9 +97,14 @@ def read_question(
         asks_assistant=bool(count_cues(Cue.ASKS_ASSISTANT, text, language)),
         asks_list=bool(recap or count_cues(Cue.ASKS_LIST, text, language)),
         is_lookup=bool(language and _QUESTION.search(text) and not count_cues(Cue.ASKS_ADVICE, text, language)),
+        is_general=bool(language) and not (names or mentions or recap or _speaks_of_us(text, language)),
         looks_back=bool(count_cues(Cue.LOOKS_BACK, text, language) or count_cues(Cue.FORMER, text, language)),
         attributes=attributes_asked(text, language),
     )
+
+
+def _speaks_of_us(text: str, language: str | None) -> bool:
+    return any(count_cues(cue, text, language) for cue in (Cue.FIRST_PERSON, Cue.THE_USER, Cue.ASKS_ASSISTANT))
 
 
 def _shortened(query: str) -> str:

@@ -46,9 +46,11 @@ class Result:
     """Taken under the mirror's lock, since the row may be removed before it is returned."""
     asks: bool = field(init=False)
     """It was said along with a question."""
+    is_turn: bool = field(init=False)
 
     def __post_init__(self) -> None:
         self.body, self.asks = self.mirror.body(self.row), self.mirror.columns.asks.item(self.unit)
+        self.is_turn = self.mirror.columns.kind.item(self.row) == EPISODE
 
     @property
     def score(self) -> float:

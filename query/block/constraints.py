@@ -34,8 +34,8 @@ class Constraint(NamedTuple):
     """Why it gets no line."""
 
 
-class Bearing:
-    """For one request."""
+class ConstraintFilter:
+    """Orders the constraints for one request, and says which do not apply to it."""
 
     def __init__(self, topics: Topics, search: Search) -> None:
         self._topics, self._vector, self._terms = topics, search.text_vector, set(search.question.terms)

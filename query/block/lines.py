@@ -17,7 +17,7 @@ from nightfold.schemas.search import Candidate, Hit
 
 # So many lines get the full length and their adjacent turn. The next get a share of it, and the late ones
 # their best sentence.
-LEADING, _LATER_SHARE, _LATE = 4, 0.3, 12
+LEADING, _LATER_SHARE, _LATE = 4, 0.3, 10
 # In distinct terms. A turn as short as the first needs the question before it.
 _SHORT_ANSWER, _LONG_REPLY = 4, 60
 # An assistant's turn with this share of its terms from the turn before only repeats it.
@@ -102,11 +102,6 @@ class Lines:
                 if entered := self._enter(view, later, as_hit(view.mirror.memory(later), line.hit.score, reason), 0):
                     entered.rarities = entered.rarities or dict.fromkeys(things, 1.0)
 
-    def drop(self, hit: Hit, reason: str) -> None:
-        self.dropped.append(
-            Candidate(section="memories", memory_id=hit.id, text=hit.text, score=hit.score, reason=reason)
-        )
-
     def finish(self) -> tuple[list[Hit], list[Memory]]:
         """The lines, and those that they conflict with."""
         for line in self._order.values():
@@ -181,7 +176,7 @@ class Lines:
             return line.hit.model_copy(update={"links": links})
         words = line.passage.words(line.rarities, line.length, questions=line.questions)
         if objection := self._objection(line, words):
-            self.drop(line.hit, objection)
+            self.dropped.append(dropped(line.hit, objection))
             return None
         # What is outdated has been cut out, and what is only doubted comes with its rival.
         outdated = line.hit.outdated and line.hit.kind != Kind.EPISODE and bool(line.rivals)
@@ -209,6 +204,10 @@ class Lines:
 def as_hit(memory: Memory, score: float, reason: str) -> Hit:
     outdated = bool(memory.linked(LinkType.OUTDATED_BY))
     return Hit.model_construct(**vars(memory), score=score, reason=reason, outdated=outdated)
+
+
+def dropped(hit: Hit, reason: str) -> Candidate:
+    return Candidate(section="memories", memory_id=hit.id, text=hit.text, score=hit.score, reason=reason)
 
 
 def _key(line: _Line) -> tuple[str, int]:

@@ -122,16 +122,15 @@ class _Block:
 
     def finish(self) -> Context:
         # A tokenizer's count of the whole may exceed the sum of its counts of the lines.
-        while self.entries and self.size_of(self.entries) > self.max_tokens:
+        while (tokens := self.size_of(self.entries)) > self.max_tokens:
             self.entries.pop()
             self.truncated = True
-        text = self.text(self.entries)
         return Context(
-            text=text,
+            text=self.text(self.entries),
             memories=self.memories("constraints", "memories"),
             messages=[{"role": turn.role or Role.USER, "content": turn.text} for turn in self.memories("turns")[::-1]],
             truncated=self.truncated,
-            tokens=self._count(text) if text else 0,
+            tokens=tokens,
         )
 
 

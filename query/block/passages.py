@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import pairwise
 
-from nightfold.language.analyzer import analyze
 from nightfold.language.cues import is_small_talk, names_allergy
 from nightfold.language.cuts import FORGOTTEN
 from nightfold.query.block.template import own_words
 from nightfold.query.excerpts import GAP, excerpt
+from nightfold.query.hits import matched_terms
 from nightfold.query.mirror import Mirror
 from nightfold.schemas.memories import Memory, Status
 from nightfold.schemas.stored import StoredMemory
@@ -26,7 +26,7 @@ _FORGOTTEN = re.compile(re.escape(FORGOTTEN) + " *")
 _OMITTED = re.compile(r"\0[\0\W]*")
 # What a sentence is worth beside the rarity of the query's terms in it.
 _FOCUS, _STATES_FACT = 100, 1
-_LONGEST_SENTENCE = 400
+_LONGEST_SENTENCE, _LONGEST_GREETING = 400, 60
 
 
 @dataclass(slots=True)
@@ -76,11 +76,11 @@ class Passage:
         if self.focus:
             return [self.facts[row] for row in sorted(self.focus)]
         facts = list(self.facts.values())
-        return [fact for fact in facts if any(term in terms for term in analyze(fact.text))] or facts
+        return [fact for fact in facts if matched_terms(fact.text, terms)] or facts
 
     def states(self, terms: Collection[str]) -> bool:
         """It has a fact with any of the terms."""
-        return any(term in terms for fact in self.facts.values() for term in analyze(fact.text))
+        return any(matched_terms(fact.text, terms) for fact in self.facts.values())
 
     def is_question(self, rarities: Mapping[str, float]) -> bool:
         """What matches best in it is a question."""
@@ -119,9 +119,11 @@ class Passage:
             words = _FORGOTTEN.sub(f"{GAP} ", _OMITTED.sub(GAP, text[start:end])).strip()
             facts = {row for row, (first, last) in spans.items() if first < end and last > start}
             in_focus = bool(facts & self.focus) or (self.warns and names_allergy(words))
-            worth = sum(rarities.get(term, 0) for term in set(analyze(words) if matches else ())) + _FOCUS * in_focus
+            worth = (
+                sum(map(rarities.__getitem__, matched_terms(words, rarities) if matches else ())) + _FOCUS * in_focus
+            )
             is_remnant = "\0" in text[start:end] and not worth
-            if facts or not (is_remnant or is_small_talk(words, self._names)):
+            if facts or not (is_remnant or (len(words) <= _LONGEST_GREETING and is_small_talk(words, self._names))):
                 sentences.append(_Sentence(place, words, worth + _STATES_FACT * bool(facts), worth > 0))
         return sentences
 

@@ -236,3 +236,18 @@ def test_what_held_for_one_day_is_not_recalled_from_its_turn(memory):
         hits = memory.search(query, user_id=USER, now=tomorrow)
         assert [hit.outdated for hit in hits if "Spanish" in hit.text] == [True]
         memory.consolidate(now=tomorrow)
+
+
+def test_a_general_question_gets_no_line_for_one_shared_word(memory):
+    say(memory, "I volunteer for a good cause on Sundays.", "I play the oboe.", "We use PostgreSQL for billing.")
+    assert block(memory, "What is the main cause of inflation in modern economies?") == ""
+    assert "PostgreSQL" in block(memory, "Which database is used for billing?")
+
+
+def test_a_clear_answer_is_not_padded_with_the_rest_of_its_conversation(memory):
+    chatter = [f"The {thing} needs a new coat of paint." for thing in ("shed", "gate", "fence", "porch", "bench")]
+    replies = [turn for said in chatter for turn in (said, "That takes a dry weekend.")]
+    chat(memory, *replies, "My passport expires in June 2031.", "There is plenty of time then.")
+    text = block(memory, "When does my passport expire?")
+    assert "2031" in text
+    assert text.count("paint") <= 2
