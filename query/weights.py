@@ -51,7 +51,7 @@ class Weights:
 
     reword: bool = True
     """Put a question about a speaker in that speaker's own words."""
-    rerank: float = 0.08
+    rerank: float = 0.05
     """The cross-encoder's logit, as an exponent on the evidence."""
     depth: int = 120
     """How many rows the store nominates by keyword, and as many by vector."""
