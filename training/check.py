@@ -10,7 +10,7 @@ from training.markup import TYPES, Example, MarkupError, Pair, read_pairs, read_
 def main(paths: list[Path]) -> int:
     counts = Counter[str]()
     for path in paths:
-        for item in read_pairs(path) if path.parent.name.endswith("pairs") else read_turns(path):
+        for item in read_pairs(path) if "pairs" in str(path.parent) else read_turns(path):
             match item:
                 case MarkupError():
                     print(item)

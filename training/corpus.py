@@ -14,8 +14,8 @@ _HERE = Path(__file__).parent
 _ONE_HELD_OUT_IN = 16
 
 
-def turns(folder: str = "turns") -> tuple[list[Example], list[Example]]:
-    """A conversation is held out whole."""
+def turns(files: str = "*/*") -> tuple[list[Example], list[Example]]:
+    """`files` is a pattern below `turns/`. A conversation is held out whole."""
 
     def opening(example: Example) -> str:
         return opening(example.before) if example.before else example.text
@@ -24,14 +24,18 @@ def turns(folder: str = "turns") -> tuple[list[Example], list[Example]]:
         short = example.before and len(example.text) < 40
         return example.by_assistant, _words(example.text), _words(example.before.text) if short else None
 
-    return _split(_read(f"{folder}/*.txt", read_turns), words, opening)
+    return _split(_read(f"turns/{files}.txt", read_turns), words, opening)
 
 
-def pairs(files: str = "*", folder: str = "pairs") -> tuple[list[Pair], list[Pair]]:
-    """An earlier fact is held out with all its later ones."""
+def pairs(files: str = "*/*") -> tuple[list[Pair], list[Pair]]:
+    """`files` is a pattern below `pairs/`. An earlier fact is held out with all its later ones."""
     return _split(
-        _read(f"{folder}/{files}.txt", read_pairs), lambda pair: (pair.earlier, pair.later), lambda pair: pair.group
+        _read(f"pairs/{files}.txt", read_pairs), lambda pair: (pair.earlier, pair.later), lambda pair: pair.group
     )
+
+
+def digest(folder: str) -> list[int]:
+    return [crc32(path.read_bytes()) for path in sorted(_HERE.glob(f"{folder}/*.txt"))]
 
 
 def labelled_sentences(path: Path) -> list[tuple[str, str]]:

@@ -114,7 +114,7 @@ def _fact(read: reader.Reader, text: str, day: int, *, forgets: bool = False) ->
 
 def score_judge(errors: bool) -> None:
     """Nomination and vetoes included, as the worker does it."""
-    trunk, pairs = load_trunk(_SETTINGS), corpus.pairs()[1] + corpus.pairs(folder="late_pairs")[1]
+    trunk, pairs = load_trunk(_SETTINGS), corpus.pairs()[1]
     read, judge, encoder = reader.Reader(trunk), Judge(trunk), load_encoder(_SETTINGS)
     earlier = {text: _fact(read, text, 0) for text in {pair.earlier for pair in pairs}}
     later = {text: _fact(read, text, 7, forgets=mark in "!~") for text, mark in {(p.later, p.mark) for p in pairs}}

@@ -1,7 +1,6 @@
-"""Trains the judge: `python -m training.judge [EPOCHS]`."""
+"""Trains the judge: `python -m training.judge [--last-round]`."""
 
 import random
-import sys
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -13,16 +12,20 @@ from nightfold.consolidator.judge import FEATURES, LAYERS, SEGMENTS, Label, ids_
 from nightfold.language.encoders.load import load_encoder, load_trunk
 from nightfold.schemas.settings.models import ModelSettings
 from training import corpus
-from training.fitting import batches, fit, trunk_states
+from training.fitting import batches, trunk_states
 from training.markup import Pair
 from training.network import Network
+from training.rounds import Round, train_in_rounds
 
 WEIGHTS = Path(__file__).parents[1] / "consolidator" / "judge.npz"
-_EPOCHS, _TOKENS_A_BATCH = 4, 1536
+_ROUNDS = (
+    Round("round1", epochs=4),
+    Round("round2", epochs=1, pace=0.3, repeats=3, replayed=0.25),
+    Round("round3", epochs=1, pace=0.35, repeats=3, replayed=0.6),
+)
+_TOKENS_A_BATCH = 1536
 _TURNED_AROUND, _REWORDED, _STRANGERS, _NEAREST_IN_A_LIFE = 0.4, 0.3, 0.05, 3
 _LEAST_COSINE, _MAY_BE_A_REPEAT = 0.42, 0.82
-# Pairs that were written against the trained judge's errors get a short pass of their own, among some of the others.
-_TIMES_LATE, _REPLAYED, _PACE_LATE = 3, 0.25, 0.3
 # Which labels each mark allows.
 ALLOWED = {
     "=": [Label.SAME],
@@ -51,10 +54,10 @@ def hardest(pairs: list[Pair]) -> list[Pair]:
     ]
 
 
-def main(epochs: int) -> None:
-    trunk, pairs = load_trunk(ModelSettings()), hardest(corpus.pairs()[0])
-    late = corpus.pairs(folder="late_pairs")[0]
-    ids = {text: ids_of(trunk, text) for pair in (*pairs, *late) for text in (pair.earlier, pair.later)}
+def main() -> None:
+    trunk, rounds = load_trunk(ModelSettings()), {one: hardest(corpus.pairs(f"{one.folder}/*")[0]) for one in _ROUNDS}
+    pairs = [pair for some in rounds.values() for pair in some]
+    ids = {text: ids_of(trunk, text) for pair in pairs for text in (pair.earlier, pair.later)}
     states = trunk_states(trunk, ids.values(), LAYERS.start)
     statements: defaultdict[str, list[str]] = defaultdict(list)
     for pair in pairs:
@@ -93,15 +96,8 @@ def main(epochs: int) -> None:
 
     torch.manual_seed(0)
     network = Network(LAYERS, SEGMENTS, len(Label) * FEATURES)
-    print(f"judge: {len(pairs):,} pairs")
-    fit(network, epochs, lambda: draw(pairs), step, "judge", pairs)
-
-    def draw_late() -> list[list[Pair]]:
-        return draw(late * _TIMES_LATE + random.sample(pairs, int(_REPLAYED * len(pairs))))
-
-    fit(network, 1, draw_late, step, "judge-late", (epochs, pairs, late), _PACE_LATE)
-    network.ship(WEIGHTS)
+    train_in_rounds(network, WEIGHTS, "pairs", rounds, draw, step)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else _EPOCHS)
+    main()

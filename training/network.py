@@ -103,6 +103,14 @@ class Network(nn.Module):
             arrays[name] = tensor
         np.savez_compressed(path, **arrays)
 
+    def load_shipped(self, path: Path) -> None:
+        with np.load(path) as arrays:
+            for name, parameter in self.named_parameters():
+                stored = self._bert_name(name) if name.startswith("layers.") else name
+                tensor = arrays[stored] * arrays.get(stored + SCALE, 1)
+                base = self._pretrained[stored] if name.startswith("layers.") else 0
+                parameter.data = torch.tensor(tensor + base, dtype=torch.float32)
+
     def _bert_name(self, name: str) -> str:
         _, index, part, kind = name.split(".")
         return f"encoder.layer.{self._numbers[int(index)]}.{_PARTS[part]}.{kind}"

@@ -1,7 +1,6 @@
-"""Trains the reader: `python -m training.reader [EPOCHS]`."""
+"""Trains the reader: `python -m training.reader [--last-round]`."""
 
 import random
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -19,16 +18,20 @@ from nightfold.extraction.windows import NO_PLACE, View, Window, views_of, windo
 from nightfold.language.encoders.load import load_trunk
 from nightfold.schemas.settings.models import ModelSettings
 from training import corpus, markup
-from training.fitting import batches, fit, trunk_states
+from training.fitting import batches, trunk_states
 from training.markup import Example, Span
 from training.network import Network
+from training.rounds import Round, train_in_rounds
 from training.variations import UNTYPED, statements, variations
 
 WEIGHTS = Path(__file__).parents[1] / "extraction" / "reader.npz"
-_EPOCHS, _TOKENS_A_BATCH = 4, 1280
+_ROUNDS = (
+    Round("round1", epochs=4),
+    Round("round2", epochs=1, pace=0.3, repeats=3, replayed=0.2),
+    Round("round3", epochs=1, pace=0.4, repeats=3, replayed=0.7),
+)
+_TOKENS_A_BATCH = 1280
 _GIVEN_A_TURN_BEFORE, _GIVEN_TO_THE_ASSISTANT = 0.2, 0.04
-# Turns that were written against the trained reader's errors get a short pass of their own, among some of the others.
-_TIMES_LATE, _REPLAYED, _PACE_LATE = 3, 0.2, 0.3
 _DOUBT = 0.02
 _BINARY = labels.REQUEST.stop
 _COLUMN = {"today": labels.TODAY, "?": labels.BARE}
@@ -121,16 +124,13 @@ def loss_of(context: torch.Tensor, scores: torch.Tensor, batch: list[Sample]) ->
     return loss * 24 / _TOKENS_A_BATCH
 
 
-def _identity(examples: list[Example]) -> object:
-    return [(example.text, [sorted(span.tags) for span in example.spans]) for example in examples]
-
-
-def main(epochs: int) -> None:
-    trunk, examples = load_trunk(ModelSettings()), corpus.turns()[0]
-    examples += variations(examples, random.Random(0)) + statements(corpus.pairs("*_everyday")[0])
-    late = corpus.turns("late_turns")[0]
+def main() -> None:
+    trunk, rounds = load_trunk(ModelSettings()), {one: corpus.turns(f"{one.folder}/*")[0] for one in _ROUNDS}
+    first = rounds[_ROUNDS[0]]
+    first += variations(first, random.Random(0)) + statements(corpus.pairs("round1/*_everyday")[0])
+    examples = [example for some in rounds.values() for example in some]
     windows = cache(lambda example: windows_of(trunk, example.text, example.by_assistant))
-    turns = [turn for example in (*examples, *late) for turn in (example, example.before) if turn]
+    turns = [turn for example in examples for turn in (example, example.before) if turn]
     states = trunk_states(trunk, (window.ids for turn in turns for window in windows(turn)), LAYERS.start)
     harmless = [turn for turn in examples if turn.before and not any("play" in span.tags for span in turn.spans)]
 
@@ -158,15 +158,8 @@ def main(epochs: int) -> None:
     torch.manual_seed(0)
     network = Network(LAYERS, len(labels.Segment), labels.WIDTH)
     network.head.bias.data[:_BINARY] = -3
-    print(f"reader: {len(examples):,} turns, {sum(map(len, states.values())):,} tokens")
-    fit(network, epochs, lambda: draw(examples), step, "reader", _identity(examples))
-
-    def draw_late() -> list[list[Sample]]:
-        return draw(late * _TIMES_LATE + random.sample(examples, int(_REPLAYED * len(examples))))
-
-    fit(network, 1, draw_late, step, "reader-late", (epochs, _identity(examples), _identity(late)), _PACE_LATE)
-    network.ship(WEIGHTS)
+    train_in_rounds(network, WEIGHTS, "turns", rounds, draw, step)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else _EPOCHS)
+    main()

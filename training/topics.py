@@ -22,7 +22,7 @@ _NEAR_A_TOPIC = {*TOPICS, "allergy", "condition", "medication", "money", "subscr
 
 def _ordinary() -> list[tuple[str, str]]:
     """Most talk is on neither topic, and like nothing that was written to sound like one."""
-    plain = [turn.text for turn in turns()[0] if not any(span.tags & _NEAR_A_TOPIC for span in turn.spans)]
+    plain = [turn.text for turn in turns("round1/*")[0] if not any(span.tags & _NEAR_A_TOPIC for span in turn.spans)]
     said = sorted({text[slice(*span)] for text in plain for span in sentences(text) if span[1] - span[0] < 200})
     return [("none", sentence) for sentence in random.Random(0).sample(said, _ORDINARY)]
 
