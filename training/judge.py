@@ -21,7 +21,6 @@ WEIGHTS = Path(__file__).parents[1] / "consolidator" / "judge.npz"
 _ROUNDS = (
     Round("round1", epochs=4),
     Round("round2", epochs=1, pace=0.3, repeats=3, replayed=0.25),
-    Round("round3", epochs=1, pace=0.35, repeats=3, replayed=0.6),
 )
 _TOKENS_A_BATCH = 1536
 _TURNED_AROUND, _REWORDED, _STRANGERS, _NEAREST_IN_A_LIFE = 0.4, 0.3, 0.05, 3

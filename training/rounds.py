@@ -25,6 +25,8 @@ class Round(NamedTuple):
     """How often an epoch shows each of the round's own examples."""
     replayed: float = 0
     """The share of the earlier rounds' examples that an epoch shows beside them."""
+    taken_back: float = 0
+    """How far the weights go back at its end to where it began. What lies between often beats both."""
 
 
 def train_in_rounds(
@@ -35,7 +37,7 @@ def train_in_rounds(
     batches_of: Callable[[list[Item]], list[list[Sample]]],
     loss_of: Callable[[list[Sample]], torch.Tensor],
 ) -> None:
-    """`examples` is the folder of the rounds' folders. With `--last-round`, the shipped weights stand in for the rest."""
+    """`examples` holds the rounds' folders. With `--last-round`, the shipped weights stand in for the others."""
 
     def draw(one: Round, earlier: list[Item]) -> list[list[Sample]]:
         return batches_of([*rounds[one]] * one.repeats + random.sample(earlier, int(one.replayed * len(earlier))))
@@ -49,5 +51,8 @@ def train_in_rounds(
         written = [corpus.digest(f"{examples}/{each.folder}") for each in so_far]
         name = f"{weights.stem}-{one.folder}"
         print(f"{name}: {len(rounds[one]):,} examples")
+        began = [parameter.detach().clone() for parameter in network.parameters()]
         fit(network, one.epochs, partial(draw, one, earlier), loss_of, name, (skipped, so_far, written), one.pace)
+        for parameter, start in zip(network.parameters(), began, strict=True):
+            parameter.data.lerp_(start, one.taken_back)
     network.ship(weights)
