@@ -24,7 +24,7 @@ from nightfold.language.redaction import REDACTED, asks_for_secret
 from nightfold.language.wording import wording
 from nightfold.schemas.claims import THE_USER, Attribute, Claim, DateRange, MemoryType, Request
 
-VERSION = 2
+VERSION = 3
 """Raise it with new weights."""
 
 # Chosen on held-out examples: see `training/evaluate.py`. A constraint enters every prompt, and so needs the most.
@@ -41,7 +41,7 @@ LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
     Request.EARNEST: 0.5,
 }
 _LEAST_CHANCE_OF_MENTION, _LEAST_CHANCE_VOUCHED_FOR = 0.85, 0.1
-_LEAST_CHANCE_OF_ALLERGY = 0.2
+_LEAST_CHANCE_OF_ALLERGY, _LEAST_CHANCE_OF_ALLERGY_AS_NEED = 0.2, 0.5
 _LONGEST_FACT, _LONGEST_DESCRIBED = 600, 1000
 # Each fact is embedded and judged against others, while the rest of the partition waits.
 MOST_FACTS = 40
@@ -51,6 +51,7 @@ _UNCLEAR = "It would not be clear on its own."
 _JOINT_OF_CLAUSES = re.compile(r"(?<=\w)[,，]? ?\w{0,3} ?")
 _LAUGHTER = re.compile(r"[ ,]{0,2}(?:(?:ha|ja|he|哈){2}|lol\b|lmao|mdr|jk\b|[😂🤣😉])", re.IGNORECASE)
 _JOINING_WORD = re.compile(r"(?<=\w) ?\w{0,3} ?")
+_JOINT_OF_DETAIL = re.compile(r"(?<![.!。！]) ?[-–—,:，：]? ?\w{0,3} ?")
 _QUESTION_MARK = re.compile(r"[^.!。！]? ?[?？]")
 _CONSTRAINT, _TASK = labels.TYPES.index(MemoryType.USER_CONSTRAINT), labels.TYPES.index(MemoryType.TASK_RESULT)
 
@@ -124,24 +125,31 @@ def reading_of(turn: Turn, tagged: Tagged) -> Reading:
         spans = [span for span in spans if span.place[1] <= requests[Request.PLAY][0].place[0]]
     surest = max((span.chance for span in spans), default=0)
     made = [(span.place, _fact(turn, tagged, span, _least_chance(turn, span.chance == surest))) for span in spans]
-    made = list(_with_lists_whole(turn, made))
+    made = list(_with_their_rests(turn, made))
     _pass_subjects_on(turn, [claim for _, claim in made if isinstance(claim, Claim)])
     claims = [claim for _, claim in made if isinstance(claim, Claim)]
     refused = [(place, reason) for place, reason in made if isinstance(reason, str)]
     return Reading(within_limit([*claims, *forgets], turn), next(iter(requests), None), refused)
 
 
-def _with_lists_whole(turn: Turn, made: list[tuple[Place, Claim | str]]) -> Iterator[tuple[Place, Claim | str]]:
-    """What follows an "and" and cannot stand alone is the rest of the fact before it."""
+def _with_their_rests(turn: Turn, made: list[tuple[Place, Claim | str]]) -> Iterator[tuple[Place, Claim | str]]:
+    """What goes on in a fact's sentence and cannot stand alone is its rest: a list's end, or an amount."""
     last: Claim | str = ""
     for place, found in made:
-        is_rest = found in (_UNCLEAR, _UNNAMED) and not wording(turn.text[slice(*place)], None).opens_with_pronoun
-        if is_rest and isinstance(last, Claim) and _JOINING_WORD.fullmatch(turn.text, last.span[1], place[0]):
+        if isinstance(last, Claim) and found in (_UNCLEAR, _UNNAMED) and _is_rest(turn, last, place):
             last.text += turn.text[last.span[1] : place[1]]
             last.span, last.terms = (last.span[0], place[1]), sorted({*last.terms, *analyze(turn.text[slice(*place)])})
+            last.dates = resolve_dates(turn.text[slice(*last.span)], turn.at.date())
         else:
             yield place, found
-        last = found
+            last = found
+
+
+def _is_rest(turn: Turn, fact: Claim, place: Place) -> bool:
+    said = wording(turn.text[slice(*place)], None)
+    if said.numbers and _JOINT_OF_DETAIL.fullmatch(turn.text, fact.span[1], place[0]):
+        return True
+    return not said.opens_with_pronoun and bool(_JOINING_WORD.fullmatch(turn.text, fact.span[1], place[0]))
 
 
 def _pass_subjects_on(turn: Turn, claims: list[Claim]) -> None:
@@ -320,6 +328,11 @@ def _type(turn: Turn, span: Span) -> MemoryType:
     if turn.by_assistant:
         return MemoryType.TASK_RESULT
     shares = _types(turn, span)
-    if shares[_CONSTRAINT] * span.chance < LEAST_CHANCE_OF_CONSTRAINT or _about(span) is About.PERSON:
+    least = LEAST_CHANCE_OF_CONSTRAINT
+    if _is_own_allergy(turn, span):
+        words = turn.text[slice(*span.place)]
+        said = wording(words, detect(words))
+        least = least if said.is_negated or said.tenses else _LEAST_CHANCE_OF_ALLERGY_AS_NEED
+    if shares[_CONSTRAINT] * span.chance < least or _about(span) is About.PERSON:
         shares[_CONSTRAINT] = 0
     return labels.TYPES[shares.argmax()]

@@ -31,6 +31,7 @@ from training import corpus, markup
         ("J'habite à Nantes avec ma femme.", ["J'habite à Nantes avec ma femme."]),
         ("Shipping address is 418 Maple Ave, Apt 3B, Columbus OH 43215.", None),
         ("I went with Zustand over Redux because the state is tiny.", None),
+        ("my audience is mostly from the US, UK, and Australia", None),
     ],
 )
 def test_a_turn_gives_whole_clauses_verbatim(text, facts):
@@ -114,6 +115,9 @@ def test_a_pronoun_keeps_its_name_or_gives_no_fact():
     [
         ("I have a peanut allergy", True),
         ("I can't have gluten", True),
+        ("I'm allergic to latex", True),
+        ("im allergic to kiwi btw", True),
+        ("I'm not allergic to anything", False),
         ("Never commit directly to main.", True),
         ("Soy alérgica a la penicilina.", True),
         ("Je suis allergique aux arachides.", True),

@@ -249,7 +249,7 @@ def test_a_pasted_traceback_is_searched_by_what_is_rare_in_it(memory, frames):
     say(memory, "The QuotaLedgerError went away once I cleared the cache.", *EVERYDAY)
     lines = "".join(f'  File "/srv/lib/mod{n}.py", line {n}, in call\n' for n in range(frames))
     query = f"Traceback (most recent call last):\n{lines}QuotaLedgerError: stale\n"
-    assert "QuotaLedgerError" in search(memory, query)[0].text
+    assert "cache" in search(memory, query)[0].text
     assert "cache" in memory.context(query, user_id=USER).text
 
 
