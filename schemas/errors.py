@@ -94,7 +94,16 @@ def no_such_memory(memory_id: str) -> NotFoundError:
 
 
 def missing_extra(feature: str, extra: str) -> SetupError:
-    return SetupError(f"{feature} needs the '{extra}' extra. In Nightfold's checkout, run: pip install '.[{extra}]'")
+    return SetupError(f"{feature} {needs_extra(extra)}")
+
+
+def needs_extra(extra: str) -> str:
+    """Names the extra's own packages, which install alike whether Nightfold came from a clone, git or a wheel."""
+    from importlib.metadata import requires
+
+    listed = (line.partition(";") for line in requires("nightfold") or ())
+    packages = " ".join(f'"{package.strip()}"' for package, _, marker in listed if f'extra == "{extra}"' in marker)
+    return f"needs the '{extra}' extra. Run: pip install {packages}"
 
 
 def invalid_input(error: "ValidationError", what: str = "") -> InvalidInputError:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from nightfold.language.hub import large_file, model_folder
-from nightfold.schemas.errors import SetupError
+from nightfold.schemas.errors import SetupError, needs_extra
 
 
 class Task(StrEnum):
@@ -29,8 +29,7 @@ class UnsupportedModelError(SetupError):
 
 def unsupported(model: str, reason: str) -> UnsupportedModelError:
     return UnsupportedModelError(
-        f"The built-in runtime cannot run {model}: {reason}. It needs the 'sentence-transformers' extra. "
-        "In Nightfold's checkout, run: pip install '.[sentence-transformers]'"
+        f"The built-in runtime cannot run {model}: {reason}. It {needs_extra('sentence-transformers')}"
     )
 
 

@@ -102,7 +102,7 @@ def test_an_unwritable_cache(tmp_path):
 )
 def test_an_unsupported_model_names_the_extra(copy, tmp_path, name, content, reason):
     replace(copy / name, json.dumps(content))
-    with pytest.raises(SetupError, match=rf"{reason}.*pip install '\.\[sentence-transformers\]'"):
+    with pytest.raises(SetupError, match=rf'{reason}.*pip install "sentence-transformers[<>]'):
         encoder(str(copy), model_cache=tmp_path / "cache", model_runtime="onnx")
 
 
