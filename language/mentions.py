@@ -5,9 +5,12 @@ from collections.abc import Iterable
 
 from nightfold.language.analyzer import analyze
 from nightfold.language.detect import detect
-from nightfold.language.wording import wording
+from nightfold.language.wording import Word, wording
 
-_SENTENCE = re.compile(r"\S.*?(?:[.!?](?=\s|$)|[。！？]|$)", re.MULTILINE)
+_TITLE = re.compile(r"Dra?|Dott|Mrs?|Ms|Mx|Prof|Rev|St|Sra?|Srta|Sig|Mme|Mlle|Hr|Fr", re.IGNORECASE)
+# Their full stops end no sentence: "Dr. J. Weber", "e.g. nuts".
+_ABBREVIATION = rf"\b(?:(?:{_TITLE.pattern})\.(?: [A-Z]\.)*|(?:e\.g|i\.e|z\. ?B|d\. ?h|vs|bzw)\.)"
+_SENTENCE = re.compile(rf"(?=\S)(?:{_ABBREVIATION}|.)+?(?:[.!?](?=\s|$)|[。！？]|$)", re.MULTILINE)
 _TELLING_LENGTH, _ROOT_LENGTH = 4, 6
 
 
@@ -20,15 +23,30 @@ def _roots(stems: Iterable[str]) -> set[str]:
     return {stem[:_ROOT_LENGTH] if stem.isalpha() else stem for stem in stems}
 
 
+def _common_term(word: Word, spelled: str) -> str:
+    """The term that `analyze` gives the word in a text of any language. Its own stem may be another language's."""
+    terms = analyze(spelled)
+    return terms[0] if terms and len(terms[0]) > 1 else word.stem
+
+
+def _is_name(word: Word, spelled: str) -> bool:
+    """A weekday or a relative is exact too, but has all of its synonyms as its stem."""
+    return word.is_exact and " " not in word.stem and not _TITLE.fullmatch(spelled)
+
+
 class Subject:
-    """What a statement is about, as the stems of its words and names."""
+    """What a statement is about, as the search terms of its words and names."""
 
     def __init__(self, statement: str) -> None:
-        words = wording(statement, detect(statement)).words
-        self.stems = {word.stem for word in words}
+        found, terms = wording(statement, detect(statement)), set(analyze(statement))
+        words = list(zip(found.words, found.spelled, strict=True))
         # The first word has its capital anyway, unless it follows an "I" or "my".
-        named = words[1:] if words and statement.casefold().startswith(words[0].stem[:3]) else words
-        self.names = {word.stem for word in named if word.is_exact and len(word.stem) > 2}
+        named = words[1:] if words and statement.startswith(found.spelled[0]) else words
+        self.names = {term for word in named if _is_name(*word) and len(term := _common_term(*word)) > 2}
+        self.stems = {
+            word.stem if word.stem in terms and not word.is_exact else _common_term(word, spelled)
+            for word, spelled in words
+        }
         self._telling = {stem for stem in self.stems if len(stem) >= _TELLING_LENGTH}
         # The longest word is mostly the rarest.
         self._sure = self.names or _roots(sorted(self._telling, key=lambda stem: (len(stem), stem))[-1:])

@@ -32,6 +32,8 @@ class Word(NamedTuple):
 class Wording:
     words: tuple[Word, ...]
     """The words that carry meaning, in order."""
+    spelled: tuple[str, ...]
+    """Each of them as it is written."""
     stems: frozenset[str]
     numbers: tuple[str, ...]
     tenses: frozenset[int]
@@ -94,7 +96,7 @@ def wording(text: str, language: str | None) -> Wording:
     rules, text = _rules(language), unicodedata.normalize("NFKC", text[:_LONGEST])
     written = _TOKEN.findall(text)
     tokens = [token.lower() for token in written]
-    words, numbers, opens_with_pronoun = list[Word](), [], False
+    words, kept, numbers, opens_with_pronoun = list[Word](), [], [], False
     for token, spelled in zip(tokens, written, strict=True):
         opens_with_pronoun |= token in rules.pronouns and len(words) <= 1 and spelled != "IT"
         if token in rules.marks:
@@ -106,8 +108,10 @@ def wording(text: str, language: str | None) -> Wording:
             words.append(Word(numbers[-1], True))
         else:
             words.append(Word(_stem(token), rules.capitals_are_names and spelled[0].isupper()))
+        kept.append(spelled)
     return Wording(
         tuple(words),
+        tuple(kept),
         frozenset(word.stem for word in words),
         tuple(numbers),
         frozenset(rules.tenses[token] for token in tokens if token in rules.tenses),
