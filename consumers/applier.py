@@ -44,6 +44,7 @@ class Applier:
         self._deps, self._confirm, self._begun = deps, confirm, begun
         self._confirmed_at = float("-inf")
         self.written: set[Scope] = set()
+        self.met_forgotten = False
 
     def apply(self, items: Sequence[Item]) -> None:
         deps, store = self._deps, self._deps.editions.for_writing()
@@ -102,6 +103,7 @@ class Applier:
         write(deps, steps, indexed, self.confirm)
         for step in steps:
             _count_outcomes(step)
+            self.met_forgotten |= step.draft.changes.repeats_forgotten
             if not step.draft.changes.new_epoch and not _goes_alone(step.items):
                 deps.caches.keep(step.draft.state, step.draft.cache)
 

@@ -124,8 +124,9 @@ class Worker:
         if letters := [item.body.id for item in items if isinstance(item.body, DeadLetter)]:
             # The reason can quote the record, so it stays in the dead letter.
             logger.info("Malformed records were set aside", extra={"count": len(letters), "first": letters[0]})
-        if any(handler_of(item).scrubs for item in items):
+        if scrubs := any(handler_of(item).scrubs for item in items):
             self._deps.editions.for_reading().scrub()
+        if scrubs or applier.met_forgotten:
             self._deps.log.scrub()
         self._on_progress()
         self._remove_expired()

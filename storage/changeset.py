@@ -31,6 +31,8 @@ class ChangeSet:
     tombstone: Tombstone | None = None
     copy_tombstones: list[Tombstone] = field(default_factory=list)
     """For the rows that go with a forgotten one, so that no replay makes them again."""
+    repeats_forgotten: bool = False
+    """A record may have brought forgotten words into the log again."""
     deleted_attachments: list[str] = field(default_factory=list)
     dead_letters: list[DeadLetter] = field(default_factory=list)
     deleted_letters: list[DeadLetter] = field(default_factory=list)

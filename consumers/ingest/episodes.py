@@ -29,6 +29,10 @@ _TIES = timedelta(milliseconds=50)
 CONTEXT_TURNS = 8
 SPEAKING_ROLES = (Role.USER, Role.ASSISTANT)
 _CONFLICT = "Conflict: this event_id or idempotency_key was used before, for other content. Send it with a new one."
+_FORGOTTEN = (
+    "This event_id or idempotency_key belongs to a turn that was forgotten, in whole or in part. "
+    "Nothing was stored. If this is a new turn, send it with a new one."
+)
 
 
 class TurnInContext(NamedTuple):
@@ -53,6 +57,10 @@ def store_episodes(deps: Dependencies, draft: Draft) -> list[StoredMemory]:
                 draft.send_to_dead_letters(
                     item, dead_letter(item.delivery, _CONFLICT, deps.settings), ConflictError.code
                 )
+            elif row is None or is_redacted(row):
+                # Nothing is left to compare it with, and a dead letter might hold the forgotten words again.
+                draft.set_outcome(item, OutcomeStatus.REJECTED, _FORGOTTEN, ConflictError.code)
+                draft.changes.repeats_forgotten = True
             else:
                 draft.set_outcome(item, OutcomeStatus.DUPLICATE)
             continue

@@ -146,7 +146,7 @@ def test_a_resent_transcript_brings_back_nothing_that_was_forgotten(any_memory):
     any_memory.forget(any_memory.turns(user_id=USER, session_id="s")[2].id, user_id=USER)
     for start in range(3):
         resent = any_memory.add(chat[start:], user_id=USER, session_id="s", transcript=True)
-        assert set(statuses(any_memory.wait(resent))) == {"duplicate"}
+        assert statuses(any_memory.wait(resent)) == ["duplicate", "rejected", "rejected", "duplicate"][start:]
 
 
 def test_a_history_that_is_sent_again_does_not_bring_the_old_home_back(any_memory):

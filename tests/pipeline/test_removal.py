@@ -51,8 +51,22 @@ def test_forgetting_a_turn_takes_only_its_own_evidence(memory):
     memory.forget(next(memory.memories(user_id=USER, kinds=["episode"])).id, user_id=USER)
 
     assert fact_with(memory, "beagle").event_ids == ["e1"]
-    assert [outcome.status for outcome in memory.wait(memory.publish(events))] == ["duplicate", "duplicate"]
+    assert [outcome.status for outcome in memory.wait(memory.publish(events))] == ["rejected", "duplicate"]
     assert "waffle" not in everything(memory)
+
+
+@pytest.mark.parametrize("kind", ["episode", "fact"])
+def test_the_id_of_a_forgotten_turn_is_rejected_and_nothing_is_kept(memory, kind, tmp_path):
+    say(memory, "I own a parrot.", event_id="p")
+    memory.forget(next(memory.memories(user_id=USER, kinds=[kind])).id, user_id=USER)
+    for text in "I own a ferret.", "I own a parrot.":
+        (outcome,) = say(memory, text, event_id="p")
+        assert outcome.status == "rejected"
+        assert "a turn that was forgotten" in outcome.reason
+    assert facts(memory) == memory.export(user_id=USER).dead_letters == []
+    assert "parrot" not in everything(memory)
+    say(memory, "Hello")  # The worker scrubs the log after it has told the outcome, and before the next batch.
+    assert b"parrot" not in on_disk(tmp_path)
 
 
 def test_forgetting_an_update_makes_the_earlier_value_current(memory):
@@ -188,6 +202,26 @@ def test_a_later_turn_with_another_form_of_the_word_is_named(any_memory):
     say(any_memory, "I'm pregnant.", "Is sushi safe in pregnancy?", "Is sushi hard to make?")
     removal = any_memory.forget(fact_with(any_memory, "pregnant").id, user_id=USER)
     assert texts(removal.mentions) == ["Is sushi safe in pregnancy?"]
+
+
+@pytest.mark.parametrize("name", ["Dr. Schneider", "Dr. Hoffmann", "Mrs. Nguyen", "Prof. J. Quellmann", "Dr. Müller"])
+def test_a_name_is_found_whatever_another_language_would_stem_it_to(memory, name):
+    chat(memory, ("user", f"My therapist is {name}."), ("assistant", f"Noted, {name} is your therapist. OK?"))
+    say(memory, f"Can you email {name} for me?", "Can you email Mrs. Smith for me?", session_id="later")
+    removal = memory.forget(fact_with(memory, "My therapist").id, user_id=USER)
+    assert texts(removal.mentions) == [f"Can you email {name} for me?"]
+    assert said(memory) == ["[forgotten]", "[forgotten] OK?"]
+
+
+def test_a_relative_does_not_hide_what_a_statement_is_about(memory):
+    say(memory, "My mother has leukaemia.", "How is leukaemia treated?", "What could I cook for my mother?")
+    removal = memory.forget(fact_with(memory, "has leukaemia").id, user_id=USER)
+    assert texts(removal.mentions) == ["How is leukaemia treated?"]
+
+
+def test_a_dead_letter_with_a_forgotten_name_is_named(memory):
+    say(memory, "My therapist is Dr. Schneider.", "Can you email Dr. Schneider for me?", event_id="twice")
+    assert "dead-letters discard" in memory.forget(fact_with(memory, "therapist").id, user_id=USER).remains
 
 
 def test_forgotten_words_leave_no_length_and_the_other_facts_keep_theirs(any_memory):
