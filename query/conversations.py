@@ -13,7 +13,7 @@ from nightfold.query.columns import NOWHERE, Columns, Mask, Rows
 Turn = tuple[float, str, int]
 """Its time, id and row, which sort in the store's order."""
 
-_ASSISTANT = -1
+_ASSISTANT, _THE_USER = -1, 0
 
 
 @dataclass(slots=True)
@@ -35,6 +35,11 @@ class Conversations:
 
     def in_dialogue(self, rows: Rows) -> Mask:
         return np.array(self.dialogues, np.bool_)[self._columns.conversation[rows]]
+
+    def is_said_to_the_user(self, turn: int) -> bool:
+        """A named person said it, in a chat with the user, who has no name there, and with no assistant."""
+        voices = self._conversations[self._columns.conversation.item(turn)].voices
+        return self._columns.author.item(turn) != _THE_USER and _THE_USER in voices and _ASSISTANT not in voices
 
     def newest_first(self, session_id: str) -> Iterator[int]:
         return (row for _, _, row in reversed(self._conversations[self.number_of(session_id)].turns))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from nightfold.language.block_tags import CLOSING, OPENING
+from nightfold.query.block.severity import Severity, severity_of
 from nightfold.query.block.template import last_said, memory_line, one_line
 from nightfold.schemas.claims import THE_USER, Attribute, Kept, MemoryType
 from nightfold.schemas.events import Role
@@ -27,13 +28,22 @@ _FIRST = (
 
 def profile_of(facts: Iterable[StoredMemory], limit: int) -> Profile:
     """`facts` are current. Of more than `limit`, the pinned, the often said and the recent stay."""
-    lasting = sorted(filter(is_lasting, facts), key=_importance)
+    current = list(facts)
+    lasting = sorted(filter(is_lasting, current), key=_importance)
     # The assistant repeats an order number, and one line is enough.
     entries = {_entry(fact): fact for fact in sorted(lasting, key=lambda fact: fact.role == Role.USER)}
     lasting = [fact for fact in lasting if entries[_entry(fact)] is fact]
     chosen = [fact for place, fact in enumerate(lasting) if place < limit or fact.type == MemoryType.USER_CONSTRAINT]
-    chosen.sort(key=lambda fact: (_section(fact), _rank(fact), last_said(fact)))
-    sections = [[_line(fact) for fact in chosen if _section(fact) == place] for place in range(len(_HEADINGS))]
+    # Where the user speaks without a name, those who have one are other people.
+    own_chats = {f.session_id for f in current if f.session_id and f.role == Role.USER and not f.speaker}
+    places = {
+        fact.id: _HEADINGS.index("Other people")
+        if fact.speaker and fact.session_id in own_chats and not _is_need(fact)
+        else _section(fact)
+        for fact in chosen
+    }
+    chosen.sort(key=lambda fact: (places[fact.id], _rank(fact), last_said(fact)))
+    sections = [[_line(fact) for fact in chosen if places[fact.id] == place] for place in range(len(_HEADINGS))]
     text = "\n\n".join(
         "\n".join([f"{name}:", *lines]) for name, lines in zip(_HEADINGS, sections, strict=True) if lines
     )
@@ -46,6 +56,10 @@ def profile_of(facts: Iterable[StoredMemory], limit: int) -> Profile:
 
 def is_lasting(fact: StoredMemory) -> bool:
     return fact.type in _SECTIONS or _is_on_file(fact)
+
+
+def _is_need(fact: StoredMemory) -> bool:
+    return fact.type == MemoryType.USER_CONSTRAINT and severity_of(fact) > Severity.RULE
 
 
 def _is_on_file(fact: StoredMemory) -> bool:

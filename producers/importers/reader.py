@@ -19,12 +19,14 @@ from nightfold.producers.importers.logs import read_log
 from nightfold.producers.importers.options import Format, ImportOptions
 from nightfold.producers.importers.records import Records
 from nightfold.producers.importers.sources import Source, open_sources
+from nightfold.producers.importers.speakers import require_speaker
 from nightfold.producers.importers.tables import read_table
 from nightfold.producers.importers.times import AmbiguousDateError, TimeReader
 from nightfold.schemas.errors import InvalidInputError
 
 Progress = Callable[[int, int], None]
 Rows = Iterator[Row | BadRow]
+Items = Generator[Imported, None, None]
 
 _ROWS_PER_REPORT = 64
 _ROWS_TO_FIND_A_USER = 100
@@ -54,26 +56,44 @@ def read_file(path: Path, options: ImportOptions, progress: Progress | None = No
         raise InvalidInputError(f"{path} is not in the encoding that --encoding names.") from None
 
 
-def _items(path: Path, options: ImportOptions, progress: Progress | None) -> Generator[Imported, None, None]:
+def _items(path: Path, options: ImportOptions, progress: Progress | None) -> Items:
     if options.format == "chroma" or (path / DATABASE).is_file():
-        yield from _built(read_chroma(path, progress), partial(read_chroma, path), options)
+        yield from _with_me_checked(partial(_of_chroma, path), options, progress)
         return
     with open_sources(path, options.encoding) as sources:
-        done, total = 0, sum(source.size for source in sources)
+        yield from _with_me_checked(partial(_of_sources, sources), options, progress)
 
-        def report(position: int) -> None:
-            if progress:
-                progress(done + position, total)
 
-        for source in sources:
-            try:
-                yield from _built(_rows(source, options, report), partial(_rows, source, options), options)
-            except InvalidInputError as error:
-                if len(sources) == 1:
-                    raise
-                yield BadRow(Place(member=source.member), str(error))
-            report(source.size)
-            done += source.size
+def _with_me_checked(
+    read: Callable[[ImportOptions, Progress | None], Items], options: ImportOptions, progress: Progress | None
+) -> Items:
+    """Looks ahead for the user's first turn, since importing again would not mend whose the turns are."""
+    if options.me:
+        with closing(read(options.model_copy(update={"me": None}), None)) as items:
+            require_speaker(options.me, items)
+    return read(options, progress)
+
+
+def _of_chroma(path: Path, options: ImportOptions, progress: Progress | None) -> Items:
+    yield from _built(read_chroma(path, progress), partial(read_chroma, path), options)
+
+
+def _of_sources(sources: list[Source], options: ImportOptions, progress: Progress | None) -> Items:
+    done, total = 0, sum(source.size for source in sources)
+
+    def report(position: int) -> None:
+        if progress:
+            progress(done + position, total)
+
+    for source in sources:
+        try:
+            yield from _built(_rows(source, options, report), partial(_rows, source, options), options)
+        except InvalidInputError as error:
+            if len(sources) == 1:
+                raise
+            yield BadRow(Place(member=source.member), str(error))
+        report(source.size)
+        done += source.size
 
 
 def _rows(source: Source, options: ImportOptions, report: Callable[[int], None] | None = None) -> Rows:

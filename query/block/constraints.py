@@ -63,9 +63,12 @@ class ConstraintFilter:
 
     def _objection(self, mirror: Mirror, row: int, constraint: Memory) -> str | None:
         severity = severity_of(constraint)
-        if self._vector is None or severity not in (Severity.RULE, Severity.OTHERS_NEED):
+        if severity not in (Severity.RULE, Severity.OTHERS_NEED) or self._terms.intersection(analyze(constraint.text)):
             return None
-        if self._terms.intersection(analyze(constraint.text)):
+        with mirror.lock:
+            if severity == Severity.RULE and mirror.conversations.is_said_to_the_user(mirror.columns.turn.item(row)):
+                return "It is someone else's rule, and the request does not bear on it."
+        if self._vector is None:
             return None
         if severity == Severity.OTHERS_NEED:
             bears = max(self._request[topic] for topic in IN_PERSON) >= _BODILY

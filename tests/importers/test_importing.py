@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 
 from nightfold.cli.importing import Import, owned_by
+from nightfold.producers.importers.options import ImportOptions
+from nightfold.producers.importers.reader import read_file
+from nightfold.schemas.errors import InvalidInputError
 from nightfold.schemas.events import Event
 from tests.importers.reading import items, jsonl
 from tests.importers.test_chat_apps import ANDROID, DISCORD, IPHONE, MESSENGER, SLACK, TELEGRAM
@@ -87,3 +90,34 @@ def test_a_files_own_id_with_other_words_is_a_conflict(memory):
     imported(memory, [{"event_id": "e1", "content": "I row."}])
     counts, (reason,) = imported(memory, [{"event_id": "e1", "content": "I sail."}])
     assert (counts, "Conflict" in reason) == ({"rejected": 1}, True)
+
+
+TWO_PEOPLE = """25/11/2026, 09:01 - Jonas: Never call me before 9am.
+25/11/2026, 09:02 - Jonas: I am allergic to cats.
+25/11/2026, 09:04 - Emma Weber: I'm allergic to shellfish.
+"""
+
+
+@pytest.mark.parametrize(
+    ("content", "error"), [(TWO_PEOPLE, "in full: 'Jonas', 'Emma Weber'"), ("User: Hi\nAssistant: Hi", "no speakers")]
+)
+def test_a_me_who_never_speaks_is_refused_before_anything_is_stored(content, error, memory, tmp_path):
+    (path := tmp_path / "chat.txt").write_text(content)
+    with pytest.raises(InvalidInputError, match=error):
+        Import(memory, print).run(read_file(path, ImportOptions(user_id="emma", me="Emma")))
+    assert list(memory.memories(user_id="emma")) == []
+
+
+def test_another_speakers_rule_is_not_the_users(memory):
+    assert imported(memory, TWO_PEOPLE, me="Emma Weber") == ({"stored": 3}, [])
+    block = memory.context("Suggest a dinner", user_id="emma").text
+    assert "shellfish" in block
+    assert "9am" not in block
+    assert "Jonas: Never call" in memory.context("When can I call Jonas?", user_id="emma").text
+    assert "9am" in memory.profile(user_id="emma").text.partition("Other people:")[2]
+
+
+def test_a_forgotten_turn_that_is_imported_again_is_a_duplicate(memory):
+    imported(memory, "User: I own a parrot.\nAssistant: Nice.")
+    memory.forget(next(memory.memories(user_id="emma", kinds=["episode"])).id, user_id="emma")
+    assert imported(memory, "User: I own a parrot.\nAssistant: Nice.") == ({"duplicate": 2}, [])
