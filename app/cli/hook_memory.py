@@ -24,7 +24,8 @@ logger = logging.getLogger(__name__)
 
 # A turn younger than this is about to be stored. An older one is held up by something that takes longer.
 _CATCH_UP = timedelta(seconds=10)
-_LONGEST_RECALL_SECONDS = 15
+# Leaves the hook's deadline room for starting, connecting and storing.
+_LONGEST_RECALL_SECONDS = 6
 _OPENING_QUERY = "this project's stack, conventions and decisions"
 
 
