@@ -151,7 +151,7 @@ def _allowed(earlier: StoredMemory, later: StoredMemory) -> list[_Option]:
 
 
 def _ways_to_be_forgotten(fact: StoredMemory, request: StoredMemory) -> list[_Option]:
-    if vetoes.names_another_value(fact, request):
+    if vetoes.names_another_value(fact, request) or vetoes.asks_for_no_rule(fact, request):
         return []
     is_doubtful = fact.attribute in _PARTICULARS and not vetoes.names_it(fact, request)
     return [_Option(Relation.FORGETS, Label.FORGETS, _FORGETS, _COSINE_OF_UNNAMED if is_doubtful else 0)]

@@ -168,6 +168,14 @@ def names_it(fact: StoredMemory, request: StoredMemory) -> bool:
     return shares_a_word or fact.attribute in attributes_asked(request.words, request.language)
 
 
+def asks_for_no_rule(fact: StoredMemory, request: StoredMemory) -> bool:
+    """ "Forget my email address" leaves "Only contact me by email" standing."""
+    if fact.attribute != Attribute.INSTRUCTION:
+        return False
+    stated, asked = (set(attributes_asked(one.words, one.language)) for one in (fact, request))
+    return bool(asked) and asked.isdisjoint(stated)
+
+
 def tells_of_a_move(fact: StoredMemory) -> bool:
     return bool(_MOVE.search(fact.words))
 

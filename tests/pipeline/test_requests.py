@@ -115,6 +115,11 @@ def test_a_request_to_forget_one_particular_leaves_the_others(memory, request_, 
     assert [fact.text for fact in facts(memory)] == [text for text in PARTICULARS if going not in text]
 
 
+def test_a_request_to_forget_an_address_leaves_a_rule_about_it(memory):
+    say(memory, "Please only contact me by email.", "My email is jo@example.com", "Please forget my email address.")
+    assert [fact.text for fact in facts(memory)] == ["Please only contact me by email."]
+
+
 def test_a_block_says_what_was_said_in_a_role_play(memory):
     play = "Let's do a role-play: I'll be an elf and you're the innkeeper."
     say(memory, play, "I am Lirael, and I cannot eat meat or touch iron.", session_id="game")
