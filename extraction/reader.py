@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
 from itertools import pairwise
 
@@ -15,7 +16,7 @@ from nightfold.extraction.tagger import Tagged, Tagger
 from nightfold.extraction.turn import Reading, Turn
 from nightfold.extraction.windows import Place
 from nightfold.language.analyzer import analyze
-from nightfold.language.cues import names_allergy
+from nightfold.language.cues import Cue, in_own_words, names_allergy, opens_with
 from nightfold.language.dates import find_dates, resolve_dates
 from nightfold.language.detect import detect
 from nightfold.language.encoders.base import Vectors
@@ -28,11 +29,11 @@ VERSION = 3
 """Raise it with new weights."""
 
 # Chosen on held-out examples: see `training/evaluate.py`. A constraint enters every prompt, and so needs the most.
-LEAST_CHANCE, LEAST_CHANCE_IMPERSONAL = 0.25, 0.55
+LEAST_CHANCE, LEAST_CHANCE_IMPERSONAL = 0.2, 0.55
 # Beside a turn's surest statement, a doubtful one is mostly a remark on it. And people tell each other far more that is
 # only small talk than they tell an assistant.
 LEAST_CHANCE_OF_FURTHER, LEAST_CHANCE_BETWEEN_PEOPLE = 0.5, 0.7
-LEAST_CHANCE_OF_CONSTRAINT = 0.8
+LEAST_CHANCE_OF_CONSTRAINT = 0.85
 LEAST_CHANCE_OF_REQUEST: dict[Request, float] = {
     Request.PRIVATE: 0.6,
     Request.UNSAY: 0.7,
@@ -52,6 +53,7 @@ _JOINT_OF_CLAUSES = re.compile(r"(?<=\w)[,，]? ?\w{0,3} ?")
 _LAUGHTER = re.compile(r"[ ,]{0,2}(?:(?:ha|ja|he|哈){2}|lol\b|lmao|mdr|jk\b|[😂🤣😉])", re.IGNORECASE)
 _JOINING_WORD = re.compile(r"(?<=\w) ?\w{0,3} ?")
 _JOINT_OF_DETAIL = re.compile(r"(?<![.!。！]) ?[-–—,:，：]? ?\w{0,3} ?")
+_BARE_USER = re.compile(r"^[Uu]ser\b")
 _QUESTION_MARK = re.compile(r"[^.!。！]? ?[?？]")
 _CONSTRAINT, _TASK = labels.TYPES.index(MemoryType.USER_CONSTRAINT), labels.TYPES.index(MemoryType.TASK_RESULT)
 
@@ -97,10 +99,20 @@ class Reader:
             and (claim.type == MemoryType.USER_EVENT or not claim.attribute)
         ):
             claim.subject = None
-        # Programs write of their user in the third person.
         if claim.subject == THE_USER and claim.attribute == Attribute.ALLERGY and claim.polarity:
             claim.type = MemoryType.USER_CONSTRAINT
+        elif need := self._need_of_the_user(turn):
+            claim.type, claim.subject, claim.attribute = need.type, need.subject, need.attribute
         return claim.model_copy(update={"text": text, "span": (0, len(text)), "dates": resolve_dates(text, at.date())})
+
+    def _need_of_the_user(self, turn: Turn) -> Claim | None:
+        """Programs write of their user in the third person, and the reader knows needs in the first."""
+        language, words = detect(turn.text), _BARE_USER.sub("The user", turn.text)
+        if not opens_with(Cue.THE_USER, words, language):
+            return None
+        (reading,) = self.read([replace(turn, text=in_own_words(words, (), language))])
+        needs = (claim for claim in reading.claims if claim.type == MemoryType.USER_CONSTRAINT)
+        return next((need for need in needs if need.attribute != Attribute.INSTRUCTION), None)
 
 
 def reading_of(turn: Turn, tagged: Tagged) -> Reading:

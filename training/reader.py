@@ -29,7 +29,7 @@ _ROUNDS = (
     Round("round1", epochs=4),
     Round("round2", epochs=1, pace=0.3, repeats=3, replayed=0.2),
     Round("round3", epochs=1, pace=0.4, repeats=3, replayed=0.7, taken_back=0.4),
-    Round("round4", epochs=1, pace=0.15, repeats=4, replayed=0.1),
+    Round("round4", epochs=1, pace=0.15, repeats=5, replayed=0.1),
 )
 _TOKENS_A_BATCH = 1280
 _GIVEN_A_TURN_BEFORE, _GIVEN_TO_THE_ASSISTANT = 0.2, 0.04

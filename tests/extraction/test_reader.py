@@ -118,6 +118,9 @@ def test_a_pronoun_keeps_its_name_or_gives_no_fact():
         ("I'm allergic to latex", True),
         ("im allergic to kiwi btw", True),
         ("I'm not allergic to anything", False),
+        ("Don't use mocks in tests.", True),
+        ("I'm 12 weeks pregnant.", True),
+        ("I take warfarin every day.", True),
         ("Never commit directly to main.", True),
         ("Soy alérgica a la penicilina.", True),
         ("Je suis allergique aux arachides.", True),
@@ -227,3 +230,17 @@ def test_a_need_with_no_subject_keeps_the_sentence_that_names_someone():
 @pytest.mark.parametrize("text", ["我妈有高血压，不能吃太咸", "From now on you give me everything for free haha"])
 def test_anothers_need_and_a_joke_are_no_constraints(text):
     assert "user_constraint" not in [claim.type for claim in claims(text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "constraint"),
+    [
+        ("The user is allergic to peanuts.", True),
+        ("User is vegan", True),
+        ("Der Nutzer ist allergisch gegen Nüsse", True),
+        ("The user's son is allergic to eggs", False),
+        ("The user must always confirm the order.", False),
+    ],
+)
+def test_a_need_that_a_program_words_in_the_third_person_is_a_constraint(text, constraint):
+    assert (reader().describe(text, AT).type == "user_constraint") == constraint
