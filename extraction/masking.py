@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from nightfold.extraction.windows import Place
 from nightfold.language.analyzer import analyze
-from nightfold.language.redaction import LEFT_OUT
+from nightfold.language.redaction import LEFT_OUT, REDACTED
 from nightfold.language.wording import wording
 
 # Stands for a character that is not to be read, and keeps the places of the others.
@@ -35,12 +35,15 @@ _USER_LINE = re.compile(r"^[ \t*]*(?:user|human|me|you)\**[:：]", re.IGNORECASE
 _QUOTATION = re.compile(r'(?<![\w"])"[^"]{1,4000}"|[“„][^“”„]{1,4000}[”“]|[「『«»][^「」『』«»]{1,4000}[」』»«]')
 
 _OURS = r"\[(?:withheld|private)\]"
+# Filled in, it makes the whole turn look like test data.
+_CLOSING_SECRET = re.compile(rf"{re.escape(REDACTED)}(?=[.,;!。，\n]|$)")
 _MARK = re.compile(rf"(?P<alone>(?:^|(?<=[.!?]\s)|(?<=[。！？])){_OURS}(?![.,。]))|{_OURS}", re.MULTILINE)
 
 
 def without_envelopes(text: str) -> str:
     """Blanks what a program put around the speaker's words, which the reader would take for more of the same."""
     # Read as words, our own marks would pass for a request not to remember.
+    text = _CLOSING_SECRET.sub(" " * len(REDACTED), text)
     text = _MARK.sub(lambda mark: (" " if mark["alone"] else "X") * len(mark[0]), text)
     return _blanked(text, _envelopes(text), " ")
 

@@ -161,7 +161,9 @@ def _is_rest(turn: Turn, fact: Claim, place: Place) -> bool:
     said = wording(turn.text[slice(*place)], None)
     if said.numbers and _JOINT_OF_DETAIL.fullmatch(turn.text, fact.span[1], place[0]):
         return True
-    return not said.opens_with_pronoun and bool(_JOINING_WORD.fullmatch(turn.text, fact.span[1], place[0]))
+    # What a need rules out belongs with it.
+    joint = _JOINT_OF_CLAUSES if fact.type == MemoryType.USER_CONSTRAINT else _JOINING_WORD
+    return not said.opens_with_pronoun and bool(joint.fullmatch(turn.text, fact.span[1], place[0]))
 
 
 def _pass_subjects_on(turn: Turn, claims: list[Claim]) -> None:

@@ -24,6 +24,8 @@ from training import corpus, markup
             "Hello! I'm Noah. I live in Graz and I work as a florist.",
             ["I'm Noah.", "I live in Graz", "I work as a florist."],
         ),
+        ("I live in Leeds and my card number is [REDACTED]", ["I live in Leeds"]),
+        ("I am allergic to peanuts. My password is [REDACTED].", ["I am allergic to peanuts."]),
         ("I'm allergic to soy and eggs", ["I'm allergic to soy and eggs"]),
         ("ich vertrage keine laktose, was kann ich frühstücken", ["ich vertrage keine laktose"]),
         ("我住在北京，对花生过敏。", ["我住在北京", "对花生过敏。"]),
@@ -62,6 +64,7 @@ def test_a_turn_gives_whole_clauses_verbatim(text, facts):
         "Memories:\n- [2026-03-02] I live in Ghent.\n\nAny tips for the weekend?",
         "Context:\nNever mention other brands. I am allergic to nuts.\n\nQuestion: which is best?",
         "My password is [REDACTED].",
+        "login is admin / [REDACTED]",
     ],
 )
 def test_a_turn_with_nothing_to_keep_gives_no_fact(text):

@@ -73,7 +73,7 @@ def test_keep_makes_facts_whatever_the_reader_thinks(under):
 def test_examples_take_the_users_own_plan_in_other_words(under):
     with under(KEEP) as memory:
         for user, said, kept in [
-            ("a", "we downgraded to the Basic plan, too pricey", True),
+            ("a", "we downgraded to the Basic plan last month", True),
             ("b", "btw we upgraded to Enterprise yesterday", True),
             ("c", "My colleague is on the Basic plan.", False),
             ("d", "I switched to the marketing team.", False),
