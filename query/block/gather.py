@@ -7,6 +7,7 @@ from nightfold.language.encoders.base import Vectors
 from nightfold.query.block import preferences, session
 from nightfold.query.block.constraints import CLEARLY, ConstraintFilter
 from nightfold.query.block.lines import LEADING, Lines, View, as_hit, dropped
+from nightfold.query.block.relevance import Relevance
 from nightfold.query.block.topics import Topic, Topics
 from nightfold.query.columns import NOWHERE
 from nightfold.query.finder import Finder, Search
@@ -25,12 +26,8 @@ _TOKENS_A_HIT, _FEWEST_HITS = 20, 10
 _LINE_SHARE, _SHORTEST_LINE, _LONGEST_LINE = 0.5, 300, 2000
 # A cosine to "Thanks, bye!" that only its translations reach.
 _SMALL_TALK = 0.78
-# A hit needs the best one's score to this power: after a clear answer little else enters, and after a weak one much.
-_BEHIND_BEST = 2.4
-# Without its conversation's signal, it needs this share of what the best hit has.
-_OWN_SIGNALS, _LEAST_OWN_SHARE = ("meaning", "keywords", "attribute", "neighbours", "second_hop", "day"), 0.08
-# The least score is this many times the setting: for a turn, and for any hit of a general request.
-_FOR_TURNS, _FOR_GENERAL = 2, 3
+# The cosine to food from which a lookup is about that. "Where do I work?" comes close to clearly.
+_SURELY = 0.45
 # A statement with this score is likely what the request is after.
 _ANSWER = 0.5
 # How like a request a preference must be: where it has no answer among the hits, and where it has.
@@ -102,9 +99,10 @@ class Gatherer:
         length = min(max(round(_LINE_SHARE * self._request.max_tokens), _SHORTEST_LINE), _LONGEST_LINE)
         lines = Lines(search.question, length)
         relevant = self._relevant(results, search.question)
-        if self._likeness(search, Topic.FOOD) >= CLEARLY:
-            self._add_reactions(lines, views)
         is_lookup = search.question.is_lookup
+        is_answered = is_lookup and any(_answers_request(*found) for found in relevant)
+        if self._likeness(search, Topic.FOOD) >= (_SURELY if is_answered else CLEARLY):
+            self._add_reactions(lines, views)
         answers = [(result, hit) for result, hit in relevant if is_lookup or _answers_request(result, hit)]
         for result, hit in answers[:LEADING]:
             lines.add_found(views[result.mirror], result, hit)
@@ -121,27 +119,18 @@ class Gatherer:
 
     def _relevant(self, results: list[Result], question: Question) -> list[tuple[Result, Hit]]:
         """The hits that are worth a line, however much room there is."""
+        relevance, relevant = Relevance(question, self._least), []
         # One that is presumed comes with the line that it disputes, and takes no place from the next match.
-        results = sorted(results, key=lambda result: result.presumed)
-        relevant, best, best_own = list[tuple[Result, Hit]](), 0.0, 0.0
-        for place, result in enumerate(results):
-            least = self._least * (_FOR_GENERAL if question.is_general else _FOR_TURNS if result.is_turn else 1)
-            is_compared = not (question.asks_list or result.inherited)
-            least = max(least, best**_BEHIND_BEST) if is_compared and place >= LEADING else least
-            own = sum(result.signals[name] for name in _OWN_SIGNALS)
-            if result.score < least:
-                self._drop(result, f"Its score is below {least:.2g}.")
-            elif is_compared and own < _LEAST_OWN_SHARE * best_own:
-                self._drop(result, "Only other parts of its conversation match.")
-            else:
-                relevant.append((result, hit := hit_of(result)))
-                if not (result.exact or _repeats_request(result, hit, question)):
-                    best, best_own = max(best, hit.score), max(best_own, own)
-        return relevant
-
-    def _drop(self, result: Result, reason: str) -> None:
-        if self._request.explain:
-            self._dropped.append(dropped(hit_of(result), reason))
+        for result in sorted(results, key=lambda result: result.presumed):
+            if isinstance(verdict := relevance.judge(result), Hit):
+                relevant.append((result, verdict))
+            elif self._request.explain:
+                self._dropped.append(dropped(hit_of(result), verdict))
+        if question.is_lookup:
+            return relevant
+        # A habit says more than any one of the requests that it was seen in.
+        quoted = {turn for _, hit in relevant if hit.kind == Kind.PATTERN for turn in hit.evidence}
+        return [(result, hit) for result, hit in relevant if not (result.is_turn and hit.id in quoted)]
 
     def _add_reactions(self, lines: Lines, views: dict[Mirror, View]) -> None:
         sample = self._topics.centre(Topic.REACTION)
@@ -159,11 +148,6 @@ class Gatherer:
             # What a lookup is after is among its hits.
             for found in nearest[:1] if question.is_lookup else nearest:
                 _add_standing(lines, view, found, "It is among the standing facts nearest to the request.")
-
-
-def _repeats_request(result: Result, hit: Hit, question: Question) -> bool:
-    """It is the request itself, or a bare question like it, and so no measure for the answers."""
-    return hit.text == question.text.strip() or (result.asks and len(hit.text) <= 2 * len(question.text))
 
 
 def _answers_request(result: Result, hit: Hit) -> bool:

@@ -19,7 +19,7 @@ from nightfold.schemas.search import Candidate, Hit
 # their best sentence.
 LEADING, _LATER_SHARE, _LATE = 4, 0.3, 10
 # In distinct terms. A turn as short as the first needs the question before it.
-_SHORT_ANSWER, _LONG_REPLY = 4, 60
+_SHORT_ANSWER, _SHORT_QUESTION, _LONG_REPLY = 4, 12, 60
 # An assistant's turn with this share of its terms from the turn before only repeats it.
 _ECHO = 0.75
 _MOST_STEPS = 50
@@ -193,12 +193,25 @@ class Lines:
         ):
             return "It is the request itself."
         with mirror.lock:
-            before = mirror.columns.previous.item(line.row)
+            before, after = mirror.columns.previous.item(line.row), mirror.columns.following.item(line.row)
+            if line.hit.role == Role.ASSISTANT and self._only_asks(line) and not self._has_words(line.view, after):
+                return "It is the assistant's question, and the answer gets no line."
             if line.hit.role == Role.ASSISTANT and (mirror.scope.user_id, before) in self._order:
                 terms = set(analyze(words))
                 if terms and len(terms.intersection(mirror.terms(before))) >= _ECHO * len(terms):
                     return "It only repeats the turn before."
         return None
+
+    def _only_asks(self, line: _Line) -> bool:
+        if self._question.recap or self._question.asks_assistant or line.passage is None:
+            return False
+        return line.view.mirror.columns.size.item(line.row) <= _SHORT_QUESTION and line.passage.is_question(
+            line.rarities
+        )
+
+    def _has_words(self, view: View, row: int) -> bool:
+        line = self._order.get((view.mirror.scope.user_id, row))
+        return line is not None and (line.passage is None or bool(line.passage.words(line.rarities, line.length)))
 
 
 def as_hit(memory: Memory, score: float, reason: str) -> Hit:
