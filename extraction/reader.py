@@ -346,7 +346,8 @@ def _type(turn: Turn, span: Span) -> MemoryType:
     if _is_own_allergy(turn, span):
         words = turn.text[slice(*span.place)]
         said = wording(words, detect(words))
-        least = least if said.is_negated or said.tenses else _LEAST_CHANCE_OF_ALLERGY_AS_NEED
+        if said.is_personal and not (said.is_negated or said.tenses):
+            least = _LEAST_CHANCE_OF_ALLERGY_AS_NEED
     if shares[_CONSTRAINT] * span.chance < least or _about(span) is About.PERSON:
         shares[_CONSTRAINT] = 0
     return labels.TYPES[shares.argmax()]
