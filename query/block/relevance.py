@@ -1,5 +1,7 @@
 """Which hits are worth a line. A search must rank even the worst; a block is better off without them."""
 
+import re
+
 from nightfold.language.analyzer import analyze
 from nightfold.language.cues import Cue, opens_with
 from nightfold.query.block.later_turns import things_named
@@ -21,6 +23,7 @@ _AMONG_PEOPLE, _WITH_ASSISTANT = 0.08, 0.2
 _OWN_OF_FACT = 0.5
 # In `meaning`. Below it, one word that a turn shares with a task is chance.
 _SAME_MATTER = 0.2
+_NAME_IN_CODE = re.compile(r"[a-z][A-Z]|\w_\w")
 
 
 class Relevance:
@@ -76,6 +79,8 @@ class Relevance:
             return False
         # What users say of themselves may be a preference that the reader missed.
         if opens_with(Cue.FIRST_PERSON, hit.text, hit.language):
+            return False
+        if any(map(_NAME_IN_CODE.search, hit.matched)):
             return False
         shared = set(analyze(" ".join(hit.matched)))
         # A query of a word or two is all keywords, and a name is never shared by chance.
