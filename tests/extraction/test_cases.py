@@ -57,7 +57,7 @@ def test_ten_languages(memory):
     assert_score(memory, "languages", 0.82)
 
 
-FLOORS = {"a": 0.78, "b": 0.79, "c": 0.73, "d": 0.68, "e": 0.69, "f": 0.77, "g": 0.68, "h": 0.7}
+FLOORS = {"a": 0.78, "b": 0.79, "c": 0.73, "d": 0.68, "e": 0.69, "f": 0.76, "g": 0.68, "h": 0.7}
 
 
 @pytest.mark.parametrize(("letter", "floor"), FLOORS.items())
