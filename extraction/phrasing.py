@@ -17,21 +17,18 @@ _REACH = 2000
 _REST_OF_URL = re.compile(r"[!-~]{0,500}[\w/]", re.ASCII)
 _REST_OF_LIST = re.compile(r"(?:, \w+){0,20},? (?:and|or|und|oder|et|ou|en|[yeoi]) \w+(?=[.,;!?]|$)")
 _IN_A_LIST = re.compile(r"\w, \w+$")
-_ENDS_NO_CLAUSE = re.compile(r"\b(?:I|[Ww]e|my|our|the)$")
-_REST_OF_CLAUSE = re.compile(r" [^.,;!?\n]{1,80}(?=[.,;!?\n]|$)")
 _SECRET = re.compile(rf"[ :=/：]{{0,3}}{re.escape(REDACTED)}")
 _STOPS = ".!。！"
 _PAIRS = list(zip('"“(（《「«', '"”)）》」»', strict=True))
 
 
 def completed(text: str, place: Place) -> Place:
-    """With the rest of its last URL, list, clause or secret, the quote or bracket it leaves open, and its full stop."""
+    """With the rest of its last URL, list or secret, the quote or bracket it leaves open, and its full stop."""
     start, end = place
     if "://" in "".join(text[start:end].split()[-1:]) and (rest := _REST_OF_URL.match(text, end)):
         end = rest.end()
-    for unfinished, ending in (_IN_A_LIST, _REST_OF_LIST), (_ENDS_NO_CLAUSE, _REST_OF_CLAUSE):
-        if unfinished.search(text[max(start, end - _LONGEST_MENTION) : end]) and (rest := ending.match(text, end)):
-            end = rest.end()
+    if _IN_A_LIST.search(text[max(start, end - _LONGEST_MENTION) : end]) and (rest := _REST_OF_LIST.match(text, end)):
+        end = rest.end()
     if secret := _SECRET.match(text, end):
         end = secret.end()
     for opening, closing in _PAIRS:
